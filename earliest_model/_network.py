@@ -1,0 +1,75 @@
+"""The layers of figure 3.1: an embedding, an LSTM, and linear heads on its state.
+
+A model's weights are named arrays, and the names are part of the stored format. In a stack, every
+weight has one more, leading axis: the M models. Shapes are as in `_lstm`.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from earliest_model import _lstm
+
+Shapes = dict[str, tuple[int, ...]]
+Stack = Mapping[str, Tensor]
+
+
+def weight_shapes(n_variables: int, hidden_size: int, heads: Mapping[str, int]) -> Shapes:
+    """The shape of each weight of one model. `heads` gives each head's number of outputs."""
+    shapes: Shapes = {
+        "embedding.weight": (hidden_size, n_variables),
+        "embedding.bias": (hidden_size,),
+        "lstm.input_weight": (4 * hidden_size, hidden_size),
+        "lstm.recurrent_weight": (4 * hidden_size, hidden_size),
+        "lstm.bias": (4 * hidden_size,),
+    }
+    for name, n_outputs in heads.items():
+        shapes |= {f"{name}.weight": (n_outputs, hidden_size), f"{name}.bias": (n_outputs,)}
+    return shapes
+
+
+def initial_weights(shapes: Shapes, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    weights = {name: np.zeros(shape, np.float32) for name, shape in shapes.items()}
+    # Heads start at zero: RMSProp's steps are so small that a short training would not undo noise.
+    for name in ("embedding.weight", "lstm.input_weight", "lstm.recurrent_weight"):
+        bound = shapes[name][1] ** -0.5
+        weights[name][:] = rng.uniform(-bound, bound, shapes[name])
+    weights["lstm.bias"].reshape(4, -1)[1] = 1  # open forget gates carry early evidence to the end
+    return weights
+
+
+def gate_weight(stack: Stack) -> Tensor:
+    """The one matrix (M, 4H, H + V + 1) that takes [hidden, x, 1] to the LSTM's gates.
+
+    The embedding is linear, so it is multiplied into the weights once, not into every timestep.
+    """
+    input_weight = stack["lstm.input_weight"]  # (M, 4H, H)
+    on_x = input_weight @ stack["embedding.weight"]  # (M, 4H, V)
+    bias = torch.baddbmm(
+        stack["lstm.bias"][..., None], input_weight, stack["embedding.bias"][..., None]
+    )
+    return torch.cat([stack["lstm.recurrent_weight"], on_x, bias], dim=2)
+
+
+def encode(stack: Stack, x: Tensor) -> Tensor:
+    """The states S_t (T, M, H, B) of standardised series (T, M, V, B)."""
+    return _lstm.unroll(gate_weight(stack), x)
+
+
+def head(stack: Stack, name: str, states: Tensor) -> Tensor:
+    """Apply a linear head: (..., M, H, B) to (..., M, outputs, B)."""
+    return stack[f"{name}.weight"] @ states + stack[f"{name}.bias"][..., None]
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """At these sizes more threads gain nothing, and on a busy machine they cost a great deal."""
+    n_threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(n_threads)
