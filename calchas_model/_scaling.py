@@ -1,0 +1,32 @@
+"""Standard units, which make the message length independent of each variable's own."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+_LARGEST = 1e100  # standard deviations: sums of squares over the smallest variance stay finite
+_ROUNDING = 1e-14  # a range below this fraction of a variable's magnitude is rounding error
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Each variable's mean and standard deviation over the training series."""
+
+    offset: np.ndarray  # (variables,)
+    scale: np.ndarray  # (variables,)
+    varies: np.ndarray  # (variables,): false where training saw one value, which tells nothing
+
+    @classmethod
+    def fit(cls, X: np.ndarray) -> Self:
+        magnitude = np.abs(X).max(axis=(0, 1)).astype(np.float64)
+        magnitude[magnitude == 0] = 1.0
+        unit = X / magnitude  # squares neither overflow nor vanish
+        varies = np.ptp(unit, axis=(0, 1)) > _ROUNDING
+        scale = np.where(varies, unit.std(axis=(0, 1)), 1.0)
+        return cls(unit.mean(axis=(0, 1)) * magnitude, scale * magnitude, varies)
+
+    def standardise(self, X: np.ndarray) -> np.ndarray:
+        """(..., variables) in standard units, and 0 for a variable that never varied."""
+        with np.errstate(over="ignore"):
+            return np.clip((X - self.offset) / self.scale, -_LARGEST, _LARGEST) * self.varies

@@ -1,0 +1,130 @@
+"""Checks on what a user passes. Errors give shapes and counts, never the data's values."""
+
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+def as_finite_array(values: ArrayLike, name: str) -> np.ndarray:
+    """A real, finite array. Numeric input is not copied."""
+    try:
+        array = np.asarray(values)
+        if array.dtype == object:
+            array = array.astype(np.float64)
+    except (TypeError, ValueError):
+        # NumPy's own message would quote a value.
+        raise ValueError(
+            f"Expected {name} to be a rectangular array of numbers, got ragged or non-numeric "
+            "input. Give every series the same length and convert it to floats."
+        ) from None
+    if array.dtype.kind not in "biuf":
+        raise ValueError(
+            f"Expected {name} to hold real numbers, got dtype {array.dtype}. Convert it to floats."
+        )
+    # The extremes show any NaN or infinity, with no temporary as large as the input.
+    if array.size and not (np.isfinite(array.min()) and np.isfinite(array.max())):
+        raise ValueError(
+            f"Expected {name} to be finite, got {np.count_nonzero(~np.isfinite(array))} NaN or "
+            "infinite values. Impute them first, for example with the training mean."
+        )
+    return array
+
+
+def check_series(X: ArrayLike) -> np.ndarray:
+    """X as (cases, timesteps, variables)."""
+    array = as_finite_array(X, "X")
+    if array.ndim not in (2, 3) or 0 in array.shape:
+        raise ValueError(
+            "Expected X of shape (cases, timesteps, variables) or (cases, timesteps), with at "
+            f"least one of each, got shape {array.shape}. For a single series, pass X[None]."
+        )
+    return array if array.ndim == 3 else array[:, :, None]
+
+
+def check_prefix(X: ArrayLike, n_timesteps: int, n_variables: int) -> np.ndarray:
+    """X as (cases, timesteps, variables), no longer than the training series."""
+    array = check_series(X)
+    if array.shape[2] != n_variables:
+        raise ValueError(
+            f"Expected X of shape (cases, timesteps, {n_variables}), with as many variables as in "
+            f"training, got shape {np.shape(X)}. Put the variables on the last axis."
+        )
+    if array.shape[1] > n_timesteps:
+        raise ValueError(
+            f"Expected at most {n_timesteps} timesteps, as in training, got {array.shape[1]}. "
+            f"Pass X[:, :{n_timesteps}], or fit on longer series."
+        )
+    return array
+
+
+def check_next_steps(next_steps: ArrayLike, n_variables: int) -> np.ndarray:
+    """A stream's update as (cases, steps, variables)."""
+    array = as_finite_array(next_steps, "next_steps")
+    shape = array.shape
+    if array.ndim == 1:
+        array = array[:, None, None]
+    elif array.ndim == 2:
+        array = array[:, :, None] if n_variables == 1 else array[:, None, :]
+    if array.ndim != 3 or array.shape[2] != n_variables or 0 in shape:
+        short = "(cases, steps) or (cases,)" if n_variables == 1 else f"(cases, {n_variables})"
+        raise ValueError(
+            f"Expected next_steps of shape (cases, steps, {n_variables}) or {short}, with at least "
+            f"one case and step, got shape {shape}. Put the cases first and the variables last."
+        )
+    return array
+
+
+def check_labels(y: ArrayLike, n_cases: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes, and each case's index into them."""
+    labels = np.asarray(y)
+    if labels.shape != (n_cases,):
+        raise ValueError(
+            f"Expected y of shape ({n_cases},), one label for each case of X, got shape "
+            f"{labels.shape}. Pass a flat array of labels in the order of X."
+        )
+    try:
+        classes, encoded = np.unique(labels, return_inverse=True)
+    except TypeError:
+        raise ValueError(
+            "Expected the labels in y to be of one type, got mixed or missing ones. "
+            "Drop the cases without a label and convert the rest."
+        ) from None
+    plain = np.array(classes.tolist())
+    if plain.dtype.kind == "f" and not np.isfinite(plain).all():
+        raise ValueError("Expected finite labels in y, got NaN or infinity. Drop those cases.")
+    if len(classes) < 2:
+        raise ValueError("Expected at least two classes in y, got one. Add cases of another class.")
+    return classes, encoded
+
+
+def check_integer(name: str, value: object, minimum: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
+        raise ValueError(f"{name} must be an integer of at least {minimum}, got {value!r}.")
+    return int(value)
+
+
+def check_halt_step(halt_step: int | None, n_timesteps: int) -> int:
+    """The number of steps seen at the halt."""
+    if halt_step is None:
+        return n_timesteps
+    if check_integer("halt_step", halt_step, 1) > n_timesteps:
+        raise ValueError(
+            f"halt_step must be at most the {n_timesteps} timesteps of the training series, "
+            f"got {halt_step}. Use None for the last step."
+        )
+    return int(halt_step)
+
+
+def check_noise_variance(noise_variance: ArrayLike, n_variables: int) -> np.ndarray:
+    """One variance for each variable."""
+    try:
+        variance = np.broadcast_to(np.asarray(noise_variance, dtype=np.float64), (n_variables,))
+        if np.all(np.isfinite(variance) & (variance >= 0)):
+            return variance
+    except (TypeError, ValueError):
+        pass
+    raise ValueError(
+        "noise_variance must be None, a finite number of at least 0, or one such number for each "
+        f"of the {n_variables} variables, got {noise_variance!r}."
+    )
