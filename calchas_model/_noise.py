@@ -7,6 +7,8 @@ from scipy.cluster.hierarchy import fcluster, ward
 
 # In units of a variable's own variance: far above rounding error, far below any real noise.
 VARIANCE_FLOOR = 1e-10
+# With one series in each class there is no scatter. This is small enough to keep their shapes.
+_UNSEEN_VARIANCE = 0.01
 
 _MAX_SERIES = 500  # per class, since Ward's method is quadratic
 _MAX_GROUPS = 16
@@ -32,8 +34,8 @@ def estimate_noise(series_by_class: list[np.ndarray]) -> Noise:
     scatters = [_rough_residuals(_thin(series)) for series in series_by_class]
     residuals = np.concatenate([residual for residual, _ in scatters])  # (series, steps, variables)
     n_free = sum(n for _, n in scatters)
-    if n_free == 0:  # one series in each class: nothing is known but the data's own scale
-        return Noise(np.ones(residuals.shape[2]))
+    if n_free == 0:
+        return Noise(np.full(residuals.shape[2], _UNSEEN_VARIANCE))
     variance = np.maximum((residuals**2).mean(axis=1).sum(axis=0) / n_free, VARIANCE_FLOOR)
     return Noise(variance, max(1.0, _effective_variance(residuals / np.sqrt(variance), n_free)))
 

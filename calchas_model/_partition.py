@@ -1,8 +1,9 @@
-"""The k-partition of one class: grown greedily, then pruned to the shortest message."""
+"""The k-partition of one class: grown greedily, then revised to shorten its message."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from scipy.special import chdtri
 
 from calchas_model._coding import universal_bits
@@ -12,12 +13,14 @@ from calchas_model._piecewise import Curve, CurveFitter
 # series, makes training quadratic at best.
 GROWTH = 0.5
 
+_MIN_SAVING_BITS = 1e-3  # so that rounding error decides nothing
+
 
 @dataclass(frozen=True)
 class Subset:
     """Series of one class that share a process, and the curve induced from them."""
 
-    members: np.ndarray  # indices into the class's series
+    members: np.ndarray  # ascending indices into the class's series
     curve: Curve
 
 
@@ -34,7 +37,7 @@ def induce_k_model(
     while len(remaining):
         subsets.append(_grow(series, remaining, fitter, limit))
         remaining = np.setdiff1d(remaining, subsets[-1].members, assume_unique=True)
-    subsets = _prune(series, subsets, fitter, redundancy)
+    subsets = _shorten(series, subsets, fitter, redundancy)
     return sorted(subsets, key=lambda subset: -len(subset.members))
 
 
@@ -53,7 +56,8 @@ def _grow(series: np.ndarray, remaining: np.ndarray, fitter: CurveFitter, limit:
     """Start from the most typical series, and add the nearest while they pass the test."""
     pool = series[remaining]
     taken = np.zeros(len(pool), dtype=bool)
-    taken[_chi_square(pool, pool.mean(axis=0), fitter.expected_variance).argmin()] = True
+    distance = _chi_square(pool, pool.mean(axis=0), fitter.expected_variance)
+    taken[np.isclose(distance, distance.min(), atol=0).argmax()] = True  # the last two always tie
     while True:
         curve = fitter.fit(pool[taken])
         size = int(taken.sum())
@@ -68,40 +72,54 @@ def _grow(series: np.ndarray, remaining: np.ndarray, fitter: CurveFitter, limit:
         taken[passing[rms_order[: max(1, int(GROWTH * size))]]] = True
 
 
-def _prune(
+def _shorten(
     series: np.ndarray, subsets: list[Subset], fitter: CurveFitter, redundancy: float
 ) -> list[Subset]:
-    """Dissolve subsets, smallest first, while that shortens the message.
+    """Move series and dissolve subsets, for as long as that shortens the message.
 
-    The test turns away some series of every process, and each of those starts a subset.
+    Greedy growth lets early subsets take series that suit later ones better. Its test also turns
+    away some series of every process, and each of those starts a subset.
     """
-    kept = dict(enumerate(subsets))
     shortest = message_bits(subsets, redundancy)
-    n_before = None
-    while len(kept) != n_before:
-        n_before = len(kept)
-        for key in sorted(kept, key=lambda key: len(kept[key].members)):
-            if len(kept) == 1:
-                break
-            trial = _dissolve(series, kept, key, fitter)
-            if (bits := message_bits(list(trial.values()), redundancy)) < shortest:
-                kept, shortest = trial, bits
-    return list(kept.values())
+
+    def accept(trial: list[Subset]) -> bool:
+        nonlocal subsets, shortest
+        bits = message_bits(trial, redundancy)
+        if bits > shortest - _MIN_SAVING_BITS:
+            return False
+        subsets, shortest = trial, bits
+        return True
+
+    improved = True
+    while improved and len(subsets) > 1:
+        improved = accept(_reassign(series, subsets, np.arange(len(series)), fitter))
+        for subset in sorted(subsets, key=lambda subset: len(subset.members)):
+            others = [other for other in subsets if other is not subset]
+            if 0 < len(others) < len(subsets):  # one refitted in this pass waits for the next
+                improved |= accept(_reassign(series, others, subset.members, fitter))
+    return subsets
 
 
-def _dissolve(
-    series: np.ndarray, subsets: dict[int, Subset], key: int, fitter: CurveFitter
-) -> dict[int, Subset]:
-    """Hand each member of one subset to the nearest other, and refit those that grew."""
-    others = dict(subsets)
-    orphans = others.pop(key).members
-    values = series[orphans]
-    errors = [_chi_square(values, s.curve.mean, fitter.expected_variance) for s in others.values()]
-    nearest = np.array(list(others))[np.argmin(errors, axis=0)]
-    for host in np.unique(nearest):
-        members = np.concatenate([others[host].members, orphans[nearest == host]])
-        others[host] = Subset(members, fitter.fit(series[members]))
-    return others
+def _reassign(
+    series: np.ndarray, subsets: list[Subset], movers: np.ndarray, fitter: CurveFitter
+) -> list[Subset]:
+    """Put each of `movers` in the nearest subset, and refit the subsets that change."""
+    owner = np.empty(len(series), dtype=np.intp)
+    for i, subset in enumerate(subsets):
+        owner[subset.members] = i
+    weight = 1 / np.sqrt(fitter.expected_variance)
+    points = (series[movers] * weight).reshape(len(movers), -1)
+    centres = (np.stack([s.curve.mean for s in subsets]) * weight).reshape(len(subsets), -1)
+    owner[movers] = cdist(points, centres, "sqeuclidean").argmin(axis=1)
+
+    groups = np.split(np.argsort(owner, kind="stable"), np.bincount(owner).cumsum()[:-1])
+    return [
+        old
+        if np.array_equal(members, old.members)
+        else Subset(members, fitter.fit(series[members]))
+        for old, members in zip(subsets, groups, strict=False)
+        if len(members)
+    ]
 
 
 def _chi_square(series: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
