@@ -1,7 +1,7 @@
 """Recurrent networks that classify a time series before it ends.
 
-EARLIEST and its two fixed-step baselines, from "Adaptively-Halting RNN for Tunable Early
-Classification of Time Series" (Hartvigsen, 2018). Equation numbers in this package are the thesis's.
+EARLIEST and its two fixed-step baselines, from "Adaptively-Halting RNN for Tunable Early Time
+Series Classification" (Hartvigsen, 2018). Equation numbers in this package are that thesis's.
 """
 
 from earliest_model._base import fit_together

@@ -128,7 +128,10 @@ class RecurrentClassifier(ClassifierMixin, BaseEstimator, ABC):
             learning_rate=check_number("learning_rate", self.learning_rate, allow_zero=False),
         )
         rng = own_generator(self.random_state)
-        return Trainee(recipe, data, self._setting(n_timesteps), rng, initial_weights(shapes, rng))
+        weights = initial_weights(shapes, rng)
+        # A constant's weights get no gradient. Left random, they would add noise once it varies.
+        weights["embedding.weight"][:, data.constant] = 0
+        return Trainee(recipe, data, self._setting(n_timesteps), rng, weights)
 
     def _adopt(self, trainee: Trainee) -> None:
         data = trainee.data

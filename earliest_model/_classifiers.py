@@ -122,7 +122,7 @@ class LstmSClassifier(_FixedStepClassifier):
         self,
         halt_step: int | None = None,
         *,
-        penalty: float = 1.0,
+        penalty: float = 0.3,
         hidden_size: int = 10,
         epochs: int = 50,
         batch_size: int = 32,

@@ -1,4 +1,4 @@
-"""Check what callers pass in. Messages give shapes and counts, never values: those are patients'."""
+"""Check what callers pass in. Messages give shapes and counts, never the values of the data."""
 
 import math
 from dataclasses import dataclass
@@ -7,6 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+LARGEST_VALUE = 1e100  # squares and their sums stay finite
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +20,7 @@ class TrainingSet:
     classes: np.ndarray
     mean: np.ndarray  # (variables,)
     scale: np.ndarray  # (variables,)
+    constant: np.ndarray  # (variables,), bool
 
     @classmethod
     def from_arrays(cls, X: ArrayLike, y: ArrayLike) -> Self:
@@ -25,9 +28,11 @@ class TrainingSet:
         classes, labels = _encode_labels(y, n_cases=len(series))
         mean, scale = series.mean(axis=(0, 1)), series.std(axis=(0, 1))
         # A constant's deviation is rounding error, which must not be magnified into a signal.
-        scale[(np.ptp(series, axis=(0, 1)) == 0) | (scale <= 1e-12 * np.abs(mean))] = 1
+        constant = (np.ptp(series, axis=(0, 1)) == 0) | (scale <= 1e-12 * np.abs(mean))
+        scale[constant] = 1
         standardised = ((series - mean) / scale).astype(np.float32, order="C")
-        return cls(standardised, labels, classes, mean, scale)
+        standardised[:, :, constant] = 0
+        return cls(standardised, labels, classes, mean, scale, constant)
 
     def __len__(self) -> int:
         return len(self.series)
@@ -40,7 +45,7 @@ def as_numbers(X: ArrayLike, name: str) -> np.ndarray:
         if array.dtype.kind not in "biufO":
             raise TypeError
         array = array.astype(np.float64, copy=False)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         # From None, because NumPy's own message quotes the value.
         raise ValueError(
             f"Expected {name} to be a rectangular array of real numbers, got other values or rows "
@@ -50,6 +55,11 @@ def as_numbers(X: ArrayLike, name: str) -> np.ndarray:
         raise ValueError(
             f"Expected finite values in {name}, got {n_bad} NaN or infinite of {array.size}. "
             "Fill the gaps first, for example with each variable's training mean."
+        )
+    if n_bad := np.count_nonzero(np.abs(array) > LARGEST_VALUE):
+        raise ValueError(
+            f"Expected numbers within ±{LARGEST_VALUE:g} in {name}, got {n_bad} beyond that. "
+            "If they stand for missing values, fill those gaps first."
         )
     return array
 

@@ -26,9 +26,12 @@ def step(weight: Tensor, x: Tensor, hidden: Tensor, cell: Tensor) -> Step:
     inputs = torch.cat([hidden, x, torch.ones_like(x[:, :1])], dim=1)
     gates = torch.bmm(weight, inputs)
     i, f, g, o = gates.chunk(4, dim=1)
-    i.sigmoid_(), f.sigmoid_(), g.tanh_(), o.sigmoid_()
+    # tanh(a) = 2 sigmoid(2a) - 1, which torch computes three times faster on a CPU.
+    g.add_(g)
+    gates.sigmoid_()
+    g.add_(g).sub_(1)
     cell = (f * cell).addcmul_(i, g)
-    squashed_cell = cell.tanh()
+    squashed_cell = (cell + cell).sigmoid_().mul_(2).sub_(1)
     return Step(o * squashed_cell, cell, squashed_cell, gates, inputs)
 
 
@@ -44,7 +47,7 @@ class _Unroll(torch.autograd.Function):
     def forward(ctx: Any, weight: Tensor, x: Tensor) -> Tensor:
         hidden = cell = x.new_zeros(len(weight), weight.shape[1] // 4, x.shape[-1])
         ctx.steps = []
-        for x_t in x:
+        for x_t in x.contiguous():
             ctx.steps.append(step(weight, x_t, hidden, cell))
             hidden, cell = ctx.steps[-1][:2]
         ctx.save_for_backward(weight)

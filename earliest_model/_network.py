@@ -61,7 +61,10 @@ def encode(stack: Stack, x: Tensor) -> Tensor:
 
 def head(stack: Stack, name: str, states: Tensor) -> Tensor:
     """Apply a linear head: (..., M, H, B) to (..., M, outputs, B)."""
-    return stack[f"{name}.weight"] @ states + stack[f"{name}.bias"][..., None]
+    weight, bias = stack[f"{name}.weight"], stack[f"{name}.bias"]
+    if weight.shape[1] == 1:  # a batch of one-row matrix products is four times slower
+        return (weight.mT * states).sum(dim=-2, keepdim=True) + bias[..., None]
+    return weight @ states + bias[..., None]
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from earliest_model._data import as_numbers, as_series
 from earliest_model._network import gate_weight, head, one_thread
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Decision:
     """The call on each case, made where it halted. For a case that has not, it is provisional."""
 

@@ -1,0 +1,72 @@
+"""The stacked network and its optimiser against torch's own."""
+
+import numpy as np
+import torch
+from numpy.testing import assert_allclose
+from torch.testing import assert_close
+
+from earliest_model import LstmFhClassifier
+from earliest_model._network import encode, head, weight_shapes
+from earliest_model._training import rmsprop
+
+T, M, V, H, B = 5, 3, 2, 4, 7
+
+
+def randn(*shape, seed):
+    return torch.from_numpy(np.random.default_rng(seed).normal(size=shape))
+
+
+def reference_states(weights, x):
+    """(T, B, V) to (T, B, H), through `torch.nn.LSTM`."""
+    embedded = x @ weights["embedding.weight"].T + weights["embedding.bias"]
+    parameters = {
+        "weight_ih_l0": weights["lstm.input_weight"],
+        "weight_hh_l0": weights["lstm.recurrent_weight"],
+        "bias_ih_l0": weights["lstm.bias"],
+        "bias_hh_l0": torch.zeros_like(weights["lstm.bias"]),
+    }
+    return torch.func.functional_call(torch.nn.LSTM(H, H).double(), parameters, embedded)[0]
+
+
+def test_states_and_gradients_match_torch_lstm():
+    stack = {
+        name: randn(M, *shape, seed=seed).requires_grad_()
+        for seed, (name, shape) in enumerate(weight_shapes(V, H, heads={}).items())
+    }
+    x, upstream = randn(T, M, V, B, seed=10), randn(T, M, H, B, seed=11)
+    actual = encode(stack, x)
+    expected = torch.stack(
+        [reference_states({k: w[m] for k, w in stack.items()}, x[:, m].mT).mT for m in range(M)],
+        dim=1,
+    )
+    assert_close(actual, expected)
+    assert_close(*(torch.autograd.grad(s, [*stack.values()], upstream) for s in (actual, expected)))
+
+
+def test_a_head_of_one_output_is_a_row_of_a_wider_one():
+    wide = {"head.weight": randn(M, 3, H, seed=0), "head.bias": randn(M, 3, seed=1)}
+    narrow = {name: weight[:, :1] for name, weight in wide.items()}
+    states = randn(T, M, H, B, seed=2)
+    assert_close(head(narrow, "head", states), head(wide, "head", states)[:, :, :1])
+
+
+def test_the_stored_state_means_what_the_guide_says():
+    X = randn(20, T, V, seed=0).numpy() * 10 + 80
+    model = LstmFhClassifier(hidden_size=H, epochs=5, learning_rate=0.05, random_state=0)
+    state = model.fit(X, np.arange(20) % 3).state_dict()
+    weights = {name: torch.from_numpy(array).double() for name, array in state.items()}
+
+    x = (torch.from_numpy(X) - weights["input.mean"]) / weights["input.scale"]
+    states = reference_states(weights, x.transpose(0, 1)).transpose(0, 1)
+    logits = states @ weights["discriminator.weight"].T + weights["discriminator.bias"]
+    assert_allclose(model.predict_proba_path(X), logits.softmax(dim=2).numpy(), atol=1e-12)
+
+
+def test_rmsprop_matches_torch():
+    ours, theirs, mean_square = randn(M, 6, seed=0), randn(M, 6, seed=0), torch.zeros(M, 6).double()
+    optimiser = torch.optim.RMSprop([theirs], lr=0.01)
+    for gradient in randn(4, M, 6, seed=1):
+        theirs.grad = gradient
+        optimiser.step()
+        rmsprop(ours, gradient, mean_square, 0.01)
+    assert_close(ours, theirs)
