@@ -1,7 +1,6 @@
 """CALCHAS's accuracy and fit time, and the effect of each departure from the paper.
 
-OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 python benchmarks/calchas.py [--departures]
-                                                                      [--physionet DIR]
+Run it on one core: OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 python benchmarks/calchas.py
 """
 
 import argparse
@@ -89,8 +88,8 @@ def balanced_split(train: Data, test: Data, rng: np.random.Generator) -> Split:
     return (np.where(np.isnan(X), mean, X), y), (np.where(np.isnan(X_test), mean, X_test), y_test)
 
 
-def draw_splits(generate: Callable[..., Data], n_train: int, first_seed: int = 0) -> list[Split]:
-    rngs = map(np.random.default_rng, range(first_seed, first_seed + N_RUNS))
+def draw_splits(generate: Callable[..., Data], n_train: int) -> list[Split]:
+    rngs = map(np.random.default_rng, range(N_RUNS))
     return [(generate(n_train, rng), generate(5000, rng)) for rng in rngs]
 
 
@@ -148,10 +147,10 @@ def main() -> None:
 
     print(f"Means of {N_RUNS} runs. Times are the process's CPU time for one fit.")
     for name, splits in problems.items():
-        print(f"{name:26}{summarise(splits)}  (entropy tree {tree_accuracy(splits):.3f})")
+        print(f"{name:28}{summarise(splits)}  (entropy tree {tree_accuracy(splits):.3f})")
         for change, context in departures().items() if arguments.departures else ():
             with context:
-                print(f"  {change:24}{summarise(splits)}")
+                print(f"  {change:26}{summarise(splits)}")
     for n, n_hours in [(16, 10), (920, 10), (9200, 10), (9200, 48)]:
         _, seconds = timed_fit(*vital_signs(n, np.random.default_rng(0), n_hours))
         print(f"{n:5} synthetic series of {n_hours} steps and 5 variables: {seconds:.2f} s")

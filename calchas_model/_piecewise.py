@@ -8,7 +8,7 @@ from calchas_model._coding import bounded_bits, golden_section, signed_bits
 
 # Observations at the expected variance that the prior adds for each real one. The chi-square
 # tail does not charge a disjunct for being wide, so a weak prior lets one capture every series.
-VARIANCE_PRIOR_WEIGHT = 10.0
+VARIANCE_PRIOR_WEIGHT = 3.0
 
 # Coefficients are multiples of their standard error times 2 ** precision, in this range.
 _PRECISIONS = (-3, 4)
