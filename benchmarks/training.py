@@ -103,7 +103,7 @@ def simple_signal_sweep(n_seeds: int = 10) -> None:
 
 
 def noisy_sweep(n_seeds: int = 3) -> None:
-    lams = [0, 0.005, 0.01, 0.014, 0.02, 0.03, 0.045, 0.065, 0.1, 0.15]
+    lams = [0, 0.008, 0.012, 0.016, 0.02, 0.025, 0.032, 0.045, 0.07, 0.15]
     X, y = noisy_series(4000, np.random.default_rng(n_seeds))
     for n in (20, 200, 2000):
         train = [noisy_series(n, np.random.default_rng(seed)) for seed in range(n_seeds)]

@@ -46,12 +46,10 @@ def gate_weight(stack: Stack) -> Tensor:
 
     The embedding is linear, so it is multiplied into the weights once, not into every timestep.
     """
-    input_weight = stack["lstm.input_weight"]  # (M, 4H, H)
-    on_x = input_weight @ stack["embedding.weight"]  # (M, 4H, V)
-    bias = torch.baddbmm(
-        stack["lstm.bias"][..., None], input_weight, stack["embedding.bias"][..., None]
-    )
-    return torch.cat([stack["lstm.recurrent_weight"], on_x, bias], dim=2)
+    embedding = torch.cat([stack["embedding.weight"], stack["embedding.bias"][..., None]], dim=2)
+    on_input = stack["lstm.input_weight"] @ embedding  # (M, 4H, V + 1)
+    bias = on_input[..., -1:] + stack["lstm.bias"][..., None]
+    return torch.cat([stack["lstm.recurrent_weight"], on_input[..., :-1], bias], dim=2)
 
 
 def encode(stack: Stack, x: Tensor) -> Tensor:

@@ -65,12 +65,10 @@ class Stream:
         series = self._check(X, name)
         if self._n_steps == 0:
             self._start(n_cases=len(series))
-        standardised = np.ascontiguousarray(
-            ((series - self._mean) / self._scale).transpose(1, 2, 0)
-        )
+        standardised = torch.from_numpy((series - self._mean) / self._scale)
         with one_thread():
             weight = gate_weight(self._stack)
-            path = [self._step(weight, x[None]) for x in torch.from_numpy(standardised)]
+            path = [self._step(weight, x[None]) for x in standardised.permute(1, 2, 0)]
         return np.stack(path, axis=1)
 
     def _check(self, X: ArrayLike, name: str) -> np.ndarray:
@@ -101,9 +99,8 @@ class Stream:
         self._n_steps += 1
         probabilities = head(self._stack, "discriminator", self._hidden)[0].softmax(0).T.numpy()
         if "controller.weight" in self._stack:
-            self._survival *= (
-                (-head(self._stack, "controller", self._hidden)).sigmoid()[0, 0].numpy()
-            )
+            p_halt = head(self._stack, "controller", self._hidden)[0, 0].sigmoid()  # eq. 3.6
+            self._survival *= 1 - p_halt.numpy()
 
         waiting = ~self._halted
         self._probabilities[waiting] = probabilities[waiting]
