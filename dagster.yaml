@@ -9,3 +9,8 @@ nux:
 concurrency:
   runs:
     max_concurrent_runs: 1
+
+# Steps report through Dagster's event log. Capturing the terminal too would break progress bars.
+compute_logs:
+  module: dagster._core.storage.noop_compute_log_manager
+  class: NoOpComputeLogManager

@@ -1,1 +1,4 @@
-"""The pipeline from raw clinical records to trained early classifiers and their report."""
+"""The pipeline from raw clinical records to trained early classifiers and their report.
+
+Its interface is the `earlyward` command and `pipelines.definitions`. The rest is internal.
+"""

@@ -1,0 +1,1 @@
+"""The only code that knows Dagster: thin assets, their checks, and running them."""

@@ -1,0 +1,25 @@
+"""The two ways to run a study, and the sensor that lists studies in the UI."""
+
+import dagster as dg
+
+from pipelines.assets.step import STUDIES, Settings
+from pipelines.planning import known_studies
+
+run_study = dg.define_asset_job(
+    "run_study", description="Everything from the source to the report."
+)
+extract_study = dg.define_asset_job(
+    "extract_study",
+    dg.AssetSelection.groups("extraction", "preparation"),
+    description="From the source to the validated, imputed series.",
+)
+
+
+@dg.sensor(default_status=dg.DefaultSensorStatus.RUNNING, minimum_interval_seconds=15)
+def list_studies(context: dg.SensorEvaluationContext, settings: Settings) -> dg.SensorResult:
+    """Makes a partition of each study in studies.toml."""
+    listed = context.instance.get_dynamic_partitions(str(STUDIES.name))
+    new = [name for name in known_studies(settings.open_workspace()) if name not in listed]
+    return dg.SensorResult(
+        dynamic_partitions_requests=[STUDIES.build_add_request(new)] if new else []
+    )

@@ -1,0 +1,114 @@
+"""What every asset and check shares: its study, its progress, and how a mistake is reported."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+import pandas as pd
+from matplotlib.figure import Figure
+from pydantic import Field
+from tabulate import tabulate
+
+from pipelines.build import Build
+from pipelines.errors import UserError, explain
+from pipelines.progress import Display, Progress
+from pipelines.reporting.canvas import data_uri
+from pipelines.workspace import Workspace
+
+STUDIES = dg.DynamicPartitionsDefinition(name="studies")
+
+Metadata = dict[str, Any]
+
+
+class Settings(dg.ConfigurableResource):
+    workspace: str = Field(description="The folder that holds studies.toml.")
+    quick: bool = Field(default=False, description="Train few settings, briefly.")
+
+    def open_workspace(self) -> Workspace:
+        return Workspace.open(Path(self.workspace))
+
+
+class LogDisplay:
+    """Progress for a run launched in the UI: a line in its log at each tenth of a step."""
+
+    @contextmanager
+    def step(self, title: str) -> Iterator[Progress]:
+        logged = 0
+
+        def log(fraction: float) -> None:
+            nonlocal logged
+            if (tenths := math.floor(10 * fraction)) > logged:
+                logged = tenths
+                dg.get_dagster_logger().info("%s: %d%%", title, 10 * tenths)
+
+        yield log
+
+
+@dataclass
+class Step:
+    """One step of one study's run."""
+
+    workspace: Workspace
+    study_name: str
+    is_quick: bool
+    progress: Progress
+
+    @cached_property
+    def build(self) -> Build:
+        return Build.current(self.workspace, self.study_name, self.is_quick)
+
+    def plot(self, figure: Figure) -> dg.MetadataValue:
+        return dg.MetadataValue.md(f"![plot]({data_uri(figure, self.build.source.is_synthetic)})")
+
+
+@contextmanager
+def running(title: str, study_name: str, settings: Settings, display: Display) -> Iterator[Step]:
+    try:
+        with display.step(title) as progress:
+            yield Step(settings.open_workspace(), study_name, settings.quick, progress)
+    except (UserError, OSError) as error:
+        # Dagster would log the exceptions behind this one, and a parser's can quote a row.
+        error.__context__ = error.__cause__ = None
+        raise dg.Failure(explain(error), allow_retries=False) from None
+
+
+def study_asset(
+    title: str,
+    group: str,
+    kind: str,
+    deps: Sequence[dg.AssetsDefinition] = (),
+    name: str | None = None,
+    description: str | None = None,
+) -> Callable[[Callable[[Step], Metadata]], dg.AssetsDefinition]:
+    """Make an asset, partitioned by study, of a function that returns its metadata."""
+
+    def decorate(function: Callable[[Step], Metadata]) -> dg.AssetsDefinition:
+        @dg.asset(
+            name=name or function.__name__,
+            description=description or " ".join((function.__doc__ or "").split()),
+            group_name=group,
+            kinds={kind},
+            deps=deps,
+            partitions_def=STUDIES,
+        )
+        def asset(
+            context: dg.AssetExecutionContext,
+            settings: Settings,
+            display: dg.ResourceParam[Display],
+        ) -> dg.MaterializeResult:
+            with running(title, context.partition_key, settings, display) as step:
+                metadata = function(step) | {"source": step.build.source.description}
+            return dg.MaterializeResult(metadata=metadata)
+
+        return asset
+
+    return decorate
+
+
+def table(rows: pd.DataFrame) -> dg.MetadataValue:
+    return dg.MetadataValue.md(tabulate(rows, "keys", "github", floatfmt=".3f", showindex=False))

@@ -1,0 +1,87 @@
+"""The `earlyward` command. Heavy libraries load only once a command needs them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from pipelines.errors import UserError, explain
+from pipelines.study import MAX_HOURS
+from pipelines.terminal import err
+from pipelines.workspace import DEFAULT_ROOT, ROOT_VARIABLE, Workspace
+
+app = typer.Typer(
+    help="How early in an ICU stay can an outcome be called, and at what price in accuracy?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # Its tracebacks can show variables, which hold patient data.
+)
+
+Root = Annotated[
+    Path,
+    Option("--workspace", envvar=ROOT_VARIABLE, help="The folder for studies and their results."),
+]
+
+
+@app.command("extract", help="Build and validate the cohort and its series, and train nothing.")
+@app.command("run", help="Go from the source to four trained models and a report.")
+def run(
+    context: typer.Context,
+    source: Annotated[
+        str | None,
+        Option(help="A folder of MIMIC-III files. A new study without one runs on synthetic data."),
+    ] = None,
+    task: Annotated[
+        str | None, Option(help="mortality or mrsa. Without it, every task of the source runs.")
+    ] = None,
+    protocol: Annotated[
+        str | None, Option(help="The cohort's rules.", show_default="thesis")
+    ] = None,
+    study: Annotated[
+        str | None, Option(help="The study's name.", show_default="TASK-PROTOCOL")
+    ] = None,
+    hours: Annotated[
+        int | None, Option(help=f"The window's length, up to {MAX_HOURS}.", show_default="10")
+    ] = None,
+    repeats: Annotated[
+        int | None, Option(help="How many times to split and train.", show_default="10")
+    ] = None,
+    seed: Annotated[int | None, Option(help="Fixes splits and training.", show_default="0")] = None,
+    quick: Annotated[bool, Option("--quick", help="Train few settings, briefly.")] = False,
+    root: Root = Path(DEFAULT_ROOT),
+    engine: Annotated[str | None, Option(help="What runs the SQL.", show_default="duckdb")] = None,
+) -> None:
+    settings = {"source": source, "task": task, "protocol": protocol, "engine": engine}
+    numbers = {"hours": hours, "repeats": repeats, "seed": seed}
+    flags = {name: value for name, value in (settings | numbers).items() if value is not None}
+    with _plain_errors():
+        workspace = Workspace.open(root)
+        from pipelines.commands import run_studies
+
+        if not run_studies(workspace, study, flags, context.info_name == "run", quick):
+            raise typer.Exit(1)
+
+
+@app.command()
+def ui(
+    port: Annotated[int, Option(min=1, max=65535, help="The port, on this machine only.")] = 3000,
+    root: Root = Path(DEFAULT_ROOT),
+) -> None:
+    """Serve the Dagster UI, to browse runs and launch studies."""
+    with _plain_errors():
+        workspace = Workspace.open(root)
+        from pipelines.launch import serve_ui
+
+        serve_ui(workspace, port)
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except (UserError, OSError) as error:
+        err.print(f"Error: {explain(error)}", style="red")
+        raise typer.Exit(1) from None

@@ -1,0 +1,92 @@
+"""Run the studies that a command names, and say how they came out."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from rich.padding import Padding
+from rich.table import Table
+
+from pipelines.build import REPORT, VALIDATION_PAGE, Build
+from pipelines.catalogue import TASKS
+from pipelines.errors import UserError, explain
+from pipelines.evaluation.summary import summarise
+from pipelines.launch import materialise
+from pipelines.planning import plan_studies
+from pipelines.reporting import wording
+from pipelines.terminal import TerminalDisplay, err, out
+from pipelines.training.families import FAMILIES
+from pipelines.validation.findings import load_findings
+from pipelines.workspace import Workspace
+
+
+def run_studies(
+    workspace: Workspace, name: str | None, flags: Mapping[str, Any], train: bool, is_quick: bool
+) -> bool:
+    """Say whether all succeeded. One study's failure does not stop the others."""
+    succeeded = True
+    for study in plan_studies(workspace, name, flags):
+        out.print(f"\nStudy {study}", style="bold")
+        try:
+            job = "run_study" if train else "extract_study"
+            materialise(workspace, study, job, is_quick, TerminalDisplay())
+            build = Build.current(workspace, study, is_quick)
+            if not train:
+                _displace_report(build)
+        except (UserError, OSError) as error:
+            err.print(f"Error in study {study}: {explain(error)}", style="red")
+            succeeded = False
+            continue
+        _show_extraction(build)
+        if train:
+            _show_results(build)
+            out.print(f"  Report:     {build.public / REPORT}")
+        out.print(f"  Validation: {build.public / VALIDATION_PAGE}")
+        out.print(f"  Files:      {build.public}")
+    return succeeded
+
+
+def _displace_report(build: Build) -> None:
+    if build.offer_extraction() != build.public:
+        build.publish_extraction()
+        _say(f"The earlier report was on other data. It is kept under {build.public / 'builds'}")
+
+
+def _show_extraction(build: Build) -> None:
+    labels = build.read("cohort")["label"]
+    findings = load_findings(build.extracted).values()
+    tally = Counter(finding.status for stage in findings for finding in stage)
+    _say(
+        f"{len(labels):,} stays, {labels.sum():,} of them positive, from "
+        f"{build.source.description}. "
+        f"{tally['passed']} checks passed and {tally['warning']} warned."
+    )
+
+
+def _show_results(build: Build) -> None:
+    hours = build.study.hours
+    summary = summarise(build.read("scores", build.trained))
+    if warning := wording.size_warning(summary):
+        _say(warning, style="yellow")
+    if build.is_quick:
+        _say("This was a quick run, so the networks are undertrained.", style="yellow")
+    _say(" ".join(wording.answer(summary, TASKS[build.study.task], hours)))
+    table = Table("Model", box=None, pad_edge=False)
+    for heading in "Hours seen", "Accuracy", "AUROC":
+        table.add_column(heading, justify="right")
+    for name, point in summary.operating_points.iterrows():
+        table.add_row(
+            FAMILIES[str(name)].title,
+            f"{point['earliness'] * hours:.1f}",
+            f"{point['accuracy']:.1%}",
+            f"{point['auroc']:.3f}",
+        )
+    out.print(Padding(table, (1, 2), expand=False))
+
+
+def _say(text: str, style: str = "") -> None:
+    lines = textwrap.wrap(
+        text, min(out.width, 100) - 2, break_long_words=False, break_on_hyphens=False
+    )
+    out.print("\n" + textwrap.indent("\n".join(lines), "  "), style=style)

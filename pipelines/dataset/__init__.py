@@ -1,0 +1,1 @@
+"""From SQL results to the arrays that models learn from."""

@@ -1,0 +1,52 @@
+"""Split a cohort 80/10/10 by patient, and balance the classes in each split."""
+
+import hashlib
+
+import numpy as np
+import pandas as pd
+
+from pipelines.errors import UserError
+
+SPLITS = TRAIN, VALIDATION, TEST = "train", "validation", "test"
+HELD_OUT_SHARE = 0.1
+
+
+def balanced_splits(cohort: pd.DataFrame, repeats: int, seed: int) -> pd.DataFrame:
+    """One row per repeat and drawn stay: `repeat, stay_id, split`."""
+    # A patient counts as positive if any of their stays is.
+    strata = cohort.groupby("subject_id")["label"].max()
+    n_positive, n_negative = int(strata.sum()), int((strata == 0).sum())
+    if min(n_positive, n_negative) < len(SPLITS):
+        raise UserError(
+            f"The cohort is too small to split: {n_positive} patients have the outcome and "
+            f"{n_negative} do not. Training, validation and test each need both kinds, so at "
+            f"least {len(SPLITS)} of each. Use a larger source."
+        )
+    drawn = []
+    for repeat in range(repeats):
+        split_of = _split_patients(strata, salt=f"{seed}/{repeat}/patient")
+        stays = cohort.assign(repeat=repeat, split=cohort["subject_id"].map(split_of))
+        drawn.append(_balance(stays, salt=f"{seed}/{repeat}/stay"))
+    splits = pd.concat(drawn)[["repeat", "stay_id", "split"]]
+    return splits.sort_values(["repeat", "stay_id"], ignore_index=True)
+
+
+def _split_patients(strata: pd.Series, salt: str) -> pd.Series:
+    strata = strata.iloc[_hash_order(strata.index, salt)]
+    place = strata.groupby(strata).cumcount()
+    n_held_out = (strata.groupby(strata).transform("size") * HELD_OUT_SHARE).round().clip(lower=1)
+    split = np.select([place < n_held_out, place < 2 * n_held_out], [TEST, VALIDATION], TRAIN)
+    return pd.Series(split, index=strata.index)
+
+
+def _balance(stays: pd.DataFrame, salt: str) -> pd.DataFrame:
+    """In each split, keep the rarer class and draw as many stays of the other."""
+    stays = stays.iloc[_hash_order(pd.Index(stays["stay_id"]), salt)]
+    n_rarer = stays.groupby(["split", "label"]).size().groupby("split").min()
+    return stays[stays.groupby(["split", "label"]).cumcount() < stays["split"].map(n_rarer)]
+
+
+def _hash_order(ids: pd.Index, salt: str) -> np.ndarray:
+    """A shuffle in which two ids keep their order, whatever other ids come or go."""
+    hashes = b"".join(hashlib.sha256(f"{salt}/{id}".encode()).digest()[:8] for id in ids.tolist())
+    return np.argsort(np.frombuffer(hashes, ">u8"), kind="stable")

@@ -1,0 +1,20 @@
+"""What Dagster loads, for `earlyward` and `dagster dev` alike."""
+
+import dagster as dg
+
+from pipelines.assets import checks, extraction, jobs, models
+from pipelines.assets.step import LogDisplay, Settings
+from pipelines.workspace import default_root
+
+defs = dg.Definitions(
+    assets=dg.load_assets_from_modules([extraction, models]),
+    asset_checks=[checks.source_suite, checks.cohort_suite, checks.series_suite],
+    jobs=[jobs.run_study, jobs.extract_study],
+    sensors=[jobs.list_studies],
+    resources={
+        "settings": Settings(workspace=str(default_root().resolve())),
+        "display": LogDisplay(),
+    },
+    # A process for each step would cost more than most steps take. Training has its own workers.
+    executor=dg.in_process_executor,
+)

@@ -1,0 +1,1 @@
+"""One SQL text, run on an engine."""

@@ -1,0 +1,70 @@
+"""Run a study's assets, or serve the UI, on the workspace's own Dagster instance."""
+
+import os
+import signal
+import socket
+import sys
+from typing import NoReturn
+
+import dagster as dg
+
+from pipelines.assets.step import STUDIES, Settings
+from pipelines.definitions import defs
+from pipelines.errors import UserError
+from pipelines.planning import known_studies
+from pipelines.progress import Display
+from pipelines.workspace import ROOT_VARIABLE, Workspace
+
+LOOPBACK = "127.0.0.1"
+
+_SILENT_CONSOLE = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+
+
+def open_instance(workspace: Workspace, studies: list[str]) -> dg.DagsterInstance:
+    instance = dg.DagsterInstance.from_config(str(workspace.dagster_home))
+    instance.add_dynamic_partitions(str(STUDIES.name), studies)
+    return instance
+
+
+def materialise(
+    workspace: Workspace, name: str, job: str, is_quick: bool, display: Display
+) -> None:
+    with workspace.reserve(name), open_instance(workspace, [name]) as instance:
+        result = defs.resolve_job_def(job).execute_in_process(
+            run_config=_SILENT_CONSOLE,
+            instance=instance,
+            partition_key=name,
+            resources={
+                "settings": Settings(workspace=str(workspace.root), quick=is_quick),
+                "display": display,
+            },
+            raise_on_error=False,
+        )
+    for event in result.get_step_failure_events():
+        failure = event.step_failure_data
+        if failure.user_failure_data:
+            raise UserError(failure.user_failure_data.description)
+        raise RuntimeError(f"{event.step_key} failed.\n{failure.error_display_string}")
+    if not result.success:
+        raise UserError("The run was stopped before its end.")
+
+
+def serve_ui(workspace: Workspace, port: int) -> NoReturn:
+    """Become Dagster's web server and daemon."""
+    with socket.socket() as probe:
+        if probe.connect_ex((LOOPBACK, port)) == 0:
+            raise UserError(f"Port {port} is in use. Choose another with --port.")
+    open_instance(workspace, known_studies(workspace)).dispose()
+    print(f"The Dagster UI is starting at http://{LOOPBACK}:{port}. Ctrl-C stops it.", flush=True)
+    # A script's background job inherits an ignored SIGINT, and Dagster would then never stop.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    os.chdir(workspace.dagster_home)
+    os.execve(
+        sys.executable,
+        [
+            *(sys.executable, "-m", "dagster", "dev", "--module-name", "pipelines.definitions"),
+            *("--host", LOOPBACK, "--port", str(port), "--log-level", "warning"),
+        ],
+        os.environ
+        | {"DAGSTER_HOME": str(workspace.dagster_home), ROOT_VARIABLE: str(workspace.root)},
+    )

@@ -1,0 +1,1 @@
+"""Figures and pages from computed results. They show aggregates only."""

@@ -1,0 +1,67 @@
+"""report.html: a study's answer, and how it was reached."""
+
+import platform
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from calchas_model import Disjunct
+from pipelines.build import Build
+from pipelines.catalogue import TASKS, VITALS
+from pipelines.dataset.cohort import fingerprint
+from pipelines.evaluation.curves import MIN_STAYS_SHOWN, class_curves
+from pipelines.evaluation.summary import TIME_COST, summarise
+from pipelines.reporting import model_figures, wording
+from pipelines.reporting.canvas import data_uri
+from pipelines.reporting.data_figures import coverage_figure
+from pipelines.reporting.pages import render
+from pipelines.training.families import FAMILIES
+from pipelines.validation.findings import load_findings
+
+_PACKAGES = (
+    "earlyward", "dagster", "duckdb", "great-expectations", "numpy", "pandas", "scikit-learn",
+    "scipy", "torch",
+)  # fmt: skip
+
+
+def report_page(build: Build, disjuncts: Sequence[Disjunct]) -> str:
+    """`disjuncts` are those of the first repeat's CALCHAS."""
+    task, hours = TASKS[build.study.task], build.study.hours
+    cohort, hourly, splits = map(build.read, ("cohort", "hourly", "splits"))
+    variables = sorted(hourly["variable"].unique())
+    summary = summarise(build.read("scores", build.trained))
+    curves = class_curves(disjuncts)
+    figures = {
+        "trade_off": model_figures.trade_off_figure(summary.curves, hours),
+        "halting": model_figures.halting_figure(build.read("halting", build.trained), hours, task),
+        "coverage": coverage_figure(hourly, len(cohort), hours),
+    }
+    if curves:
+        figures["curves"] = model_figures.class_curves_figure(curves, variables, task)
+    findings = [each for stage in load_findings(build.extracted).values() for each in stage]
+    return render(
+        "report.html",
+        build=build,
+        task=task,
+        answer=wording.answer(summary, task, hours),
+        size_warning=wording.size_warning(summary),
+        summary=summary,
+        families=FAMILIES,
+        figures={name: data_uri(each, build.source.is_synthetic) for name, each in figures.items()},
+        curves=curves,
+        attrition=build.read("attrition"),
+        n_stays=len(cohort),
+        n_patients=cohort["subject_id"].nunique(),
+        n_positive=cohort["label"].sum(),
+        split_sizes=splits.groupby(["split", "repeat"]).size().groupby("split").median(),
+        readings=build.read("reading_counts").pivot_table(
+            index="variable", columns="outcome", values="n_readings", fill_value=0
+        ),
+        variables=variables,
+        vitals=VITALS,
+        n_checks=len(findings),
+        n_warnings=sum(finding.status == "warning" for finding in findings),
+        time_cost=TIME_COST,
+        min_stays_shown=MIN_STAYS_SHOWN,
+        fingerprint=fingerprint(cohort, hourly),
+        versions={"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
+    )

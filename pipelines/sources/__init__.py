@@ -1,0 +1,1 @@
+"""Files in: recognising a source, and reading it once into typed tables."""

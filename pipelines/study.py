@@ -1,0 +1,77 @@
+"""A study: a source, a task, a protocol and settings."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from pipelines.errors import UserError
+
+SYNTHETIC = "synthetic"
+MAX_HOURS = 168
+
+DateOrder = Literal["day-first", "month-first"]
+DecimalMark = Literal[".", ","]
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    if not values or len(set(values)) < len(values):
+        raise ValueError("list at least one, and each only once")
+    return values
+
+
+Lambda = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class Training(BaseModel):
+    """The settings that change the models and leave the data alone."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+    epochs: int = Field(default=50, ge=1, le=10_000)
+    batch_size: int = Field(default=32, ge=1, le=100_000)
+    lambdas: Annotated[list[Lambda], AfterValidator(_distinct)] = [
+        0.0, 0.002, 0.005, 0.009, 0.014, 0.02, 0.03, 0.05, 0.09, 0.15
+    ]  # fmt: skip
+
+    def quick(self) -> "Training":
+        """A few of the settings, briefly."""
+        lambdas = sorted(self.lambdas)
+        few = sorted({lambdas[0], lambdas[len(lambdas) // 2], lambdas[-1]})
+        return self.model_copy(update={"epochs": min(self.epochs, 10), "lambdas": few})
+
+
+class Study(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+    source: str = Field(default=SYNTHETIC, min_length=1)
+    task: str = Field(min_length=1)
+    protocol: Literal["thesis"] = "thesis"
+    engine: Literal["duckdb"] = "duckdb"
+    hours: int = Field(default=10, ge=1, le=MAX_HOURS)
+    repeats: int = Field(default=10, ge=1, le=100)
+    seed: int = Field(default=0, ge=0, lt=2**63)
+    min_age: int = Field(default=16, ge=0, le=89)
+    variables: Annotated[list[str], AfterValidator(_distinct)] | None = None
+    date_order: DateOrder | None = None
+    decimal_mark: DecimalMark | None = None
+    training: Training = Training()
+
+
+def parse_study(name: str, settings: Mapping[str, Any]) -> Study:
+    # The name becomes a folder and a Dagster partition, so it is kept plain.
+    if not re.fullmatch(r"\w([\w.-]{0,78}\w)?", name):
+        raise UserError(
+            f"{name!r} cannot name a study. Use up to 80 letters, digits and underscores, "
+            "with hyphens or dots between them."
+        )
+    try:
+        return Study.model_validate(settings)
+    except ValidationError as error:
+        problems = "; ".join(
+            f"{'.'.join(map(str, problem['loc'])) or 'its table'}: "
+            + ("no such setting" if problem["type"] == "extra_forbidden" else problem["msg"])
+            for problem in error.errors()
+        )
+        raise UserError(f"Study {name} has a wrong setting. {problems}.") from None

@@ -1,0 +1,1 @@
+"""Training every model of a study, and storing them."""

@@ -1,0 +1,50 @@
+"""Spread jobs over the cores, one thread a process, and follow their progress."""
+
+import signal
+import tempfile
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, wait
+from pathlib import Path
+from typing import TypeVar
+
+import loky
+import numpy as np
+
+from pipelines.progress import Progress
+
+T = TypeVar("T")
+
+# Small models run many times slower when threads compete for a busy machine.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+def run_jobs(jobs: Sequence[Callable[[Progress], T]], progress: Progress) -> list[T]:
+    """Each job is called with its own progress. Workers stay warm for the next call."""
+    workers = loky.get_reusable_executor(
+        loky.cpu_count(), timeout=30, env=_ONE_THREAD, initializer=_leave_interrupts_to_parent
+    )
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        path = Path(folder) / "fractions"
+        fractions = np.memmap(path, np.float64, "w+", shape=len(jobs))
+        futures = [workers.submit(_run, job, path, index) for index, job in enumerate(jobs)]
+        try:
+            while wait(futures, timeout=0.2, return_when=FIRST_EXCEPTION).not_done:
+                progress(float(fractions.mean()))
+                for future in futures:
+                    if future.done():
+                        future.result()  # Raises what the job raised.
+            return [future.result() for future in futures]
+        except BaseException:
+            workers.shutdown(kill_workers=True)
+            raise
+
+
+def _run(job: Callable[[Progress], T], path: Path, index: int) -> T:
+    fraction = np.memmap(path, np.float64, "r+")[index : index + 1]
+    result = job(fraction.fill)
+    fraction.fill(1.0)
+    return result
+
+
+def _leave_interrupts_to_parent() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -1,0 +1,1 @@
+"""Great Expectations suites on the source tables, the cohort and the series."""

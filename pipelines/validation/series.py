@@ -1,0 +1,80 @@
+"""The suite for the splits and the imputed series."""
+
+import numpy as np
+import pandas as pd
+
+from pipelines.catalogue import VITALS
+from pipelines.dataset.series import Series
+from pipelines.dataset.splits import SPLITS
+from pipelines.validation.cohort import RERUN
+from pipelines.validation.expect import check, counts_none, is_between, is_true, must, should
+from pipelines.validation.findings import Finding
+
+_HOURLY = (
+    must(counts_none("n_outside_window"), "Each lies inside the window.", RERUN),
+    must(counts_none("n_repeated"), "A stay has one per hour and variable.", RERUN),
+    must(counts_none("n_implausible"), "Each lies in its variable's plausible range.", RERUN),
+)
+_STAYS = (
+    should(
+        is_true("has_value"),
+        "Each has a value of at least one of the study's variables.",
+        "The others were charted only for other vital signs, and are filled with means.",
+    ),
+)
+_PATIENTS = (must(counts_none("n_in_two_splits"), "None is in two splits of a repeat.", RERUN),)
+_PARTS = (
+    must(is_true("has_both_classes"), "Each holds both classes.", RERUN),
+    must(is_between("positive_share", 0.5, 0.5), "Each has balanced classes.", RERUN),
+    must(is_true("is_finite"), "None has a gap left after imputation.", RERUN),
+)
+
+
+def validate_series(
+    series: Series, cohort: pd.DataFrame, hourly: pd.DataFrame, splits: pd.DataFrame
+) -> list[Finding]:
+    is_observed = ~np.isnan(series.observed)
+    stays = pd.DataFrame({"has_value": is_observed.any(axis=(1, 2))})
+    variables = pd.DataFrame({"charted": is_observed.mean(axis=(0, 1))}, index=series.variables)
+    sparse = ", ".join(variables.index[variables["charted"] < 0.5]) or "each"
+    mostly_charted = should(
+        is_between("charted", 0.5, None),
+        "Each is charted in at least half of the hours.",
+        f"Most values of {sparse} are the training mean. Consider pinning other `variables`.",
+    )
+    return [
+        *check("Hourly values", _hourly_counts(hourly, series.hours), _HOURLY),
+        *check("Variables", variables, [mostly_charted]),
+        *check("Stays", stays, _STAYS),
+        *check("Patients in each repeat", _patient_counts(cohort, splits), _PATIENTS),
+        *check("Splits", _parts(series), _PARTS),
+    ]
+
+
+def _hourly_counts(hourly: pd.DataFrame, hours: int) -> pd.DataFrame:
+    low = hourly["variable"].map({name: vital.low for name, vital in VITALS.items()})
+    high = hourly["variable"].map({name: vital.high for name, vital in VITALS.items()})
+    counts = {
+        "n_rows": len(hourly),
+        "n_outside_window": (~hourly["hour"].between(0, hours - 1)).sum(),
+        "n_repeated": hourly.duplicated(["stay_id", "hour", "variable"]).sum(),
+        "n_implausible": ((hourly["value"] < low) | (hourly["value"] > high)).sum(),
+    }
+    return pd.DataFrame([counts])
+
+
+def _patient_counts(cohort: pd.DataFrame, splits: pd.DataFrame) -> pd.DataFrame:
+    n_splits = splits.merge(cohort).groupby(["repeat", "subject_id"])["split"].nunique()
+    return pd.DataFrame([{"n_rows": len(n_splits), "n_in_two_splits": (n_splits > 1).sum()}])
+
+
+def _parts(series: Series) -> pd.DataFrame:
+    parts = (series.part(repeat, split) for repeat in series.repeats for split in SPLITS)
+    return pd.DataFrame(
+        {
+            "has_both_classes": len(np.unique(labels)) == 2,
+            "positive_share": labels.mean(),
+            "is_finite": np.isfinite(values).all(),
+        }
+        for values, labels in parts
+    )

@@ -1,0 +1,10 @@
+-- One row per hospital admission.
+SELECT
+    hadm_id AS admission_id,
+    subject_id,
+    admittime AS admitted_at,
+    dischtime AS discharged_at,
+    deathtime AS died_at,
+    -- Not patients.expire_flag, which means "died at any time".
+    hospital_expire_flag AS died_in_hospital
+FROM raw.admissions

@@ -1,0 +1,3 @@
+-- One row per patient.
+SELECT subject_id
+FROM raw.patients
