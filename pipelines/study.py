@@ -32,7 +32,7 @@ class Training(BaseModel):
     epochs: int = Field(default=50, ge=1, le=10_000)
     batch_size: int = Field(default=32, ge=1, le=100_000)
     lambdas: Annotated[list[Lambda], AfterValidator(_distinct)] = [
-        0.0, 0.002, 0.005, 0.009, 0.014, 0.02, 0.03, 0.05, 0.09, 0.15
+        0.0, 0.006, 0.01, 0.014, 0.019, 0.025, 0.032, 0.045, 0.07, 0.15
     ]  # fmt: skip
 
     def quick(self) -> "Training":

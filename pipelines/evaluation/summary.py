@@ -70,7 +70,7 @@ def _choose_settings(validation: pd.DataFrame) -> pd.DataFrame:
 
 def _over_repeats(scores: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     groups = scores.groupby(keys, sort=False)[["accuracy", "earliness", "auroc"]]
-    return groups.mean().join(groups.std(), rsuffix="_sd").reset_index()
+    return groups.mean().join(groups.std().add_suffix("_sd")).reset_index()
 
 
 def _gain(adaptive: pd.DataFrame, fixed: pd.DataFrame) -> Difference:

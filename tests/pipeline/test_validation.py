@@ -1,0 +1,134 @@
+"""Each suite finds the fault that is planted, and only that."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hospital import ENTRY, HOUR, Hospital
+
+from pipelines.dataset.series import Series, training_means
+from pipelines.dataset.splits import balanced_splits
+from pipelines.validation.cohort import validate_cohort
+from pipelines.validation.series import validate_series
+from pipelines.validation.source import validate_source
+
+
+def broken(findings, status):
+    return {
+        (each.subject, each.claim): each.n_breaches for each in findings if each.status == status
+    }
+
+
+def source_findings(hospital, workspace, task="mortality"):
+    return validate_source(hospital.build(workspace, task=task).query, task)
+
+
+SOURCE_FAULTS = [
+    (lambda h: h.rows["PATIENTS"].append((1, ENTRY, 0)), "Patients", "No id is repeated."),
+    (lambda h: h.rows["PATIENTS"].append((None, ENTRY, 0)), "Patients", "Each has an id."),
+    (lambda h: h.rows["PATIENTS"].pop(), "Admissions", "Each belongs to a known patient."),
+    (
+        lambda h: h.rows["ADMISSIONS"].extend(h.rows["ADMISSIONS"][:1]),
+        "Admissions",
+        "No id is repeated.",
+    ),
+    (lambda h: h.admit(3, flag=2), "Admissions", "The death flag is 0 or 1."),
+    (lambda h: h.admit(3, flag=None), "Admissions", "Each has a death flag."),
+    (lambda h: h.stay(2, 10, ENTRY), "ICU stays", "No id is repeated."),
+    (
+        lambda h: h.stay(9, 90, ENTRY),
+        "ICU stays",
+        "Each belongs to a known admission of its patient.",
+    ),
+    (lambda h: h.chart(9, ENTRY, 80), "Readings", "None names an unknown admission."),
+    (
+        lambda h: [h.chart(1, ENTRY, 98.6, item=676) for _ in range(100)],
+        "Variables",
+        "Most readings of each lie in its plausible range.",
+    ),
+]
+
+
+@pytest.mark.parametrize(("spoil", "subject", "claim"), SOURCE_FAULTS)
+def test_a_fault_in_the_source_fails_its_rule(workspace, spoil, subject, claim):
+    hospital = Hospital().admit(1).admit(2)
+    spoil(hospital)
+    assert (subject, claim) in broken(source_findings(hospital, workspace), "failed")
+
+
+def test_a_stray_culture_fails_only_the_task_that_uses_cultures(workspace):
+    hospital = Hospital().admit(1).culture(9, 80293)
+    assert broken(source_findings(hospital, workspace), "failed") == {}
+    assert broken(source_findings(hospital, workspace, "mrsa"), "failed") == {
+        ("Microbiology results", "None names an unknown admission."): 1
+    }
+
+
+def test_mimics_oddities_are_warnings_with_counts(workspace):
+    hospital = Hospital().admit(1, born=ENTRY.replace(year=1850)).admit(2, flag=1).stay(2, 21, None)
+    hospital.chart(1, ENTRY, 0).chart(1, ENTRY, 999).chart(1, ENTRY, 80, error=1)
+    hospital.rows["ICUSTAYS"].append((22, 2, 2, ENTRY, ENTRY - HOUR))
+    findings = source_findings(hospital, workspace)
+    assert broken(findings, "failed") == {}
+    assert broken(findings, "warning") == {
+        ("Admissions", "A death flag comes with a time of death, and the reverse."): 1,
+        ("ICU stays", "Each has an entry time."): 1,
+        ("ICU stays", "Leaving does not come before entering."): 1,
+        ("ICU stays", "The patient's age is known."): 1,
+        ("ICU stays", "The age is between 0 and 120."): 1,
+        ("Readings", "None is marked as an error."): 1,
+        ("Readings", "None is outside its plausible range."): 2,
+    }
+
+
+IDS = np.arange(20)
+COHORT = pd.DataFrame(
+    {"stay_id": IDS, "subject_id": IDS, "admission_id": IDS, "label": IDS % 2, "age": 50}
+)
+
+
+@pytest.mark.parametrize(
+    ("cohort", "claims"),
+    [
+        (COHORT, []),
+        (COHORT[:0], ["It has at least one stay."]),
+        (COHORT.assign(stay_id=1), ["No stay is repeated."]),
+        (COHORT.assign(admission_id=1), ["No admission has two stays."]),
+        (COHORT.assign(label=IDS % 3), ["The label is 0 or 1."]),
+        (COHORT.assign(age=15), ["No patient is younger than 16."]),
+    ],
+)
+def test_the_cohort_suite(cohort, claims):
+    assert [claim for _, claim in broken(validate_cohort(cohort, min_age=16), "failed")] == claims
+
+
+def test_the_series_suite():
+    hourly = pd.DataFrame({"stay_id": IDS, "hour": 0, "variable": "spo2", "value": 97.0})
+    splits = balanced_splits(COHORT, repeats=2, seed=0)
+    series = Series.assemble(COHORT, hourly, splits, training_means(hourly, splits), hours=3)
+
+    def failures(series=series, cohort=COHORT, hourly=hourly):
+        return [
+            claim for _, claim in broken(validate_series(series, cohort, hourly, splits), "failed")
+        ]
+
+    assert failures() == []
+    assert failures(cohort=COHORT.assign(subject_id=IDS // 10)) == [
+        "None is in two splits of a repeat."
+    ]
+    assert failures(hourly=hourly.assign(hour=3)) == ["Each lies inside the window."]
+    assert failures(hourly=hourly.assign(stay_id=1)) == ["A stay has one per hour and variable."]
+    assert failures(hourly=hourly.assign(value=101)) == [
+        "Each lies in its variable's plausible range."
+    ]
+    assert failures(replace(series, means=series.means * np.nan)) == [
+        "None has a gap left after imputation."
+    ]
+    assert failures(replace(series, labels=0 * IDS)) == [
+        "Each holds both classes.",
+        "Each has balanced classes.",
+    ]
+    assert broken(validate_series(series, COHORT, hourly, splits), "warning") == {
+        ("Variables", "Each is charted in at least half of the hours."): 1
+    }
