@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from pipelines.errors import UserError, explain
 from pipelines.study import MAX_HOURS
@@ -76,6 +76,31 @@ def ui(
         from pipelines.launch import serve_ui
 
         serve_ui(workspace, port)
+
+
+@app.command()
+def reproduce(
+    paper: Annotated[Literal["earliest", "calchas"], Argument(help="Whose experiments to run.")],
+    data: Annotated[
+        list[Path] | None,
+        Option(
+            exists=True,
+            resolve_path=True,
+            help="For earliest: ItalyPowerDemand's folder, or each of its .ts or .tsv files.",
+        ),
+    ] = None,
+    quick: Annotated[bool, Option("--quick", help="Run few repeats, briefly.")] = False,
+    root: Root = Path(DEFAULT_ROOT),
+) -> None:
+    """Run a paper's own experiments, and judge its claims in a report."""
+    with _plain_errors():
+        if data and paper == "calchas":
+            raise UserError("The CALCHAS paper's data are generated. Leave out --data.")
+        workspace = Workspace.open(root)
+        from pipelines.commands import reproduce_paper
+        from pipelines.reproduction.notebook import Notebook
+
+        reproduce_paper(Notebook(workspace, paper, quick, tuple(data or ())))
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from typing import Any
 from rich.padding import Padding
 from rich.table import Table
 
+from pipelines.assets.step import Settings
 from pipelines.build import REPORT, VALIDATION_PAGE, Build
 from pipelines.catalogue import TASKS
 from pipelines.errors import UserError, explain
@@ -15,6 +16,7 @@ from pipelines.evaluation.summary import summarise
 from pipelines.launch import materialise
 from pipelines.planning import plan_studies
 from pipelines.reporting import wording
+from pipelines.reproduction.notebook import Notebook
 from pipelines.terminal import TerminalDisplay, err, out
 from pipelines.training.families import FAMILIES
 from pipelines.validation.findings import load_findings
@@ -30,7 +32,9 @@ def run_studies(
         out.print(f"\nStudy {study}", style="bold")
         try:
             job = "run_study" if train else "extract_study"
-            materialise(workspace, study, job, is_quick, TerminalDisplay())
+            settings = Settings(workspace=str(workspace.root), quick=is_quick)
+            with workspace.reserve(study):
+                materialise(job, settings, TerminalDisplay(), study)
             build = Build.current(workspace, study, is_quick)
             if not train:
                 _displace_report(build)
@@ -45,6 +49,16 @@ def run_studies(
         out.print(f"  Validation: {build.public / VALIDATION_PAGE}")
         out.print(f"  Files:      {build.public}")
     return succeeded
+
+
+def reproduce_paper(notebook: Notebook) -> None:
+    settings = Settings(
+        workspace=str(notebook.workspace.root),
+        quick=notebook.is_quick,
+        data=list(map(str, notebook.data)),
+    )
+    materialise(f"reproduce_{notebook.paper}", settings, TerminalDisplay())
+    out.print(f"\n  Report: {notebook.report}")
 
 
 def _displace_report(build: Build) -> None:

@@ -26,18 +26,13 @@ def open_instance(workspace: Workspace, studies: list[str]) -> dg.DagsterInstanc
     return instance
 
 
-def materialise(
-    workspace: Workspace, name: str, job: str, is_quick: bool, display: Display
-) -> None:
-    with workspace.reserve(name), open_instance(workspace, [name]) as instance:
+def materialise(job: str, settings: Settings, display: Display, study: str | None = None) -> None:
+    with open_instance(settings.open_workspace(), [study] if study else []) as instance:
         result = defs.resolve_job_def(job).execute_in_process(
             run_config=_SILENT_CONSOLE,
             instance=instance,
-            partition_key=name,
-            resources={
-                "settings": Settings(workspace=str(workspace.root), quick=is_quick),
-                "display": display,
-            },
+            partition_key=study,
+            resources={"settings": settings, "display": display},
             raise_on_error=False,
         )
     for event in result.get_step_failure_events():

@@ -53,8 +53,8 @@ def suite_checks(
             display: dg.ResourceParam[Display],
         ) -> Iterator[dg.AssetCheckResult]:
             title = f"Validate the {STAGES[stage].lower()}"
-            with running(title, context.partition_key, settings, display) as step:
-                build = step.build
+            with running(title, display) as progress:
+                build = settings.step(context.partition_key, progress).build
                 findings = suite(build)
                 _record(build, stage, findings)
                 yield _result(oddities, findings, "warning", dg.AssetCheckSeverity.WARN)

@@ -1,18 +1,28 @@
-"""The two ways to run a study, and the sensor that lists studies in the UI."""
+"""The ways to run a study or reproduce a paper, and the sensor that lists studies in the UI."""
 
 import dagster as dg
 
 from pipelines.assets.step import STUDIES, Settings
 from pipelines.planning import known_studies
 
+_EXTRACTION = dg.AssetSelection.groups("extraction", "preparation")
+
 run_study = dg.define_asset_job(
-    "run_study", description="Everything from the source to the report."
+    "run_study",
+    _EXTRACTION | dg.AssetSelection.groups("models", "results"),
+    description="Everything from the source to the report.",
 )
 extract_study = dg.define_asset_job(
-    "extract_study",
-    dg.AssetSelection.groups("extraction", "preparation"),
-    description="From the source to the validated, imputed series.",
+    "extract_study", _EXTRACTION, description="From the source to the validated, imputed series."
 )
+reproductions = [
+    dg.define_asset_job(
+        f"reproduce_{paper}",
+        dg.AssetSelection.groups(f"{paper}_paper"),
+        description=f"The experiments of the paper on {paper.upper()}, and their report.",
+    )
+    for paper in ("earliest", "calchas")
+]
 
 
 @dg.sensor(default_status=dg.DefaultSensorStatus.RUNNING, minimum_interval_seconds=15)

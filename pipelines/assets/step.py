@@ -28,9 +28,13 @@ Metadata = dict[str, Any]
 class Settings(dg.ConfigurableResource):
     workspace: str = Field(description="The folder that holds studies.toml.")
     quick: bool = Field(default=False, description="Train few settings, briefly.")
+    data: list[str] = Field(default=[], description="Files for reproducing a paper.")
 
     def open_workspace(self) -> Workspace:
         return Workspace.open(Path(self.workspace))
+
+    def step(self, study_name: str, progress: Progress) -> "Step":
+        return Step(self.open_workspace(), study_name, self.quick, progress)
 
 
 class LogDisplay:
@@ -67,10 +71,10 @@ class Step:
 
 
 @contextmanager
-def running(title: str, study_name: str, settings: Settings, display: Display) -> Iterator[Step]:
+def running(title: str, display: Display) -> Iterator[Progress]:
     try:
         with display.step(title) as progress:
-            yield Step(settings.open_workspace(), study_name, settings.quick, progress)
+            yield progress
     except (UserError, OSError) as error:
         # Dagster would log the exceptions behind this one, and a parser's can quote a row.
         error.__context__ = error.__cause__ = None
@@ -101,7 +105,8 @@ def study_asset(
             settings: Settings,
             display: dg.ResourceParam[Display],
         ) -> dg.MaterializeResult:
-            with running(title, context.partition_key, settings, display) as step:
+            with running(title, display) as progress:
+                step = settings.step(context.partition_key, progress)
                 metadata = function(step) | {"source": step.build.source.description}
             return dg.MaterializeResult(metadata=metadata)
 

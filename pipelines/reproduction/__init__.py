@@ -1,0 +1,1 @@
+"""The two papers' own experiments, as plain functions. They use no patient data."""
