@@ -10,6 +10,7 @@ from safetensors.numpy import load, save
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_val_score
+from sklearn.utils import get_tags
 
 from calchas_model import CalchasClassifier
 from earliest_model import EarliestClassifier, LstmFhClassifier, LstmSClassifier
@@ -182,7 +183,7 @@ class TestStreams:
             (X_new[:5, 1], "cases"),
             (X_new, "timesteps"),
             (X_new[:, 1, :2], "variables"),
-            (X_new[:, 1] * np.nan, "finite"),
+            (X_new[:, 1] * np.inf, "finite"),
         ]:
             with pytest.raises(ValueError, match=message):
                 stream.update(steps)
@@ -269,7 +270,7 @@ class TestBadInput:
             with pytest.raises(ValueError, match=message):
                 method(series)
 
-    @pytest.mark.parametrize("value", [np.nan, np.inf, "123.456 bpm"])
+    @pytest.mark.parametrize("value", [np.inf, "123.456 bpm"])
     def test_bad_values_are_refused_and_not_quoted(self, model, fitted, value):
         for call in (lambda series: model.fit(series, y), fitted.decide, fitted.stream().update):
             with pytest.raises(ValueError, match=r"finite|number") as caught:
@@ -278,6 +279,15 @@ class TestBadInput:
             assert "123.4" not in str(error)
             assert error.__cause__ is None
             assert error.__context__ is None or error.__suppress_context__
+
+    def test_a_gap_is_read_as_missing_only_if_the_tags_say_so(self, fitted):
+        series = X_new.copy()
+        series[3, 2, 1] = np.nan
+        if get_tags(fitted).input_tags.allow_nan:
+            assert_allclose(fitted.predict_proba_path(series).sum(axis=2), 1)
+        elif not isinstance(fitted, CalchasClassifier):
+            with pytest.raises(ValueError, match="finite"):
+                fitted.decide(series)
 
 
 @pytest.mark.parametrize("template", MODELS[1:], ids=lambda m: type(m).__name__, scope="module")
