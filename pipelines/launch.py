@@ -61,5 +61,6 @@ def serve_ui(workspace: Workspace, port: int) -> NoReturn:
             *("--host", LOOPBACK, "--port", str(port), "--log-level", "warning"),
         ],
         os.environ
-        | {"DAGSTER_HOME": str(workspace.dagster_home), ROOT_VARIABLE: str(workspace.root)},
+        | {"DAGSTER_HOME": str(workspace.dagster_home), ROOT_VARIABLE: str(workspace.root)}
+        | {"PYTHONWARNINGS": "ignore:Function `dev_command` is superseded"},
     )

@@ -73,9 +73,9 @@ def test_a_command_line_run_shows_and_materialize_completes_a_study(
         expect(page.get_by_text("extract_study").first).to_be_visible()
         expect(page.get_by_text("Success", exact=True)).to_have_count(1)
 
-        page.goto("/asset-groups")
+        page.goto("/locations/pipelines.definitions/jobs/run_study")
         page.get_by_role("button", name="Materialize all").click()
-        page.get_by_role("button", name="Latest").click()
+        page.get_by_role("button", name="All", exact=True).click()
         page.get_by_test_id("launch-button").click()
         expect(page.get_by_role("dialog")).to_have_count(0)
         page.goto("/runs")
