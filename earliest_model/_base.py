@@ -1,9 +1,9 @@
-"""The scikit-learn estimator that the three networks share, and fitting many of them at once."""
+"""The scikit-learn estimator that every model here is, and fitting many of them at once."""
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,61 +11,63 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from earliest_model._data import TrainingSet, check_count, check_number, own_generator
-from earliest_model._network import Shapes, initial_weights, one_thread, weight_shapes
-from earliest_model._stream import Decision, Stream
-from earliest_model._training import Recipe, Trainee, train
+from earliest_model._data import SeriesLike, Shapes, check_state
+from earliest_model._inputs import TrainingSets
+from earliest_model._network import one_thread
+from earliest_model._stream import Decision, Reader, Stream
+from earliest_model._training import Trainee, train
 
-RandomState = int | np.random.RandomState | np.random.Generator | None
+State = dict[str, np.ndarray]
 
 
-class RecurrentClassifier(ClassifierMixin, BaseEstimator, ABC):
-    """An LSTM classifier that halts. A subclass gives the loss, and the setting that steers it."""
+class Plan(NamedTuple):
+    """The networks that one model needs. The model itself changes only in `finish`."""
 
-    hidden_size: int
-    epochs: int
-    batch_size: int
-    learning_rate: float
-    random_state: RandomState
+    trainees: list[Trainee]
+    finish: Callable[[], None]
 
-    _loss: ClassVar[staticmethod]
-    _extra_heads: ClassVar[Mapping[str, int]] = {}
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Train on `X`, (cases, timesteps, variables) or (cases, timesteps), in any units."""
+class EarlyClassifier(ClassifierMixin, BaseEstimator, ABC):
+    """A classifier that reads a series step by step, and halts."""
+
+    classes_: np.ndarray
+    n_timesteps_: int
+    n_variables_: int
+
+    def fit(self, X: SeriesLike, y: ArrayLike) -> Self:
+        """Train on `X`, (cases, timesteps, variables) or (cases, timesteps), in any units.
+
+        Series of unequal length go in a list, here and in every other method.
+        """
         return fit_together([self], [(X, y)])[0]
 
-    def decide(self, X: ArrayLike) -> Decision:
+    def decide(self, X: SeriesLike) -> Decision:
         """Read each series until the model halts. `X` may be shorter than the training series."""
         stream = self.stream()
         stream._advance(X, "X")
         return stream._decision()
 
-    def predict(self, X: ArrayLike) -> np.ndarray:
+    def predict(self, X: SeriesLike) -> np.ndarray:
         """The labels (cases,) of `decide`."""
         return self.decide(X).labels
 
-    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+    def predict_proba(self, X: SeriesLike) -> np.ndarray:
         """The probabilities (cases, classes) of `decide`."""
         return self.decide(X).probabilities
 
-    def predict_proba_path(self, X: ArrayLike) -> np.ndarray:
-        """Probabilities (cases, timesteps, classes), each from its prefix alone, halted or not."""
+    def predict_proba_path(self, X: SeriesLike) -> np.ndarray:
+        """Probabilities (cases, timesteps, classes), each from its prefix alone, halted or not.
+
+        A series that is shorter than the longest keeps its last probabilities.
+        """
         return self.stream()._advance(X, "X")
 
     def stream(self) -> Stream:
         """Start following a set of cases, whose steps then go to the stream's `update`."""
         check_is_fitted(self)
-        return Stream(
-            self.weights_,
-            mean=self.mean_,
-            scale=self.scale_,
-            classes=self.classes_,
-            n_timesteps=self.n_timesteps_,
-            deadline=self._deadline(self.n_timesteps_),
-        )
+        return Stream(self._reader(), self.classes_, self.n_timesteps_, self.n_variables_)
 
-    def state_dict(self) -> dict[str, np.ndarray]:
+    def state_dict(self) -> State:
         """A copy of everything learnt. With `get_params()`, it is the whole model."""
         check_is_fitted(self)
         # Labels from pandas are Python objects, which only pickle could store.
@@ -73,29 +75,22 @@ class RecurrentClassifier(ClassifierMixin, BaseEstimator, ABC):
         state = {
             "classes": classes,
             "n_timesteps": np.int64(self.n_timesteps_),
-            "input.mean": self.mean_,
-            "input.scale": self.scale_,
-            **self.weights_,
+            "n_variables": np.int64(self.n_variables_),
+            **self._state(),
         }
         return {name: np.array(value, order="C") for name, value in state.items()}
 
     def load_state_dict(self, state: Mapping[str, np.ndarray]) -> Self:
         """Become the fitted model that gave `state`, which had the same class and settings."""
         arrays = {name: np.array(value) for name, value in state.items()}
-        n_variables, n_classes = (np.size(arrays.get(k, ())) for k in ("input.mean", "classes"))
-        shapes = self._weight_shapes(n_variables, n_classes)
-        expected = shapes | {"classes": (n_classes,), "n_timesteps": ()}
-        expected |= {"input.mean": (n_variables,), "input.scale": (n_variables,)}
-        for name in sorted(expected.keys() | arrays.keys()):
-            found = arrays[name].shape if name in arrays else "absent"
-            if found != expected.get(name):
-                raise ValueError(
-                    f"Expected state[{name!r}] to be {expected.get(name, 'absent')}, got {found}. "
-                    "Load a whole state_dict() into a model of the same class and hidden_size."
-                )
-        self.classes_, self.n_timesteps_ = arrays["classes"], int(arrays["n_timesteps"])
-        self.mean_, self.scale_ = arrays["input.mean"], arrays["input.scale"]
-        self.weights_ = {name: arrays[name] for name in shapes}
+        n_classes = np.size(arrays.get("classes", ()))
+        expected: Shapes = {"classes": (n_classes,), "n_timesteps": (), "n_variables": ()}
+        header = {name: arrays.pop(name) for name in expected if name in arrays}
+        check_state(header, expected)
+        n_timesteps, n_variables = int(header["n_timesteps"]), int(header["n_variables"])
+        self._load(arrays, n_timesteps, n_variables, n_classes)
+        self.classes_ = header["classes"]
+        self.n_timesteps_, self.n_variables_ = n_timesteps, n_variables
         return self
 
     def __sklearn_tags__(self) -> Tags:
@@ -104,67 +99,45 @@ class RecurrentClassifier(ClassifierMixin, BaseEstimator, ABC):
         return tags
 
     @abstractmethod
-    def _setting(self, n_timesteps: int) -> float:
-        """The checked value that the loss reads, which may differ within a stack."""
+    def _plan(self, X: SeriesLike, y: ArrayLike, prepared: TrainingSets) -> Plan:
+        """Check the settings and the data, and say what is to be trained."""
 
-    def _deadline(self, n_timesteps: int) -> int:
-        """The step, counted from 1, at which every case that still waits is halted."""
-        return n_timesteps
+    @abstractmethod
+    def _reader(self) -> Reader:
+        """What a new stream runs, under the current settings."""
 
-    def _weight_shapes(self, n_variables: int, n_classes: int) -> Shapes:
-        heads = {"discriminator": n_classes, **self._extra_heads}
-        return weight_shapes(n_variables, check_count("hidden_size", self.hidden_size), heads)
+    @abstractmethod
+    def _state(self) -> State:
+        """What is learnt, beyond the classes and the shape of the series."""
 
-    def _trainee(self, data: TrainingSet) -> Trainee:
-        """Check the settings and draw the first weights. The model itself does not change."""
-        _, n_timesteps, n_variables = data.series.shape
-        shapes = self._weight_shapes(n_variables, len(data.classes))
-        recipe = Recipe(
-            loss=self._loss,
-            series_shape=(n_timesteps, n_variables),
-            weight_shapes=tuple(shapes.items()),
-            epochs=check_count("epochs", self.epochs),
-            batch_size=check_count("batch_size", self.batch_size),
-            learning_rate=check_number("learning_rate", self.learning_rate, allow_zero=False),
-        )
-        rng = own_generator(self.random_state)
-        weights = initial_weights(shapes, rng)
-        # A constant's weights get no gradient. Left random, they would add noise once it varies.
-        weights["embedding.weight"][:, data.constant] = 0
-        return Trainee(recipe, data, self._setting(n_timesteps), rng, weights)
-
-    def _adopt(self, trainee: Trainee) -> None:
-        data = trainee.data
-        self.classes_, self.n_timesteps_ = data.classes.copy(), data.series.shape[1]
-        self.mean_, self.scale_ = data.mean.copy(), data.scale.copy()
-        self.weights_ = trainee.weights
+    @abstractmethod
+    def _load(self, state: State, n_timesteps: int, n_variables: int, n_classes: int) -> None:
+        """Take back `_state`, or refuse it and change nothing."""
 
 
-Model = TypeVar("Model", bound=RecurrentClassifier)
+Model = TypeVar("Model", bound=EarlyClassifier)
 
 
 def fit_together(
     models: Iterable[Model],
-    datasets: Iterable[tuple[ArrayLike, ArrayLike]],
+    datasets: Iterable[tuple[SeriesLike, ArrayLike]],
     *,
     on_epoch: Callable[[float], object] | None = None,
 ) -> list[Model]:
     """Fit each model in place on its own `(X, y)`, many times faster than one after another.
 
-    Models train as one stack of weights if they agree in class, `hidden_size`, `epochs`,
-    `batch_size`, `learning_rate` and their numbers of timesteps, variables and classes; others form
-    further stacks. Each model ends as its own `fit` would leave it, up to rounding. Arrays that are
-    passed for several models are prepared and held once.
+    Networks, those inside stopping classifiers included, train as one stack of weights if they
+    differ only in their data's values and number of cases, `lam`, `halt_step`, `penalty` and
+    `random_state`; others form further stacks. Each model ends as its own `fit` would leave it, up
+    to rounding. Arrays that are passed for several networks are prepared and held once.
 
     `on_epoch` is called after each epoch of each stack with the share of all work that is done.
     """
     models, pairs = list(models), list(datasets)
     _check_pairing(models, pairs)
-    distinct = {(id(X), id(y)): (X, y) for X, y in pairs}
-    prepared = {key: TrainingSet.from_arrays(*pair) for key, pair in distinct.items()}
-    trainees = [
-        model._trainee(prepared[id(X), id(y)]) for model, (X, y) in zip(models, pairs, strict=True)
-    ]
+    prepared = TrainingSets()
+    plans = [model._plan(X, y, prepared) for model, (X, y) in zip(models, pairs, strict=True)]
+    trainees = [trainee for plan in plans for trainee in plan.trainees]
     stacks = defaultdict(list)
     for trainee in trainees:
         stacks[trainee.recipe].append(trainee)
@@ -177,17 +150,17 @@ def fit_together(
                 if on_epoch is not None:
                     on_epoch(done / total)
 
-    for model, trainee in zip(models, trainees, strict=True):
-        model._adopt(trainee)
+    for plan in plans:
+        plan.finish()
     return models
 
 
 def _check_pairing(models: list[Any], pairs: list[Any]) -> None:
     for model in models:
-        if not isinstance(model, RecurrentClassifier):
+        if not isinstance(model, EarlyClassifier):
             raise TypeError(
-                "Expected EarliestClassifier, LstmFhClassifier or LstmSClassifier models, got "
-                f"{type(model).__name__}. Call that model's own fit."
+                f"Expected models from earliest_model, got {type(model).__name__}. "
+                "Call that model's own fit."
             )
     if len(set(map(id, models))) < len(models):
         raise ValueError(

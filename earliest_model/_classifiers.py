@@ -1,12 +1,14 @@
-"""EARLIEST, and the two baselines that halt every series at the same step."""
+"""EARLIEST, its two baselines, and the network that the stopping rules wrap by default."""
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import ClassVar
 
-from earliest_model._base import RandomState, RecurrentClassifier
-from earliest_model._data import TrainingSet, check_count, check_number
-from earliest_model._losses import earliest_loss, fixed_step_loss, monotone_loss
+from earliest_model._data import RandomState, check_count, check_number
+from earliest_model._inputs import StepScaling, TrainingSet
+from earliest_model._losses import earliest_loss, fixed_step_loss, monotone_loss, risk_loss
+from earliest_model._recurrent import RecurrentClassifier
 from earliest_model._training import Trainee
 
 TYPICAL_GAIN = 0.2  # the reward that waiting is first assumed to add: ten points of accuracy
@@ -19,15 +21,17 @@ class EarliestClassifier(RecurrentClassifier):
     Parameters
     ----------
     lam : the weight of earliness (eq. 3.14). From 0 to 0.15, halting moves from late to early.
-    hidden_size : the size of the embedding and of the LSTM's state.
+    cell : "lstm" or "gru".
+    hidden_size : the size of the embedding and of the cell's state.
     epochs, batch_size, learning_rate : the settings of RMSProp training.
+    device : where to train, such as "cuda". A fitted model always predicts on the CPU.
     random_state : seeds the weights, batches and actions. A fitted model draws nothing.
 
     Attributes
     ----------
     classes_ : (classes,) the sorted labels.
-    n_timesteps_ : the length of the training series, by which the model always halts.
-    mean_, scale_ : (variables,) the training statistics that standardise each variable.
+    n_timesteps_ : the length of the longest training series, by which the model always halts.
+    n_variables_ : the number of variables.
     weights_ : the network's arrays by name.
     """
 
@@ -38,17 +42,21 @@ class EarliestClassifier(RecurrentClassifier):
         self,
         lam: float = 0.014,
         *,
+        cell: str = "lstm",
         hidden_size: int = 10,
         epochs: int = 50,
         batch_size: int = 32,
         learning_rate: float = 0.001,
+        device: str = "cpu",
         random_state: RandomState = None,
     ) -> None:
         self.lam = lam
+        self.cell = cell
         self.hidden_size = hidden_size
         self.epochs = epochs
         self.batch_size = batch_size
         self.learning_rate = learning_rate
+        self.device = device
         self.random_state = random_state
 
     def _setting(self, n_timesteps: int) -> float:
@@ -90,17 +98,21 @@ class LstmFhClassifier(_FixedStepClassifier):
         self,
         halt_step: int | None = None,
         *,
+        cell: str = "lstm",
         hidden_size: int = 10,
         epochs: int = 50,
         batch_size: int = 32,
         learning_rate: float = 0.001,
+        device: str = "cpu",
         random_state: RandomState = None,
     ) -> None:
         self.halt_step = halt_step
+        self.cell = cell
         self.hidden_size = hidden_size
         self.epochs = epochs
         self.batch_size = batch_size
         self.learning_rate = learning_rate
+        self.device = device
         self.random_state = random_state
 
     def _setting(self, n_timesteps: int) -> float:
@@ -123,20 +135,69 @@ class LstmSClassifier(_FixedStepClassifier):
         halt_step: int | None = None,
         *,
         penalty: float = 0.3,
+        cell: str = "lstm",
         hidden_size: int = 10,
         epochs: int = 50,
         batch_size: int = 32,
         learning_rate: float = 0.001,
+        device: str = "cpu",
         random_state: RandomState = None,
     ) -> None:
         self.halt_step = halt_step
         self.penalty = penalty
+        self.cell = cell
         self.hidden_size = hidden_size
         self.epochs = epochs
         self.batch_size = batch_size
         self.learning_rate = learning_rate
+        self.device = device
         self.random_state = random_state
 
     def _setting(self, n_timesteps: int) -> float:
         self._deadline(n_timesteps)  # refuse a wrong halt_step before training, not after
         return check_number("penalty", self.penalty, allow_zero=True)
+
+
+class LstmRiskClassifier(_FixedStepClassifier):
+    """An LSTM that is trained for good probabilities at every step. It is not from the thesis.
+
+    It reads each variable's level and its last change, both against what is usual at that step,
+    and the step's number. Its learning rate falls linearly. `weight_decay` is the precision of a
+    normal prior on the weights, so it counts for less as the data grow. The other parameters and
+    the attributes are those of `LstmSClassifier`.
+    """
+
+    _loss = staticmethod(risk_loss)
+    _scaling_type = StepScaling
+
+    def __init__(
+        self,
+        halt_step: int | None = None,
+        *,
+        weight_decay: float = 0.3,
+        cell: str = "lstm",
+        hidden_size: int = 16,
+        epochs: int = 40,
+        batch_size: int = 64,
+        learning_rate: float = 0.02,
+        device: str = "cpu",
+        random_state: RandomState = None,
+    ) -> None:
+        self.halt_step = halt_step
+        self.weight_decay = weight_decay
+        self.cell = cell
+        self.hidden_size = hidden_size
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.device = device
+        self.random_state = random_state
+
+    def _setting(self, n_timesteps: int) -> float:
+        return self._deadline(n_timesteps)
+
+    def _trainee(self, data: TrainingSet) -> Trainee:
+        trainee = super()._trainee(data)
+        decay = check_number("weight_decay", self.weight_decay, allow_zero=True)
+        trainee.recipe = replace(trainee.recipe, anneals=True, weight_decay=decay)
+        return trainee

@@ -1,72 +1,81 @@
 """Check what callers pass in. Messages give shapes and counts, never the values of the data."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike
 
 LARGEST_VALUE = 1e100  # squares and their sums stay finite
 
-
-@dataclass(frozen=True, eq=False)
-class TrainingSet:
-    """Checked and standardised series. Models that were given the same arrays share one."""
-
-    series: np.ndarray  # (cases, timesteps, variables), float32
-    labels: np.ndarray  # (cases,), indices into `classes`
-    classes: np.ndarray
-    mean: np.ndarray  # (variables,)
-    scale: np.ndarray  # (variables,)
-    constant: np.ndarray  # (variables,), bool
-
-    @classmethod
-    def from_arrays(cls, X: ArrayLike, y: ArrayLike) -> Self:
-        series = as_series(X)
-        classes, labels = _encode_labels(y, n_cases=len(series))
-        mean, scale = series.mean(axis=(0, 1)), series.std(axis=(0, 1))
-        # A constant's deviation is rounding error, which must not be magnified into a signal.
-        constant = (np.ptp(series, axis=(0, 1)) == 0) | (scale <= 1e-12 * np.abs(mean))
-        scale[constant] = 1
-        standardised = ((series - mean) / scale).astype(np.float32, order="C")
-        standardised[:, :, constant] = 0
-        return cls(standardised, labels, classes, mean, scale, constant)
-
-    def __len__(self) -> int:
-        return len(self.series)
+RandomState = int | np.random.RandomState | np.random.Generator | None
+SeriesLike = ArrayLike | Sequence[ArrayLike]
+Shapes = dict[str, tuple[int, ...]]
 
 
-def as_numbers(X: ArrayLike, name: str) -> np.ndarray:
-    """`X` as a float64 array of finite numbers."""
+class Series(NamedTuple):
+    """Series side by side. One that is shorter than the longest repeats its last step."""
+
+    values: np.ndarray  # (cases, timesteps, variables)
+    lengths: np.ndarray  # (cases,)
+    is_flat: bool = False  # whether they came without an axis for the variables
+
+    @property
+    def observed(self) -> np.ndarray:
+        """(cases, timesteps): false where a step is padding."""
+        return np.arange(self.values.shape[1]) < self.lengths[:, np.newaxis]
+
+    def take(self, cases: np.ndarray) -> "Series":
+        return Series(self.values[cases], self.lengths[cases], self.is_flat)
+
+    def as_given(self) -> np.ndarray | list[np.ndarray]:
+        """The series in the caller's own form, to hand on to another estimator."""
+        values = self.values[:, :, 0] if self.is_flat else self.values
+        if self.observed.all():
+            return values
+        return [case[:length] for case, length in zip(values, self.lengths, strict=True)]
+
+
+def hold_last(steps: np.ndarray, lengths: np.ndarray, n_steps: int) -> np.ndarray:
+    """`n_steps` of each case in `steps` (cases, timesteps, ...), its last one repeated."""
+    index = np.minimum(np.arange(n_steps), lengths[:, np.newaxis] - 1)
+    return steps[np.arange(len(steps))[:, np.newaxis], index]
+
+
+def as_numbers(X: Any, name: str) -> np.ndarray:
+    """`X` as a float64 array."""
     try:
         array = np.asarray(X)
         if array.dtype.kind not in "biufO":
             raise TypeError
-        array = array.astype(np.float64, copy=False)
+        return array.astype(np.float64, copy=False)
     except (TypeError, ValueError, OverflowError):
         # From None, because NumPy's own message quotes the value.
         raise ValueError(
             f"Expected {name} to be a rectangular array of real numbers, got other values or rows "
-            "of unequal length. Encode text as numbers, and cut the series to one length."
+            "of unequal length. Encode text as numbers, and give each row the same length."
         ) from None
+
+
+def check_finite(array: np.ndarray) -> None:
     if n_bad := array.size - np.count_nonzero(np.isfinite(array)):
         raise ValueError(
-            f"Expected finite values in {name}, got {n_bad} NaN or infinite of {array.size}. "
+            f"Expected finite values in the series, got {n_bad} NaN or infinite of {array.size}. "
             "Fill the gaps first, for example with each variable's training mean."
         )
     if n_bad := np.count_nonzero(np.abs(array) > LARGEST_VALUE):
         raise ValueError(
-            f"Expected numbers within ±{LARGEST_VALUE:g} in {name}, got {n_bad} beyond that. "
+            f"Expected numbers within ±{LARGEST_VALUE:g} in the series, got {n_bad} beyond that. "
             "If they stand for missing values, fill those gaps first."
         )
-    return array
 
 
-def as_series(X: ArrayLike, name: str = "X", n_variables: int | None = None) -> np.ndarray:
-    """`X` as (cases, timesteps, variables)."""
-    array = as_numbers(X, name)
+def as_series(X: SeriesLike, name: str = "X", n_variables: int | None = None) -> Series:
+    """Read an array, or a list of series of any lengths. The values may still hold gaps."""
+    array, lengths = _pad(X, name) if _is_list(X) else (as_numbers(X, name), None)
     if array.ndim not in (2, 3):
         raise ValueError(
             f"Expected {name} of shape (cases, timesteps, variables), or (cases, timesteps) for "
@@ -84,10 +93,33 @@ def as_series(X: ArrayLike, name: str = "X", n_variables: int | None = None) -> 
             f"in training, got shape {array.shape}. Variables go on the last axis; for a single "
             f"case, pass {name}[np.newaxis]."
         )
-    return series
+    if lengths is None:
+        lengths = np.full(len(series), series.shape[1])
+    return Series(series, lengths, is_flat=array.ndim == 2)
 
 
-def _encode_labels(y: ArrayLike, n_cases: int) -> tuple[np.ndarray, np.ndarray]:
+def _is_list(X: Any) -> bool:
+    if isinstance(X, list | tuple):
+        return len(X) > 0
+    return getattr(X, "dtype", None) == np.dtype(object) and X.ndim == 1 and X.size > 0
+
+
+def _pad(X: Any, name: str) -> tuple[np.ndarray, np.ndarray]:
+    cases = [as_numbers(case, f"each series of {name}") for case in X]
+    if len({case.shape[1:] for case in cases}) > 1 or not all(c.ndim and len(c) for c in cases):
+        shapes = sorted({case.shape for case in cases})
+        raise ValueError(
+            f"Expected each series of {name} to be (timesteps, variables) or (timesteps,), with at "
+            f"least one step and the same variables, got shapes from {shapes[0]} to {shapes[-1]}. "
+            f"For a single case, pass [{name}]."
+        )
+    lengths = np.array([len(case) for case in cases])
+    steps = np.arange(lengths.max())
+    return np.stack([case.take(steps, axis=0, mode="clip") for case in cases]), lengths
+
+
+def encode_labels(y: ArrayLike, n_cases: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes, and each case's index into them."""
     y = np.asarray(y)
     if y.shape != (n_cases,):
         raise ValueError(
@@ -111,9 +143,11 @@ def _encode_labels(y: ArrayLike, n_cases: int) -> tuple[np.ndarray, np.ndarray]:
     return classes, labels.astype(np.int64)
 
 
-def check_count(name: str, value: Any) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-        raise ValueError(f"Expected {name} to be a whole number of at least 1, got {value!r}.")
+def check_count(name: str, value: Any, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(
+            f"Expected {name} to be a whole number of at least {least}, got {value!r}."
+        )
     return int(value)
 
 
@@ -135,3 +169,31 @@ def own_generator(random_state: Any) -> np.random.Generator:
         "Expected random_state to be None, a whole number of at least 0 or a NumPy generator, "
         f"got {random_state!r}."
     )
+
+
+def check_share(name: str, value: Any) -> float:
+    if not (isinstance(value, Real) and 0 < float(value) < 1):
+        raise ValueError(f"Expected {name} to be a number above 0 and below 1, got {value!r}.")
+    return float(value)
+
+
+def check_device(device: Any) -> torch.device:
+    try:
+        probe = torch.zeros(1, device=torch.device(device))
+        probe.cpu()
+    except (AssertionError, ImportError, RuntimeError, TypeError) as error:
+        raise ValueError(
+            f"Expected device to be one that torch {torch.__version__} can use on this machine, "
+            f"got {device!r}. Pass device='cpu'. A GPU needs its driver and a torch built for it."
+        ) from error
+    return probe.device
+
+
+def check_state(state: Mapping[str, np.ndarray], expected: Shapes) -> None:
+    for name in sorted(expected.keys() | state.keys()):
+        found = state[name].shape if name in state else "absent"
+        if found != expected.get(name):
+            raise ValueError(
+                f"Expected state[{name!r}] to be {expected.get(name, 'absent')}, got {found}. "
+                "Load a whole state_dict() into a model of the same class and settings."
+            )

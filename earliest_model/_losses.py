@@ -18,6 +18,7 @@ FINAL_EXPLORATION = 0.001  # epsilon falls exponentially from 1 to this
 class Batch(NamedTuple):
     states: Tensor  # (T, M, H, B)
     labels: Tensor  # (M, B), class indices
+    lengths: Tensor  # (M, B), the steps of each series that are not padding
     setting: Tensor  # (M, 1), each model's own lam, halt_step or penalty
     progress: Tensor  # (M, 1), the share of each model's training that is done
     noise: Tensor  # (M, B), uniform on [0, 1), from each model's own generator
@@ -27,8 +28,8 @@ Loss = Callable[[Stack, Batch], Tensor]
 
 
 def fixed_step_loss(stack: Stack, batch: Batch) -> Tensor:
-    """LSTM-FH: cross-entropy at the halting step."""
-    last = (batch.setting.long() - 1).expand_as(batch.labels)
+    """LSTM-FH: cross-entropy at the halting step, or at the last of a shorter series."""
+    last = torch.minimum(batch.setting.long(), batch.lengths) - 1
     logits = head(stack, "discriminator", _at(batch.states, last))
     return -_log_likelihood(logits, batch.labels)
 
@@ -39,7 +40,13 @@ def monotone_loss(stack: Stack, batch: Batch) -> Tensor:
     p = log_p.exp()
     # The best so far is a target. With a gradient, the penalty would be met by starting worse.
     best = p.detach().cummax(dim=0).values
-    return (batch.setting * (best - p).relu() - log_p).mean(dim=0)
+    return _mean_over_steps(batch.setting * (best - p).relu() - log_p, batch.lengths)
+
+
+def risk_loss(stack: Stack, batch: Batch) -> Tensor:
+    """Cross-entropy at each step, which the true probabilities minimise."""
+    log_p = _log_likelihood(head(stack, "discriminator", batch.states), batch.labels)
+    return -_mean_over_steps(log_p, batch.lengths)
 
 
 def earliest_loss(stack: Stack, batch: Batch) -> Tensor:
@@ -48,7 +55,8 @@ def earliest_loss(stack: Stack, batch: Batch) -> Tensor:
     observed = batch.states.detach()[:-1]  # (T - 1, M, H, B)
     halt_logits = head(stack, "controller", observed)[:, :, 0]  # (T - 1, M, B), eq. 3.6
     baseline = head(stack, "baseline", observed)[:, :, 0]
-    episode = sample_episode(halt_logits.detach(), FINAL_EXPLORATION**batch.progress, batch.noise)
+    epsilon = FINAL_EXPLORATION**batch.progress
+    episode = sample_episode(halt_logits.detach(), epsilon, batch.noise, batch.lengths)
 
     logits = head(stack, "discriminator", _at(batch.states, episode.last))  # (M, C, B), eq. 3.8
     reward = torch.where(logits.detach().max(dim=1).indices == batch.labels, 1.0, -1.0)
@@ -62,20 +70,21 @@ def earliest_loss(stack: Stack, batch: Batch) -> Tensor:
 
 class Episode(NamedTuple):
     last: Tensor  # (M, B), index of the halting step
-    reached: Tensor  # (T - 1, M, B), 1 up to and including that step, then 0
+    reached: Tensor  # (T - 1, M, B), 1 where the controller was asked, then 0
     waited: Tensor  # (T - 1, M, B), 1 before that step, then 0
     hazard: Tensor  # (T - 1, M, B), the probability of halting that the actions were drawn with
 
 
-def sample_episode(halt_logits: Tensor, epsilon: Tensor, noise: Tensor) -> Episode:
+def sample_episode(halt_logits: Tensor, epsilon: Tensor, noise: Tensor, lengths: Tensor) -> Episode:
     """Draw where each series halts under the epsilon-greedy policy (eq. 3.7)."""
     # A random action halts with probability 1 / (steps left), which makes every halting step
     # equally likely. A fair coin would show the discriminator step 10 once in 512 series.
-    steps_left = torch.arange(len(halt_logits) + 1, 1, -1, device=noise.device)[:, None, None]
-    hazard = (1 - epsilon) * halt_logits.sigmoid() + epsilon / steps_left
+    steps_left = _steps_left(lengths, halt_logits)
+    has_choice = (steps_left - 1).clamp_(0, 1)  # a series's last step halts it
+    hazard = torch.addcdiv((1 - epsilon) * halt_logits.sigmoid(), epsilon, steps_left.clamp_(min=1))
     # Inverting the survival function equals a Bernoulli draw at every step, with one number.
-    waited = ((1 - hazard).cumprod(dim=0) > noise).to(hazard.dtype)
-    reached = torch.cat([torch.ones_like(noise)[None], waited])[:-1]
+    waited = ((1 - hazard).cumprod(dim=0) > noise) * has_choice
+    reached = torch.cat([torch.ones_like(noise)[None], waited])[:-1] * has_choice
     return Episode(waited.sum(dim=0).long(), reached, waited, hazard)
 
 
@@ -88,6 +97,16 @@ def reinforce(halt_logits: Tensor, episode: Episode, advantage: Tensor) -> Tenso
     chosen = (episode.waited - halt_logits.sigmoid()).abs()  # 1 - p for a wait, p for a halt
     drawn = (episode.waited - episode.hazard).abs().clamp(min=1e-12)
     return chosen * (-advantage / drawn)
+
+
+def _steps_left(lengths: Tensor, like: Tensor) -> Tensor:
+    """(T, M, B): the steps from each timestep to the series's end, that one included."""
+    steps = torch.arange(len(like), dtype=like.dtype, device=like.device)
+    return lengths.to(like.dtype) - steps[:, None, None]
+
+
+def _mean_over_steps(values: Tensor, lengths: Tensor) -> Tensor:
+    return (values * _steps_left(lengths, values).clamp_(0, 1)).sum(dim=0) / lengths
 
 
 def _at(states: Tensor, index: Tensor) -> Tensor:

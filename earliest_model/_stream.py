@@ -1,15 +1,12 @@
-"""Run a fitted network over series as they arrive. Every prediction goes through here."""
+"""Follow series as they arrive, and keep each case's call. Every prediction goes through here."""
 
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
 
-from earliest_model import _lstm
-from earliest_model._data import as_numbers, as_series
-from earliest_model._network import gate_weight, head, one_thread
+from earliest_model._data import Series, SeriesLike, as_numbers, as_series, hold_last
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,23 +19,29 @@ class Decision:
     halted: np.ndarray  # (cases,), bool
 
 
+class Reader(ABC):
+    """A fitted model's part in one stream."""
+
+    @abstractmethod
+    def read(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Take the next steps (cases, k, variables), or refuse them and change nothing.
+
+        Returns the probabilities (cases, k, classes) after each, and where to halt (cases, k).
+        """
+
+    def call(self, probabilities: np.ndarray) -> np.ndarray:
+        """The index of the class to call."""
+        return probabilities.argmax(axis=-1)
+
+
 class Stream:
-    """The state of a set of cases. It keeps the weights it began with, whatever the model does."""
+    """The state of a set of cases. It keeps the model it began with, even if that is refitted."""
 
     def __init__(
-        self,
-        weights: Mapping[str, np.ndarray],
-        *,
-        mean: np.ndarray,
-        scale: np.ndarray,
-        classes: np.ndarray,
-        n_timesteps: int,
-        deadline: int,
+        self, reader: Reader, classes: np.ndarray, n_timesteps: int, n_variables: int
     ) -> None:
-        # A stack of one, in float64 so that rounding does not tie a case's call to its batch.
-        self._stack = {k: torch.tensor(w, dtype=torch.float64)[None] for k, w in weights.items()}
-        self._mean, self._scale, self._classes = mean, scale, classes
-        self._n_timesteps, self._deadline = n_timesteps, deadline
+        self._reader, self._classes = reader, classes
+        self._n_timesteps, self._n_variables = n_timesteps, n_variables
         self._n_steps = 0
 
     def update(self, next_steps: ArrayLike) -> Decision:
@@ -48,32 +51,42 @@ class Stream:
         step. With one, (cases, k) is k steps and (cases,) is one.
         """
         steps = as_numbers(next_steps, "next_steps")
-        n_variables = len(self._mean)
-        if steps.shape[1:] == (() if n_variables == 1 else (n_variables,)) and steps.ndim:
+        if (
+            steps.shape[1:] == (() if self._n_variables == 1 else (self._n_variables,))
+            and steps.ndim
+        ):
             steps = steps[:, np.newaxis]
         self._advance(steps, "next_steps")
         return self._decision()
 
     def _decision(self) -> Decision:
-        labels = self._classes[self._probabilities.argmax(axis=1)]
+        labels = self._classes[self._reader.call(self._probabilities)]
         return Decision(
             labels, self._probabilities.copy(), self._n_steps_seen.copy(), self._halted.copy()
         )
 
-    def _advance(self, X: ArrayLike, name: str) -> np.ndarray:
+    def _advance(self, X: SeriesLike, name: str) -> np.ndarray:
         """Read the steps of `X`, and return the probabilities (cases, k, classes) after each."""
         series = self._check(X, name)
+        path, halts = self._reader.read(series.values)
+        n_cases, n_new, _ = path.shape
         if self._n_steps == 0:
-            self._start(n_cases=len(series))
-        standardised = torch.from_numpy((series - self._mean) / self._scale)
-        with one_thread():
-            weight = gate_weight(self._stack)
-            path = [self._step(weight, x[None]) for x in standardised.permute(1, 2, 0)]
-        return np.stack(path, axis=1)
+            self._start(n_cases)
+        is_last = self._n_steps + np.arange(1, n_new + 1) == self._n_timesteps
+        halts = (halts | is_last) & series.observed
+        halts_now = halts.any(axis=1)
+        last_read = np.where(halts_now, halts.argmax(axis=1), series.lengths - 1)
 
-    def _check(self, X: ArrayLike, name: str) -> np.ndarray:
-        series = as_series(X, name, n_variables=len(self._mean))
-        n_cases, n_steps = len(series), self._n_steps + series.shape[1]
+        waiting = ~self._halted
+        self._probabilities[waiting] = path[waiting, last_read[waiting]]
+        self._n_steps_seen[waiting] = self._n_steps + last_read[waiting] + 1
+        self._halted |= halts_now
+        self._n_steps += n_new
+        return hold_last(path, series.lengths, n_new)
+
+    def _check(self, X: SeriesLike, name: str) -> Series:
+        series = as_series(X, name, n_variables=self._n_variables)
+        n_cases, n_steps = len(series.values), self._n_steps + series.values.shape[1]
         if self._n_steps and n_cases != len(self._halted):
             raise ValueError(
                 f"Expected the stream's {len(self._halted)} cases in {name}, got {n_cases}. "
@@ -87,25 +100,6 @@ class Stream:
         return series
 
     def _start(self, n_cases: int) -> None:
-        hidden_size = self._stack["lstm.recurrent_weight"].shape[-1]
-        self._hidden = self._cell = torch.zeros(1, hidden_size, n_cases, dtype=torch.float64)
-        self._survival = np.ones(n_cases)  # the chance that the policy would still be waiting
         self._probabilities = np.empty((n_cases, len(self._classes)))
         self._n_steps_seen = np.zeros(n_cases, np.int64)
         self._halted = np.zeros(n_cases, bool)
-
-    def _step(self, weight: torch.Tensor, x: torch.Tensor) -> np.ndarray:
-        self._hidden, self._cell, *_ = _lstm.step(weight, x, self._hidden, self._cell)
-        self._n_steps += 1
-        probabilities = head(self._stack, "discriminator", self._hidden)[0].softmax(0).T.numpy()
-        if "controller.weight" in self._stack:
-            p_halt = head(self._stack, "controller", self._hidden)[0, 0].sigmoid()  # eq. 3.6
-            self._survival *= 1 - p_halt.numpy()
-
-        waiting = ~self._halted
-        self._probabilities[waiting] = probabilities[waiting]
-        self._n_steps_seen[waiting] = self._n_steps
-        # Halt at the median of the policy's halting step. Halting when p_t > 1/2 would never stop
-        # a policy with p_t = 0.4 throughout, which in training stops after 2.5 steps on average.
-        self._halted |= (self._survival <= 0.5) | (self._n_steps >= self._deadline)
-        return probabilities

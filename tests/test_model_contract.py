@@ -13,17 +13,31 @@ from sklearn.model_selection import cross_val_score
 from sklearn.utils import get_tags
 
 from calchas_model import CalchasClassifier
-from earliest_model import EarliestClassifier, LstmFhClassifier, LstmSClassifier
+from earliest_model import (
+    CertifiedStoppingClassifier,
+    EarliestClassifier,
+    LstmFhClassifier,
+    LstmRiskClassifier,
+    LstmSClassifier,
+    OptimalStoppingClassifier,
+)
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 N_STEPS = 6
 BRIEF = {"epochs": 8, "learning_rate": 0.02, "random_state": 0}
-MODELS = [
-    EarliestClassifier(lam=0.03, **BRIEF),
+FIXED_STEP = [
     LstmFhClassifier(halt_step=4, **BRIEF),
     LstmSClassifier(halt_step=4, **BRIEF),
+    LstmRiskClassifier(halt_step=4, cell="gru", **BRIEF),
     CalchasClassifier(halt_step=4, random_state=0),
+]
+MODELS = [
+    *FIXED_STEP,
+    EarliestClassifier(lam=0.03, **BRIEF),
+    OptimalStoppingClassifier(LstmRiskClassifier(**BRIEF), n_folds=2, random_state=0),
+    CertifiedStoppingClassifier(LstmRiskClassifier(**BRIEF), max_loss=0.15, random_state=0),
+    OptimalStoppingClassifier(CalchasClassifier(), n_folds=2, random_state=0),
 ]
 
 
@@ -194,7 +208,7 @@ class TestScikitLearn:
     def test_fit_returns_self_and_keeps_the_arguments(self, model, template):
         assert is_classifier(model)
         assert model.fit(X.tolist(), y.tolist()) is model
-        assert model.get_params() == template.get_params()
+        assert repr(model.get_params()) == repr(template.get_params())
 
     def test_pickle(self, fitted):
         assert_same_decision(pickle.loads(pickle.dumps(fitted)).decide(X_new), fitted.decide(X_new))
@@ -217,7 +231,7 @@ class TestStoredState:
     def test_round_trip_through_safetensors(self, fitted):
         state = fitted.state_dict()
         assert all(type(a) is np.ndarray and a.flags.c_contiguous for a in state.values())
-        restored = type(fitted)(**fitted.get_params()).load_state_dict(load(save(state)))
+        restored = type(fitted)(**fitted.get_params(deep=False)).load_state_dict(load(save(state)))
         assert_same_decision(restored.decide(X_new), fitted.decide(X_new))
         assert_array_equal(restored.predict_proba_path(X_new), fitted.predict_proba_path(X_new))
 
@@ -285,12 +299,12 @@ class TestBadInput:
         series[3, 2, 1] = np.nan
         if get_tags(fitted).input_tags.allow_nan:
             assert_allclose(fitted.predict_proba_path(series).sum(axis=2), 1)
-        elif not isinstance(fitted, CalchasClassifier):
+        elif "Calchas" not in repr(fitted):
             with pytest.raises(ValueError, match="finite"):
                 fitted.decide(series)
 
 
-@pytest.mark.parametrize("template", MODELS[1:], ids=lambda m: type(m).__name__, scope="module")
+@pytest.mark.parametrize("template", FIXED_STEP, ids=lambda m: type(m).__name__, scope="module")
 class TestFixedHalting:
     @pytest.mark.parametrize(("halt_step", "expected"), [(1, 1), (4, 4), (None, N_STEPS)])
     def test_halts_at_halt_step(self, model, halt_step, expected):

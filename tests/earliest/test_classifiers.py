@@ -108,6 +108,7 @@ def test_the_stored_format():
     assert {name: array.shape for name, array in state.items()} == {
         "classes": (2,),
         "n_timesteps": (),
+        "n_variables": (),
         "input.mean": (5,),
         "input.scale": (5,),
         "embedding.weight": (3, 5),
@@ -123,16 +124,19 @@ def test_the_stored_format():
         "baseline.bias": (1,),
     }
     for other in (EarliestClassifier(hidden_size=4), LstmSClassifier(hidden_size=3)):
-        with pytest.raises(ValueError, match="same class and hidden_size"):
+        with pytest.raises(ValueError, match="same class and settings"):
             other.load_state_dict(state)
 
 
 def test_the_public_names():
     assert sorted(name for name in vars(earliest_model) if not name.startswith("_")) == [
+        "CertifiedStoppingClassifier",
         "Decision",
         "EarliestClassifier",
         "LstmFhClassifier",
+        "LstmRiskClassifier",
         "LstmSClassifier",
+        "OptimalStoppingClassifier",
         "fit_together",
     ]
 

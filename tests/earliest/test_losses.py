@@ -42,6 +42,7 @@ def batch_of(states, setting, progress=GREEDY):
     return Batch(
         states[:, None, :, None].expand(-1, -1, -1, N_EPISODES),
         torch.zeros(1, N_EPISODES, dtype=torch.long),
+        torch.full((1, N_EPISODES), T),
         torch.tensor([[setting]]).double(),
         torch.tensor([[progress]]).double(),
         NOISE,
@@ -102,7 +103,9 @@ def test_only_the_cross_entropy_reaches_the_lstm():
 
 
 def test_exploration_halts_equally_often_at_every_step():
-    episode = sample_episode(torch.full((T - 1, 1, 1), 5.0), torch.ones(1, 1), NOISE)
+    episode = sample_episode(
+        torch.full((T - 1, 1, 1), 5.0), torch.ones(1, 1), NOISE, torch.tensor([[T]])
+    )
     assert_allclose(np.bincount(episode.last[0]) / N_EPISODES, 1 / T, atol=1e-3)
 
 

@@ -31,7 +31,7 @@ def reference_states(weights, x):
 def test_states_and_gradients_match_torch_lstm():
     stack = {
         name: randn(M, *shape, seed=seed).requires_grad_()
-        for seed, (name, shape) in enumerate(weight_shapes(V, H, heads={}).items())
+        for seed, (name, shape) in enumerate(weight_shapes("lstm", V, H, heads={}).items())
     }
     x, upstream = randn(T, M, V, B, seed=10), randn(T, M, H, B, seed=11)
     actual = encode(stack, x)
