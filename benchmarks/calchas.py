@@ -18,23 +18,13 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
 
-from calchas_model import CalchasClassifier, _classifier, _noise, _partition, _piecewise
+from calchas_model import CalchasClassifier, _classifier, _noise, _partition, _polynomial
+from pipelines.reproduction.calchas.waveform import Data, waveforms
 
-Data = tuple[np.ndarray, np.ndarray]
 Split = tuple[Data, Data]
 
 N_RUNS = 5
 VITALS = ("HR", "RespRate", "SysABP", "DiasABP", "MAP")
-
-
-def waveforms(n: int, rng: np.random.Generator, variance: float) -> Data:
-    """Breiman's problem: a random mixture of two of three triangles, plus noise."""
-    triangles = np.maximum(6 - np.abs(np.arange(1, 22) - np.array([[7], [15], [11]])), 0)
-    y = rng.integers(3, size=n)
-    first, second = np.array([[0, 1], [0, 2], [1, 2]])[y].T
-    u = rng.random((n, 1))
-    noise = rng.normal(scale=np.sqrt(variance), size=(n, 21))
-    return u * triangles[first] + (1 - u) * triangles[second] + noise, y
 
 
 def vital_signs(n: int, rng: np.random.Generator, n_hours: int = 10) -> Data:
@@ -126,7 +116,7 @@ def departures() -> dict[str, AbstractContextManager]:
             _partition, "_shorten", lambda _, subsets, *__: subsets
         ),
         "independent errors": patch.object(_classifier, "estimate_noise", independent),
-        "a weak variance prior": patch.object(_piecewise, "VARIANCE_PRIOR_WEIGHT", 0.1),
+        "a weak variance prior": patch.object(_polynomial, "VARIANCE_PRIOR_WEIGHT", 0.1),
     }
 
 

@@ -1,19 +1,20 @@
 """The scikit-learn estimator."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Real
-from typing import Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
+from calchas_model._description import describe
+from calchas_model._evidence import Evidence
 from calchas_model._model import Model
 from calchas_model._noise import VARIANCE_FLOOR, Noise, estimate_noise
-from calchas_model._partition import induce_k_model
-from calchas_model._piecewise import CurveFitter
+from calchas_model._partition import induce_k_models
 from calchas_model._scaling import Scaling
 from calchas_model._stream import Decision, Stream
 from calchas_model._validation import (
@@ -23,27 +24,38 @@ from calchas_model._validation import (
     check_noise_variance,
     check_prefix,
     check_series,
+    check_variables,
 )
+from calchas_model._variation import induce_with_variation
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_BATCH_SIZE = 1024  # cases, whose filters then stay in the processor's cache
 
 
 class CalchasClassifier(ClassifierMixin, BaseEstimator):
     """Describe each class by a few noisy piecewise polynomials, chosen by message length.
 
-    `X` is (cases, timesteps, variables), or (cases, timesteps) for one variable. Variables count
-    as independent given a disjunct, and a prefix is scored on the steps seen.
+    `X` is (cases, timesteps, variables), or (cases, timesteps) for one variable. NaN is a
+    missing value and is left out of the likelihood, as are the steps after a prefix.
 
     Parameters
     ----------
     halt_step : int or None, default=None
         The number of steps after which `decide` halts; None is all of them. Training does not
         depend on it, so it can be changed on a fitted model.
+    variation : "auto" or None, default=None
+        None is the paper's method. With "auto", a disjunct also has the directions of variation
+        that shorten the message, and is scored by its density.
     max_degree : int, default=3
         The highest degree of a piece.
     noise_variance : float, array of shape (variables,) or None, default=None
         The expected variance of the noise in the input's units. If given, errors are taken to be
-        independent from step to step, as in the paper. None estimates the noise.
+        independent from step to step, as in the paper. None estimates the noise, which
+        `variation="auto"` always does.
     significance : float, default=0.01
-        The level of the chi-square test that admits a series to a disjunct.
+        The level of the chi-square test that admits a series to a disjunct, in the paper's form.
     random_state : int or None, default=None
         Unused, since training is deterministic.
 
@@ -63,12 +75,14 @@ class CalchasClassifier(ClassifierMixin, BaseEstimator):
         self,
         halt_step: int | None = None,
         *,
+        variation: Literal["auto"] | None = None,
         max_degree: int = 3,
         noise_variance: ArrayLike | None = None,
         significance: float = 0.01,
         random_state: int | None = None,
     ) -> None:
         self.halt_step = halt_step
+        self.variation = variation
         self.max_degree = max_degree
         self.noise_variance = noise_variance
         self.significance = significance
@@ -83,40 +97,59 @@ class CalchasClassifier(ClassifierMixin, BaseEstimator):
         max_degree = check_integer("max_degree", self.max_degree, 0)
         if not (isinstance(self.significance, Real) and 0 < self.significance < 1):
             raise ValueError(f"significance must lie between 0 and 1, got {self.significance!r}.")
+        if self.variation not in (None, "auto"):
+            raise ValueError(f'variation must be "auto" or None, got {self.variation!r}.')
+        if self.variation and self.noise_variance is not None:
+            raise ValueError('variation="auto" learns the noise. Leave noise_variance at None.')
+        if np.isnan(series).all():
+            raise ValueError("Expected some finite values in X, got only NaN. Check its source.")
 
         scaling = Scaling.fit(series)
         by_class = [scaling.standardise(series[encoded == c]) for c in range(len(classes))]
-        noise = self._expected_noise(by_class, scaling)
-        fitter = CurveFitter(n_timesteps, max_degree, noise.variance)
-        n_points = n_timesteps * int(scaling.varies.sum())
-        k_models = [
-            induce_k_model(members, fitter, self.significance, noise.redundancy, n_points)
-            for members in by_class
-        ]
-
-        subsets = [subset for k_model in k_models for subset in k_model]
-        model = Model(
-            classes=classes,
-            scaling=scaling,
-            noise_variance=noise.variance,
-            disjunct_class=np.repeat(np.arange(len(classes)), [len(k) for k in k_models]),
-            disjunct_n_series=np.array([len(s.members) for s in subsets]),
-            disjunct_mean=np.stack([s.curve.mean for s in subsets]),
-            disjunct_variance=np.stack([s.curve.variance for s in subsets]),
-            disjunct_piece_degree=np.stack([s.curve.piece_degree for s in subsets]),
-        )
-        return self._set_model(model)
+        if self.variation and n_cases > len(classes):  # one series a class shows no variation
+            processes = induce_with_variation(by_class, max_degree)
+            variance = np.average(processes.variance[:, 0], axis=0, weights=processes.n_series)
+        else:
+            noise = self._expected_noise(by_class, scaling)
+            processes = induce_k_models(by_class, max_degree, noise, self.significance)
+            variance = noise.variance
+        return self._set_model(Model(classes, variance, scaling, processes))
 
     def predict_proba_path(self, X: ArrayLike) -> np.ndarray:
         """Probabilities (cases, timesteps, classes), each step from its prefix alone."""
         series = self._check_prefix(X)
         n_cases, n_steps, _ = series.shape
         path = np.empty((n_cases, n_steps, len(self.classes_)))
-        chi_square = np.zeros((n_cases, len(self.disjuncts_)))
-        for step in range(n_steps):
-            chi_square += self._model.chi_square_terms(series[:, step], step)
-            path[:, step] = self._model.posterior(chi_square, step + 1)
+        for cases in gen_batches(n_cases, _BATCH_SIZE):
+            evidence = Evidence(self._model, len(series[cases]))
+            for step in range(n_steps):
+                evidence.add(series[cases, step])
+                path[cases, step] = evidence.probabilities()
         return path
+
+    def novelty(self, X: ArrayLike) -> np.ndarray:
+        """How badly each series fits every class, on all the steps given: (cases,), from 0 up.
+
+        It is -log10 of the chi-square tail under the disjunct that fits best. Real series have
+        heavier tails than that, so set a threshold on held-out series of the known classes.
+        """
+        series = self._check_prefix(X)
+        evidence = Evidence(self._model, len(series))
+        for step in range(series.shape[1]):
+            evidence.add(series[:, step])
+        return evidence.novelty()
+
+    def describe(self, variables: Sequence[str] | None = None) -> str:
+        """Each class's curves in words. `variables` names the last axis of X."""
+        check_is_fitted(self)
+        return describe(self.disjuncts_, check_variables(variables, self.n_variables_))
+
+    def plot(self, variables: Sequence[str] | None = None) -> "Figure":
+        """Each class's curves, with a band of one standard deviation. Needs Matplotlib."""
+        from calchas_model._plot import plot
+
+        check_is_fitted(self)
+        return plot(self.disjuncts_, check_variables(variables, self.n_variables_))
 
     def decide(self, X: ArrayLike) -> Decision:
         """The call at `halt_step`, or a provisional one if X ends before it."""
@@ -146,7 +179,7 @@ class CalchasClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.three_d_array = True
+        tags.input_tags.three_d_array = tags.input_tags.allow_nan = True
         return tags
 
     def _expected_noise(self, by_class: list[np.ndarray], scaling: Scaling) -> Noise:
@@ -160,7 +193,7 @@ class CalchasClassifier(ClassifierMixin, BaseEstimator):
     def _set_model(self, model: Model) -> Self:
         self._model = model
         self.classes_ = model.classes
-        self.disjuncts_ = [model.disjunct(i) for i in range(len(model.disjunct_class))]
+        self.disjuncts_ = [model.disjunct(i) for i in range(len(model.processes.owner))]
         self.noise_variance_ = model.in_input_units(model.noise_variance)
         self.n_timesteps_, self.n_variables_ = model.n_timesteps, model.n_variables
         return self

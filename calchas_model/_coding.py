@@ -31,6 +31,17 @@ def signed_bits(n: np.ndarray) -> np.ndarray:
     return universal_bits(magnitude + 1.0) + np.minimum(magnitude, 1.0)
 
 
+def parameter_bits(n_series: int) -> float:
+    """Length of a real number and its sign, at the precision that so many series warrant."""
+    return 0.5 * float(np.log2(n_series)) + 1
+
+
+def partition_bits(sizes: ArrayLike) -> float:
+    """Length of the number of subsets, and of which one each series is in."""
+    counts = np.asarray(sizes)
+    return float(universal_bits(len(counts)) - counts @ np.log2(counts / counts.sum()))
+
+
 def golden_section(
     objective: Callable[[np.ndarray], np.ndarray], low: np.ndarray, high: np.ndarray, n_steps: int
 ) -> np.ndarray:

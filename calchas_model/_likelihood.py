@@ -1,26 +1,40 @@
-"""The paper's likelihood, Pr(chi-square >= the observed statistic), in log space."""
+"""Likelihoods in log space: the paper's chi-square tail, and a density."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import gammaincc, gammaln
 
 _UNDERFLOW = 1e-280
 _FRACTION_DEPTH = 12  # ample wherever the tail underflows
+_KNEE_SD = 4.0  # standard deviations of chi-square above its mean
 
 
-def log_chi_square_tail(statistic: np.ndarray, degrees_of_freedom: int) -> np.ndarray:
+def log_chi_square_tail(statistic: np.ndarray, degrees_of_freedom: ArrayLike) -> np.ndarray:
     """log Pr(chi-square >= statistic), finite and decreasing however far out it lies."""
-    if degrees_of_freedom == 0:
-        return np.zeros_like(statistic)
-    a, x = degrees_of_freedom / 2, statistic / 2
+    # With no values the statistic is 0, whose tail is 1 for any degrees of freedom.
+    a, x = np.broadcast_arrays(np.maximum(degrees_of_freedom, 1) / 2, statistic / 2)
     tail = gammaincc(a, x)
     log_tail = np.log(np.maximum(tail, _UNDERFLOW))
 
     far = tail < _UNDERFLOW
     if far.any():
         # Legendre's continued fraction for the incomplete gamma function, from the bottom up.
-        x = x[far]
+        a, x = a[far], x[far]
         fraction = x + 2 * _FRACTION_DEPTH + 1 - a
         for i in range(_FRACTION_DEPTH, 0, -1):
             fraction = x + 2 * i - 1 - a - i * (i - a) / fraction
         log_tail[far] = a * np.log(x) - x - gammaln(a) - np.log(fraction)
     return log_tail
+
+
+def log_density(
+    chi_square: np.ndarray, log_determinant: np.ndarray, n_values: np.ndarray
+) -> np.ndarray:
+    """Gauss's density, continued as a power law where Gaussian series hardly ever reach.
+
+    Otherwise one mistyped reading would decide a call. The mass that this adds is the same for
+    every disjunct, and is left out.
+    """
+    knee = n_values + _KNEE_SD * np.sqrt(2 * np.maximum(n_values, 1))
+    distance = np.minimum(chi_square, knee) + knee * np.log(np.maximum(chi_square / knee, 1.0))
+    return -0.5 * (distance + log_determinant + n_values * np.log(2 * np.pi))

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
 
+from calchas_model._piecewise import Moments
+
 # In units of a variable's own variance: far above rounding error, far below any real noise.
 VARIANCE_FLOOR = 1e-10
 # With one series in each class there is no scatter. This is small enough to keep their shapes.
@@ -31,46 +33,71 @@ def estimate_noise(series_by_class: list[np.ndarray]) -> Noise:
     baseline, and every patient would then be a process. The scatter around one mean per class
     would hide real processes.
     """
-    scatters = [_rough_residuals(_thin(series)) for series in series_by_class]
-    residuals = np.concatenate([residual for residual, _ in scatters])  # (series, steps, variables)
-    n_free = sum(n for _, n in scatters)
+    residuals, n_free, n_free_values = [], 0, 0
+    for series in map(_thin, series_by_class):
+        group = _rough_groupings(_filled(series))[-1]
+        for members in (series[group == g] for g in np.unique(group)):
+            moments = Moments.of(members)
+            residuals.append(np.nan_to_num(members - moments.mean))
+            n_free += len(members) - 1
+            n_free_values += np.maximum(moments.count - 1, 0).sum(axis=0)
+    pooled = np.concatenate(residuals)  # (series, steps, variables)
+    variance = (pooled**2).sum(axis=(0, 1)) / np.maximum(n_free_values, 1)
+    unseen = 1.0 if n_free else _UNSEEN_VARIANCE  # a rare variable is given all its own variance
+    variance = np.where(n_free_values, np.maximum(variance, VARIANCE_FLOOR), unseen)
     if n_free == 0:
-        return Noise(np.full(residuals.shape[2], _UNSEEN_VARIANCE))
-    variance = np.maximum((residuals**2).mean(axis=1).sum(axis=0) / n_free, VARIANCE_FLOOR)
-    return Noise(variance, max(1.0, _effective_variance(residuals / np.sqrt(variance), n_free)))
+        return Noise(variance)
+    return Noise(variance, max(1.0, _effective_variance(pooled / np.sqrt(variance), n_free)))
+
+
+def rough_partitions(series: np.ndarray) -> list[np.ndarray]:
+    """Each series' group among 2, 3, ... groups, for as many as could be separate processes."""
+    sample = _filled(_thin(series))
+    partitions = []
+    for group in _rough_groupings(sample)[1:]:
+        distances = [np.nansum((series - m) ** 2, axis=(1, 2)) for m in _means(sample, group)]
+        partitions.append(np.unique(np.argmin(distances, axis=0), return_inverse=True)[1])
+    return partitions
+
+
+def _filled(series: np.ndarray) -> np.ndarray:
+    """With each gap at its step's mean, where it pulls towards no group."""
+    return np.where(np.isnan(series), Moments.of(series).mean, series)
+
+
+def _means(series: np.ndarray, group: np.ndarray) -> np.ndarray:
+    return np.stack([series[group == g].mean(axis=0) for g in range(group.max() + 1)])
 
 
 def _thin(series: np.ndarray) -> np.ndarray:
     """At most `_MAX_SERIES` series, spread evenly from the most typical to the least."""
     if len(series) <= _MAX_SERIES:
         return series
-    order = np.argsort(((series - series.mean(axis=0)) ** 2).sum(axis=(1, 2)), kind="stable")
+    distance = np.nansum((series - Moments.of(series).mean) ** 2, axis=(1, 2))
     ranks = (np.arange(_MAX_SERIES) + 0.5) * len(series) / _MAX_SERIES
-    return series[order[ranks.astype(np.intp)]]
+    return series[np.argsort(distance, kind="stable")[ranks.astype(np.intp)]]
 
 
-def _rough_residuals(series: np.ndarray) -> tuple[np.ndarray, int]:
-    """Residuals around Ward's groups, and their degrees of freedom.
+def _rough_groupings(series: np.ndarray) -> list[np.ndarray]:
+    """Ward's groups of complete series: one group, then two, up to the best number.
 
     Twice as many groups must halve the effective variance. Separate processes do that, and so
     does a family with one parameter; a cloud that varies in several directions does not.
     """
     n_series = len(series)
-    candidates = [(series - series.mean(axis=0), n_series - 1)]
+    groupings = [np.zeros(n_series, dtype=np.intp)]
     max_groups = min(_MAX_GROUPS, n_series // _MIN_SERIES_PER_GROUP)
     if max_groups < 2:
-        return candidates[0]
+        return groupings
 
     tree = ward(series.reshape(n_series, -1))
-    for n_groups in range(2, max_groups + 1):
-        group = fcluster(tree, n_groups, criterion="maxclust") - 1
-        means = np.stack([series[group == g].mean(axis=0) for g in range(group.max() + 1)])
-        candidates.append((series - means[group], n_series - len(means)))
-    costs = [
-        (n_series - n_free) * max(_effective_variance(residuals, n_free), VARIANCE_FLOOR)
-        for residuals, n_free in candidates
-    ]
-    return candidates[int(np.argmin(costs))]
+    groupings += [fcluster(tree, n, criterion="maxclust") - 1 for n in range(2, max_groups + 1)]
+    costs = []
+    for group in groupings:
+        means = _means(series, group)
+        variance = _effective_variance(series - means[group], n_series - len(means))
+        costs.append(len(means) * max(variance, VARIANCE_FLOOR))
+    return groupings[: int(np.argmin(costs)) + 1]
 
 
 def _effective_variance(residuals: np.ndarray, n_free: int) -> float:

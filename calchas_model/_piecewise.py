@@ -1,18 +1,16 @@
 """The piecewise polynomial of shortest message for one subset of series."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
+from sklearn.utils import gen_batches
 
-from calchas_model._coding import bounded_bits, golden_section, signed_bits
+from calchas_model._coding import bounded_bits
+from calchas_model._polynomial import Regression, encode_polynomials
 
-# Observations at the expected variance that the prior adds for each real one. The chi-square
-# tail does not charge a disjunct for being wide, so a weak prior lets one capture every series.
-VARIANCE_PRIOR_WEIGHT = 3.0
-
-# Coefficients are multiples of their standard error times 2 ** precision, in this range.
-_PRECISIONS = (-3, 4)
-_SEARCH_STEPS = 6  # narrows that range to less than half a bit
+_BATCH_PAIRS = 8000  # of breakpoints, over the variables that are fitted together
+_DEPENDENT = 1e-9  # a term with less of its square norm left is a mix of the lower terms
 
 
 @dataclass(frozen=True)
@@ -22,171 +20,157 @@ class Curve:
     mean: np.ndarray  # (timesteps, variables)
     variance: np.ndarray  # (timesteps, variables)
     piece_degree: np.ndarray  # (timesteps, variables): the degree where a piece starts, else -1
-    model_bits: float
-    data_bits: float
+    model_bits: np.ndarray  # (variables,)
+    data_bits: np.ndarray  # (variables,)
 
 
 @dataclass(frozen=True)
-class Polynomials:
-    """The polynomial of shortest message on each of a list of intervals."""
+class Moments:
+    """Each step's count, mean and variance: all that a fit needs of any number of series."""
 
-    degree: np.ndarray  # (intervals,)
-    coefficients: np.ndarray  # (intervals, terms), zero above the degree
-    variance: np.ndarray  # (intervals,)
-    model_bits: np.ndarray  # (intervals,)
-    data_bits: np.ndarray  # (intervals,)
+    count: np.ndarray  # (timesteps, variables), as are the others
+    mean: np.ndarray
+    spread: np.ndarray
+
+    @classmethod
+    def of(cls, series: np.ndarray) -> Self:
+        """Of the values that are not NaN. A step that has none gets zeros."""
+        seen = ~np.isnan(series)
+        count = seen.sum(axis=0)
+        values = np.where(seen, series, 0.0)
+        mean = values.sum(axis=0) / np.maximum(count, 1)
+        values -= mean
+        values *= seen
+        return cls(count, mean, np.einsum("i...,i...->...", values, values) / np.maximum(count, 1))
 
 
 class CurveFitter:
-    """Fits curves to subsets of series that share a length and an expected noise."""
+    """Fits curves of one length.
 
-    def __init__(self, n_timesteps: int, max_degree: int, expected_variance: np.ndarray) -> None:
+    `max_starts` thins the steps at which a piece may start, though never so far that a piece
+    could not pass through every step before the next.
+    """
+
+    def __init__(self, n_timesteps: int, max_degree: int, max_starts: int | None = None) -> None:
         self.n_timesteps = n_timesteps
-        self.max_degree = min(max_degree, n_timesteps - 1)
-        self.expected_variance = expected_variance  # (variables,)
-        self.basis = _orthonormal_bases(n_timesteps, self.max_degree)  # (lengths, terms, timesteps)
-        self.starts, lasts = np.triu_indices(n_timesteps)
-        self.lengths = lasts - self.starts + 1  # (intervals,)
+        fewest = -(-n_timesteps // (max_degree + 1))
+        self._max_starts = min(max(max_starts or n_timesteps, fewest), n_timesteps)
+        self._basis = _orthonormal_bases(n_timesteps, min(max_degree, n_timesteps - 1))
+        self._products = self._basis[:, None] * self._basis
+        self._windows = np.add.outer(np.arange(n_timesteps), np.arange(n_timesteps))
 
-    def fit(self, series: np.ndarray) -> Curve:
-        """Fit (series, timesteps, variables), read only through each step's mean and variance."""
-        mean, spread = series.mean(axis=0), series.var(axis=0)
+    def fit(self, moments: Moments, expected: np.ndarray) -> Curve:
+        """The curves of shortest message, given each variable's expected noise variance."""
+        size = max(1, _BATCH_PAIRS // self._max_starts**2)
         curves = [
-            self._fit_variable(len(series), mean[:, v], spread[:, v], expected)
-            for v, expected in enumerate(self.expected_variance)
+            self._fit_batch(
+                Moments(*(a[:, batch] for a in vars(moments).values())), expected[batch]
+            )
+            for batch in gen_batches(len(expected), size)
         ]
+        fields = zip(*(vars(curve).values() for curve in curves), strict=True)
+        return Curve(*(np.concatenate(field, axis=-1) for field in fields))
+
+    def _fit_batch(self, moments: Moments, expected: np.ndarray) -> Curve:
+        steps, variables = np.arange(self.n_timesteps), np.arange(len(expected))
+        seen = moments.count > 0
+        useful = np.flatnonzero(seen.any(axis=1))
+        stride = max(1, -(-len(useful) // self._max_starts))
+        edges = np.concatenate([[0], useful[stride::stride], [self.n_timesteps]])
+        first, last = np.triu_indices(len(edges) - 1)
+        starts, stops = edges[first], edges[last + 1]
+        fit = self.least_squares(moments, starts, stops)
+        best = encode_polynomials(fit, np.tile(expected, len(starts)))
+        # The first piece's start is known. Its share of these bits pays for the number of pieces.
+        model_bits = best.model_bits + bounded_bits(self.n_timesteps - 1)
+        cost = np.full((len(edges) - 1, len(edges), len(expected)), np.inf)
+        cost[first, last + 1] = (model_bits + best.data_bits).reshape(len(starts), -1)
+        index = np.zeros(cost.shape[:2], dtype=np.intp)
+        index[first, last + 1] = np.arange(len(starts))
+
+        interval = index[cheapest_cover(cost)].repeat(np.diff(edges), axis=0)  # (steps, variables)
+        chosen, offset = interval * len(expected) + variables, steps[:, None] - starts[interval]
+        upper = fit.factor.T[chosen] + np.eye(len(fit.factor)) * ~fit.usable.T[chosen][..., None]
+        plain = np.linalg.solve(upper, best.coefficients[chosen][..., None])[..., 0]
+        fitted = (plain * self._basis.T[offset, (stops - starts - 1)[interval]]).sum(axis=-1)
+        # A polynomial can go anywhere at a step that no series has, so those are bridged.
+        for v in np.flatnonzero(seen.any(axis=0) & ~seen.all(axis=0)):
+            fitted[:, v] = np.interp(steps, steps[seen[:, v]], fitted[seen[:, v], v])
+        is_paid = (offset == 0) & seen.any(axis=0)
         return Curve(
-            mean=np.hstack([curve.mean for curve in curves]),
-            variance=np.hstack([curve.variance for curve in curves]),
-            piece_degree=np.hstack([curve.piece_degree for curve in curves]),
-            model_bits=sum(curve.model_bits for curve in curves),
-            data_bits=sum(curve.data_bits for curve in curves),
+            mean=fitted,
+            variance=best.variance[chosen],
+            piece_degree=np.where(offset == 0, best.degree[chosen], -1),
+            model_bits=(model_bits[chosen] * is_paid).sum(axis=0),
+            data_bits=(best.data_bits[chosen] * is_paid).sum(axis=0),
         )
 
-    def least_squares(self, mean: np.ndarray, spread: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Coefficients and squared error per series, each (terms, intervals).
+    def least_squares(self, moments: Moments, starts: np.ndarray, stops: np.ndarray) -> Regression:
+        """Fit every degree to each variable on each interval, weighting a step by its count."""
+        firsts, which = np.unique(starts, return_inverse=True)
 
-        The basis is orthonormal, so a fit of lower degree keeps the leading coefficients.
-        """
-        padded = np.concatenate([mean, np.zeros(self.n_timesteps - 1)])
-        windows = np.lib.stride_tricks.sliding_window_view(padded, self.n_timesteps)
-        coefficients = (self.basis @ windows.T)[self.lengths - 1, :, self.starts].T
-        running = np.concatenate([[0.0], np.cumsum(mean**2 + spread)])
-        total = running[self.starts + self.lengths] - running[self.starts]
-        return coefficients, np.maximum(total - np.cumsum(coefficients**2, axis=0), 0.0)
+        def over_intervals(basis: np.ndarray, values: np.ndarray) -> np.ndarray:
+            windows = np.concatenate([values, np.zeros_like(values)])[self._windows[:, firsts]]
+            sums = np.tensordot(basis, windows, 1)  # (..., lengths, starts, variables)
+            return sums[..., stops - starts - 1, which, :].reshape(*basis.shape[:-2], -1)
 
-    def _fit_variable(
-        self, n_series: int, mean: np.ndarray, spread: np.ndarray, expected: float
-    ) -> Curve:
-        coefficients, error = self.least_squares(mean, spread)
-        best = encode_polynomials(coefficients, error, self.lengths, n_series, expected)
-        start_bits = bounded_bits(self.n_timesteps - 1)
-        cost = np.full((self.n_timesteps, self.n_timesteps + 1), np.inf)
-        cost[self.starts, self.starts + self.lengths] = (
-            best.model_bits + best.data_bits + start_bits
-        )
-        index = np.zeros(cost.shape, dtype=np.intp)
-        index[self.starts, self.starts + self.lengths] = np.arange(len(self.starts))
+        gram = over_intervals(self._products, moments.count)
+        coefficients = over_intervals(self._basis, moments.count * moments.mean)
+        # Cholesky's method on all intervals at once, which goes on where one of them is singular.
+        factor, usable = np.zeros_like(gram), np.ones(coefficients.shape, dtype=bool)
+        for j in range(len(gram)):
+            column = gram[j:, j] - (factor[j:, :j] * factor[j, :j]).sum(axis=1)
+            usable[j:] &= column[0] > _DEPENDENT * gram[0, 0]
+            scale = usable[j] / np.sqrt(np.where(usable[j], column[0], 1.0))
+            factor[j:, j] = column * scale
+            coefficients[j] -= (factor[j, :j] * coefficients[:j]).sum(axis=0)
+            coefficients[j] *= scale
 
-        fitted, variance = np.empty((2, self.n_timesteps, 1))
-        piece_degree = np.full((self.n_timesteps, 1), -1)
-        # The first piece's start is known. Its share of `start_bits` pays for the number of pieces.
-        model_bits = data_bits = 0.0
-        for start, stop in cheapest_intervals(cost):
-            i, length = index[start, stop], stop - start
-            fitted[start:stop, 0] = best.coefficients[i] @ self.basis[length - 1, :, :length]
-            variance[start:stop] = best.variance[i]
-            piece_degree[start] = best.degree[i]
-            model_bits += best.model_bits[i] + start_bits
-            data_bits += best.data_bits[i]
-        return Curve(fitted, variance, piece_degree, model_bits, data_bits)
+        per_step = np.stack([moments.count, moments.count * (moments.mean**2 + moments.spread)])
+        running = np.cumsum(np.concatenate([0 * per_step[:, :1], per_step], axis=1), axis=1)
+        n_points, total = (running[:, stops] - running[:, starts]).reshape(2, -1)
+        error = np.maximum(total - np.cumsum(coefficients**2, axis=0), 0.0)
+        return Regression(coefficients, error, usable, factor, np.maximum(n_points, _DEPENDENT))
 
 
-def cheapest_intervals(cost: np.ndarray) -> list[tuple[int, int]]:
-    """Cover the steps with intervals [start, stop) of least total `cost[start, stop]`."""
-    n_timesteps = len(cost)
-    total = np.zeros(n_timesteps + 1)
-    last_start = [0] * (n_timesteps + 1)
-    for stop in range(1, n_timesteps + 1):
+def cheapest_cover(cost: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Cover the steps with intervals [start, stop) of least total `cost[start, stop, variable]`.
+
+    Returns the start and the stop of the interval that holds each (step, variable).
+    """
+    n_steps, _, n_variables = cost.shape
+    total = np.zeros((n_steps + 1, n_variables))
+    last_start = np.zeros((n_steps + 1, n_variables), dtype=np.intp)
+    for stop in range(1, n_steps + 1):
         candidates = total[:stop] + cost[:stop, stop]
-        last_start[stop] = int(candidates.argmin())
-        total[stop] = candidates[last_start[stop]]
+        last_start[stop], total[stop] = candidates.argmin(axis=0), candidates.min(axis=0)
 
-    intervals, stop = [], n_timesteps
-    while stop > 0:
-        intervals.append((last_start[stop], stop))
-        stop = last_start[stop]
-    return intervals[::-1]
-
-
-def encode_polynomials(
-    coefficients: np.ndarray, error: np.ndarray, lengths: np.ndarray, n_series: int, expected: float
-) -> Polynomials:
-    """Choose each interval's degree and precision, and round its coefficients to it."""
-    n_terms, n_intervals = coefficients.shape
-    degrees = np.arange(n_terms)[:, None]  # (degrees, 1)
-    # A row for each coefficient of each degree; `per_degree` sums the rows of one polynomial.
-    degree_of, term_of = np.tril_indices(n_terms)
-    per_degree = (degrees == degree_of).astype(float)  # (degrees, rows)
-    exact = coefficients[term_of]  # (rows, intervals)
-    n_points = n_series * lengths
-    standard_error = np.sqrt(expected / n_series)
-
-    def average_bits(precision: np.ndarray) -> np.ndarray:
-        # Real rounding is jagged in the precision. Its average error, step ** 2 / 12, is smooth.
-        step = standard_error * np.exp2(precision)  # (degrees, intervals)
-        mean_square = (error + (degrees + 1) * step**2 / 12.0) / lengths
-        noise_bits = 0.5 * n_points * (1 + VARIANCE_PRIOR_WEIGHT)
-        noise_bits = noise_bits * np.log2(_map_variance(mean_square, expected) / expected)
-        return per_degree @ signed_bits(exact / step[degree_of]) + noise_bits
-
-    low, high = (np.full(error.shape, float(bound)) for bound in _PRECISIONS)
-    precision = np.round(golden_section(average_bits, low, high, _SEARCH_STEPS))
-    step = (standard_error * np.exp2(precision))[degree_of]  # (rows, intervals)
-    integers = np.round(exact / step)
-    mean_square = (error + per_degree @ (integers * step - exact) ** 2) / lengths
-    variance = _map_variance(mean_square, expected)  # (degrees, intervals)
-
-    # Equation (1). The data's own precision adds the same length to every model, so is left out.
-    data_bits = (
-        0.5 * n_points * (np.log2(2 * np.pi * variance) + mean_square / variance / np.log(2))
-    )
-    # The variance's prior is charged per point, so it is counted with the data.
-    data_bits += _variance_bits(variance / expected, n_points)
-    model_bits = (
-        bounded_bits(n_terms - 1)
-        + bounded_bits(_PRECISIONS[1] - _PRECISIONS[0])
-        + per_degree @ signed_bits(integers)
-    )
-
-    degree = np.where(degrees < lengths, model_bits + data_bits, np.inf).argmin(axis=0)
-    chosen = degree, np.arange(n_intervals)
-    rounded = np.zeros((n_terms, n_terms, n_intervals))  # (degrees, terms, intervals)
-    rounded[degree_of, term_of] = integers * step
-    return Polynomials(
-        degree,
-        rounded[degree, :, chosen[1]],
-        variance[chosen],
-        model_bits[chosen],
-        data_bits[chosen],
-    )
+    starts, stops = np.empty((2, n_steps, n_variables), dtype=np.intp)
+    for v, links in enumerate(last_start.T.tolist()):
+        stop = n_steps
+        while stop:
+            start = links[stop]
+            starts[start:stop, v], stops[start:stop, v] = start, stop
+            stop = start
+    return starts, stops
 
 
-def _map_variance(mean_square: np.ndarray, expected: float) -> np.ndarray:
-    """The variance that minimises equation (1)'s length plus `_variance_bits`."""
-    return (mean_square + VARIANCE_PRIOR_WEIGHT * expected) / (1 + VARIANCE_PRIOR_WEIGHT)
-
-
-def _variance_bits(ratio: np.ndarray, n_points: np.ndarray) -> np.ndarray:
-    """An inverse-gamma prior on variance / expected variance: zero at 1, growing on both sides."""
-    return 0.5 * VARIANCE_PRIOR_WEIGHT * n_points * (np.log(ratio) + 1 / ratio - 1) / np.log(2)
+def overlay(piece_degrees: np.ndarray) -> np.ndarray:
+    """The pieces of a sum of curves, from the (curves, timesteps) pieces of each."""
+    starts, steps = piece_degrees >= 0, np.arange(piece_degrees.shape[1])
+    latest_start = np.maximum.accumulate(starts * steps, axis=1)
+    degree = np.take_along_axis(piece_degrees, latest_start, axis=1).max(axis=0)
+    cuts = np.flatnonzero(starts.any(axis=0))
+    combined = np.full(len(steps), -1)
+    combined[cuts] = np.minimum(degree[cuts], np.diff(cuts, append=len(steps)) - 1)
+    return combined
 
 
 def _orthonormal_bases(n_timesteps: int, max_degree: int) -> np.ndarray:
-    """Orthonormal polynomials on each length of interval, zero-padded: (lengths, terms, steps)."""
-    bases = np.zeros((n_timesteps, max_degree + 1, n_timesteps))
+    """Orthonormal polynomials on each length of interval, zero-padded: (terms, lengths, steps)."""
+    bases = np.zeros((max_degree + 1, n_timesteps, n_timesteps))
     for length in range(1, n_timesteps + 1):
         degree = min(max_degree, length - 1)
         vandermonde = np.polynomial.legendre.legvander(np.linspace(-1, 1, length), degree)
-        bases[length - 1, : degree + 1, :length] = np.linalg.qr(vandermonde).Q.T
+        bases[: degree + 1, length - 1, :length] = np.linalg.qr(vandermonde).Q.T
     return bases

@@ -19,14 +19,16 @@ class Scaling:
 
     @classmethod
     def fit(cls, X: np.ndarray) -> Self:
-        magnitude = np.abs(X).max(axis=(0, 1)).astype(np.float64)
+        X = np.where(np.isnan(X).all(axis=(0, 1)), np.float64(0), X)  # never seen, so never varied
+        magnitude = np.nanmax(np.abs(X), axis=(0, 1))
         magnitude[magnitude == 0] = 1.0
-        unit = X / magnitude  # squares neither overflow nor vanish
-        varies = np.ptp(unit, axis=(0, 1)) > _ROUNDING
-        scale = np.where(varies, unit.std(axis=(0, 1)), 1.0)
-        return cls(unit.mean(axis=(0, 1)) * magnitude, scale * magnitude, varies)
+        X /= magnitude  # squares neither overflow nor vanish
+        varies = np.nanmax(X, axis=(0, 1)) - np.nanmin(X, axis=(0, 1)) > _ROUNDING
+        scale = np.where(varies, np.nanstd(X, axis=(0, 1)), 1.0)
+        return cls(np.nanmean(X, axis=(0, 1)) * magnitude, scale * magnitude, varies)
 
     def standardise(self, X: np.ndarray) -> np.ndarray:
-        """(..., variables) in standard units, and 0 for a variable that never varied."""
+        """(..., variables) in standard units, and missing for a variable that never varied."""
         with np.errstate(over="ignore"):
-            return np.clip((X - self.offset) / self.scale, -_LARGEST, _LARGEST) * self.varies
+            standard = (X - self.offset) / np.where(self.varies, self.scale, np.nan)
+        return np.clip(standard, -_LARGEST, _LARGEST, out=standard)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from calchas_model._evidence import Evidence
 from calchas_model._model import Model
 from calchas_model._validation import check_next_steps
 
@@ -28,13 +29,13 @@ class Decision:
 
 
 class Stream:
-    """The running chi-square of a fixed set of cases against every disjunct."""
+    """The running evidence on a fixed set of cases."""
 
     def __init__(self, model: Model, halt_step: int) -> None:
         self._model = model
         self._halt_step = halt_step
         self._n_steps = 0
-        self._chi_square = np.zeros((0, 0))  # (cases, disjuncts), sized by the first update
+        self._evidence = Evidence(model, 0)  # sized by the first update
 
     def update(self, next_steps: ArrayLike) -> Decision:
         """Take the next steps, and return what `decide` gives on everything so far.
@@ -45,9 +46,9 @@ class Stream:
         model = self._model
         steps = check_next_steps(next_steps, model.n_variables)
         n_cases, n_new, _ = steps.shape
-        if self._n_steps and n_cases != len(self._chi_square):
+        if self._n_steps and n_cases != self._evidence.n_cases:
             raise ValueError(
-                f"Expected the {len(self._chi_square)} cases of the first update, got {n_cases}. "
+                f"Expected the {self._evidence.n_cases} cases of the first update, got {n_cases}. "
                 "Keep passing halted cases, and start a new stream for new ones."
             )
         if self._n_steps + n_new > model.n_timesteps:
@@ -57,13 +58,13 @@ class Stream:
             )
 
         if not self._n_steps:
-            self._chi_square = np.zeros((n_cases, len(model.disjunct_class)))
+            self._evidence = Evidence(model, n_cases)
         n_seen = min(self._n_steps + n_new, self._halt_step)
         for step in range(self._n_steps, n_seen):
-            self._chi_square += model.chi_square_terms(steps[:, step - self._n_steps], step)
+            self._evidence.add(steps[:, step - self._n_steps])
         self._n_steps += n_new
 
-        probabilities = model.posterior(self._chi_square, n_seen)
+        probabilities = self._evidence.probabilities()
         return Decision(
             labels=model.classes[probabilities.argmax(axis=1)],
             probabilities=probabilities,

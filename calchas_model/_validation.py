@@ -1,14 +1,17 @@
 """Checks on what a user passes. Errors give shapes and counts, never the data's values."""
 
+from collections.abc import Sequence
 from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 
-def as_finite_array(values: ArrayLike, name: str) -> np.ndarray:
-    """A real, finite array. Numeric input is not copied."""
+def as_real_array(values: ArrayLike, name: str) -> np.ndarray:
+    """A real array, in which NaN is a missing value. Numeric input is not copied."""
     try:
+        if np.ma.is_masked(values):  # asarray would expose what lies under the mask
+            values = np.ma.asarray(values, dtype=np.float64).filled(np.nan)
         array = np.asarray(values)
         if array.dtype == object:
             array = array.astype(np.float64)
@@ -22,18 +25,17 @@ def as_finite_array(values: ArrayLike, name: str) -> np.ndarray:
         raise ValueError(
             f"Expected {name} to hold real numbers, got dtype {array.dtype}. Convert it to floats."
         )
-    # The extremes show any NaN or infinity, with no temporary as large as the input.
-    if array.size and not (np.isfinite(array.min()) and np.isfinite(array.max())):
+    if n_infinite := np.count_nonzero(np.isinf(array)):
         raise ValueError(
-            f"Expected {name} to be finite, got {np.count_nonzero(~np.isfinite(array))} NaN or "
-            "infinite values. Impute them first, for example with the training mean."
+            f"Expected {name} to be finite, got {n_infinite} infinite values. Replace them with "
+            "NaN, which marks a missing value."
         )
     return array
 
 
 def check_series(X: ArrayLike) -> np.ndarray:
     """X as (cases, timesteps, variables)."""
-    array = as_finite_array(X, "X")
+    array = as_real_array(X, "X")
     if array.ndim not in (2, 3) or 0 in array.shape:
         raise ValueError(
             "Expected X of shape (cases, timesteps, variables) or (cases, timesteps), with at "
@@ -60,7 +62,7 @@ def check_prefix(X: ArrayLike, n_timesteps: int, n_variables: int) -> np.ndarray
 
 def check_next_steps(next_steps: ArrayLike, n_variables: int) -> np.ndarray:
     """A stream's update as (cases, steps, variables)."""
-    array = as_finite_array(next_steps, "next_steps")
+    array = as_real_array(next_steps, "next_steps")
     shape = array.shape
     if array.ndim == 1:
         array = array[:, None, None]
@@ -128,3 +130,12 @@ def check_noise_variance(noise_variance: ArrayLike, n_variables: int) -> np.ndar
         "noise_variance must be None, a finite number of at least 0, or one such number for each "
         f"of the {n_variables} variables, got {noise_variance!r}."
     )
+
+
+def check_variables(variables: Sequence[str] | None, n_variables: int) -> list[str]:
+    """A name for each variable."""
+    if variables is None:
+        return ["value"] if n_variables == 1 else [f"variable {v}" for v in range(n_variables)]
+    if isinstance(variables, str) or len(variables) != n_variables:
+        raise ValueError(f"variables must be a list of {n_variables} names, in the order of X.")
+    return [str(name) for name in variables]

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.stats import chi2
@@ -16,37 +18,47 @@ def data():
     return curves[process] + rng.normal(size=(90, 8, 2)), np.array([0, 0, 1, 2])[process]
 
 
+@pytest.fixture(scope="module", params=[None, "auto"])
+def form(request):
+    return partial(CalchasClassifier, variation=request.param)
+
+
 @pytest.fixture(scope="module")
-def model(data):
-    return CalchasClassifier().fit(*data)
+def model(form, data):
+    return form().fit(*data)
 
 
 def pieces(model):
     return [(d.label, d.n_series, d.breakpoints, d.degrees) for d in model.disjuncts_]
 
 
-def test_probabilities_are_the_papers_formula_on_the_reported_disjuncts(data, model):
+def test_probabilities_are_the_papers_formula_on_the_reported_disjuncts(data):
     X, y = data
+    X = np.where(np.random.default_rng(0).random(X.shape) < 0.3, np.nan, X)
+    model = CalchasClassifier().fit(X, y)
     assert len(model.disjuncts_) > 3
     expected = np.zeros((9, 8, 3))
     for case, series in enumerate(X[::10]):
         for seen in range(1, 9):
             for d in model.disjuncts_:
-                statistic = ((series - d.mean) ** 2 / d.variance)[:seen].sum()
-                joint = chi2.sf(statistic, 2 * seen) * np.mean(y == d.label)
+                terms = ((series - d.mean) ** 2 / d.variance)[:seen]
+                terms = terms[~np.isnan(terms)]
+                joint = chi2.sf(terms.sum(), max(1, len(terms))) * np.mean(y == d.label)
                 expected[case, seen - 1, d.label] = max(expected[case, seen - 1, d.label], joint)
     expected /= expected.sum(axis=2, keepdims=True)
     np.testing.assert_allclose(model.predict_proba_path(X[::10]), expected, rtol=1e-8)
 
 
-@pytest.mark.parametrize("noise_variance", [None, 1.0])
+@pytest.mark.parametrize(("variation", "noise_variance"), [(None, None), (None, 1), ("auto", None)])
 @pytest.mark.parametrize(
     ("scale", "offset"), [([1e-120, 1e120], [0, 0]), ([-3, 0.01], [1e6, -40])], ids=str
 )
-def test_units_change_nothing_but_the_units(data, scale, offset, noise_variance):
+def test_units_change_nothing_but_the_units(data, scale, offset, variation, noise_variance):
     X, y = data
-    plain = CalchasClassifier(noise_variance=noise_variance).fit(X, y)
-    moved = CalchasClassifier(noise_variance=noise_variance and np.square(scale))
+    plain = CalchasClassifier(variation=variation, noise_variance=noise_variance).fit(X, y)
+    moved = CalchasClassifier(
+        variation=variation, noise_variance=noise_variance and np.square(scale)
+    )
     moved.fit(X * scale + offset, y)
 
     assert pieces(moved) == pieces(plain)
@@ -59,52 +71,58 @@ def test_units_change_nothing_but_the_units(data, scale, offset, noise_variance)
 
 
 @pytest.mark.parametrize("scale", [1e-300, 1e300])
-def test_scales_whose_squares_do_not_fit_a_float(data, model, scale):
+def test_scales_whose_squares_do_not_fit_a_float(form, data, model, scale):
     X, y = data
-    scaled = CalchasClassifier().fit(X * scale, y)
+    scaled = form().fit(X * scale, y)
     np.testing.assert_allclose(scaled.predict_proba(X * scale), model.predict_proba(X), atol=1e-9)
     assert all(np.all(np.isfinite(d.variance) & (d.variance > 0)) for d in scaled.disjuncts_)
 
 
-def test_the_nearer_class_wins_far_out_in_the_tail():
+def test_the_nearer_class_wins_far_out_in_the_tail(form):
     X, y = np.repeat([[0.0] * 6, [1.0] * 6], 5, axis=0), np.repeat([0, 1], 5)
-    model = CalchasClassifier().fit(X, y)
+    model = form().fit(X, y)
     assert model.predict(np.outer([-50, 0.49, 0.51, 50], np.ones(6))).tolist() == [0, 0, 1, 1]
     assert np.isfinite(model.predict_proba_path(np.full((1, 6), 1e308))).all()
 
 
 @pytest.mark.parametrize("value", [0.0, 36.6])
-def test_identical_series_give_the_class_frequencies(value):
-    model = CalchasClassifier().fit(np.full((8, 5), value), [0] * 6 + [1] * 2)
+def test_identical_series_give_the_class_frequencies(form, value):
+    model = form().fit(np.full((8, 5), value), [0] * 6 + [1] * 2)
     assert pieces(model) == [(0, 6, ((),), ((0,),)), (1, 2, ((),), ((0,),))]
     np.testing.assert_allclose(model.disjuncts_[0].mean, value)
     np.testing.assert_allclose(model.predict_proba(np.eye(5)), [[0.75, 0.25]] * 5)
 
 
-def test_a_variable_that_never_varied_is_ignored(data, model):
+def test_a_variable_that_never_varied_is_ignored(form, data, model):
     X, y = data
-    padded = CalchasClassifier().fit(np.dstack([X, np.full((90, 8), 7.0)]), y)
+    padded = form().fit(np.dstack([X, np.full((90, 8), 7.0)]), y)
     probabilities = padded.predict_proba_path(np.dstack([X, X[:, :, 0]]))
     np.testing.assert_allclose(probabilities, model.predict_proba_path(X), atol=1e-9)
 
 
 @pytest.mark.parametrize("X", [[[1, 2, 3], [3, 2, 1]], [[0], [1]]], ids=str)
-def test_one_series_in_each_class(X):
-    model = CalchasClassifier().fit(X, ["a", "b"])
+def test_one_series_in_each_class(form, X):
+    model = form().fit(X, ["a", "b"])
     assert model.predict(np.add(X, 0.1)).tolist() == ["a", "b"]
 
 
-def test_one_series_in_one_class(data):
+def test_one_series_in_one_class(form, data):
     X, y = (array[:61] for array in data)
-    model = CalchasClassifier().fit(X, y)
+    model = form().fit(X, y)
     assert model.disjuncts_[-1].n_series == 1
     assert model.score(*data) > 0.95
 
 
-def test_one_timestep():
+def test_one_timestep(form):
     y = np.arange(60) % 2
     X = 8 * y[:, None] + np.random.default_rng(0).normal(size=(60, 1))
-    assert CalchasClassifier().fit(X[:40], y[:40]).score(X[40:], y[40:]) == 1
+    assert form().fit(X[:40], y[:40]).score(X[40:], y[40:]) == 1
+
+
+def test_constant_series_at_different_levels(form):
+    y = np.arange(80) % 2
+    X = np.outer(6 * y + np.random.default_rng(0).normal(size=80), np.ones(7))
+    assert form().fit(X[:50], y[:50]).score(X[50:], y[50:]) == 1
 
 
 def test_a_given_noise_of_zero_keeps_every_distinct_series(data):
@@ -114,16 +132,18 @@ def test_a_given_noise_of_zero_keeps_every_distinct_series(data):
     assert model.score(X, y) == 1
 
 
-def test_max_degree_limits_the_pieces(data, model):
+def test_max_degree_limits_the_pieces(form, data, model):
     def highest(model):
         return max(max(degrees) for d in model.disjuncts_ for degrees in d.degrees)
 
-    assert highest(CalchasClassifier(max_degree=0).fit(*data)) == 0 < highest(model)
+    assert highest(form(max_degree=0).fit(*data)) == 0 < highest(model)
 
 
 @pytest.mark.parametrize(
     "setting",
     [
+        {"variation": True},
+        {"noise_variance": 1, "variation": "auto"},
         {"max_degree": -1},
         {"max_degree": 1.5},
         {"significance": 0},
@@ -143,20 +163,24 @@ def test_a_bad_setting_is_named(data, setting):
 def test_the_stored_format_still_loads():
     state = {
         "classes": np.array([3, 7]),
-        "variable_offset": np.array([100.0]),
-        "variable_scale": np.array([10.0]),
-        "variable_varies": np.array([True]),
+        "scaling.offset": np.array([100.0]),
+        "scaling.scale": np.array([10.0]),
+        "scaling.varies": np.array([True]),
         "noise_variance": np.array([0.25]),
-        "disjunct_class": np.array([0, 1]),
-        "disjunct_n_series": np.array([5, 5]),
-        "disjunct_mean": np.array([[0.0, 0, 0], [0, 1, 5]])[:, :, None],
-        "disjunct_variance": np.full((2, 3, 1), 0.25),
-        "disjunct_piece_degree": np.array([[0, -1, -1], [1, -1, 0]])[:, :, None],
+        "processes.owner": np.array([0, 1]),
+        "processes.n_series": np.array([5, 5]),
+        "processes.mean": np.array([[0.0, 0, 0], [0, 1, 5]])[:, :, None],
+        "processes.variance": np.full((2, 3, 1), 0.25),
+        "processes.piece_degree": np.array([[0, -1, -1], [1, -1, 0]])[:, :, None],
+        "processes.directions": np.full((2, 3, 1, 1), 0.5),
+        "processes.group": np.array([0]),
+        "processes.power": np.array([1.0]),
     }
     model = CalchasClassifier().load_state_dict(state)
 
     assert pieces(model) == [(3, 5, ((),), ((0,),)), (7, 5, ((2,),), ((1, 0),))]
     assert model.predict([[100, 100, 100], [100, 110, 150]]).tolist() == [3, 7]
+    assert model.disjuncts_[0].directions.tolist() == [[[5], [5], [5]]]
     assert model.state_dict().keys() == state.keys()
-    with pytest.raises(ValueError, match="disjunct_variance"):
-        model.load_state_dict(state | {"disjunct_variance": np.ones((2, 4, 1))})
+    with pytest.raises(ValueError, match=r"processes\.variance"):
+        model.load_state_dict(state | {"processes.variance": np.ones((2, 4, 1))})

@@ -5,12 +5,8 @@ import pytest
 from scipy.stats import invgamma, norm
 
 from calchas_model._coding import signed_bits
-from calchas_model._piecewise import (
-    VARIANCE_PRIOR_WEIGHT,
-    CurveFitter,
-    cheapest_intervals,
-    encode_polynomials,
-)
+from calchas_model._piecewise import CurveFitter, Moments, cheapest_cover, overlay
+from calchas_model._polynomial import VARIANCE_PRIOR_WEIGHT, Regression, encode_polynomials
 
 
 def every_cover(n_timesteps):
@@ -24,23 +20,25 @@ def noisy_walk(seed, n_series, n_timesteps):
     return rng.normal(size=n_timesteps).cumsum() + rng.normal(0, 0.5, (n_series, n_timesteps))
 
 
-def encode_whole(series, expected):
-    """The best single polynomial for (series, timesteps)."""
-    fitter = CurveFitter(series.shape[1], 3, np.array([expected]))
-    coefficients, error = fitter.least_squares(series.mean(axis=0), series.var(axis=0))
-    whole = [fitter.lengths.argmax()]
-    return encode_polynomials(
-        coefficients[:, whole], error[:, whole], fitter.lengths[whole], len(series), expected
+def fit_curve(series, expected):
+    moments = Moments.of(series[:, :, None])
+    return CurveFitter(series.shape[1], 3).fit(moments, np.array([expected]))
+
+
+def regress_whole(series):
+    n_timesteps, moments = series.shape[1], Moments.of(series[:, :, None])
+    return CurveFitter(n_timesteps, 3).least_squares(
+        moments, np.array([0]), np.array([n_timesteps])
     )
 
 
 @pytest.mark.parametrize("n_timesteps", [1, 2, 5, 9])
 def test_dynamic_programme_matches_brute_force(n_timesteps):
-    rng = np.random.default_rng(n_timesteps)
-    for _ in range(10):
-        cost = rng.normal(size=(n_timesteps, n_timesteps + 1))
-        totals = {tuple(c): sum(cost[piece] for piece in c) for c in every_cover(n_timesteps)}
-        assert tuple(cheapest_intervals(cost)) == min(totals, key=totals.get)
+    costs = np.random.default_rng(n_timesteps).normal(size=(n_timesteps, n_timesteps + 1, 10))
+    starts, stops = cheapest_cover(costs)
+    for v, cost in enumerate(costs.transpose(2, 0, 1)):
+        best = min(every_cover(n_timesteps), key=lambda cover: sum(cost[piece] for piece in cover))
+        assert sorted(set(zip(starts[:, v], stops[:, v], strict=True))) == best
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -48,33 +46,47 @@ def test_fitted_curve_has_the_shortest_message_of_all_covers(seed):
     series = noisy_walk(seed, 30, 8)
     bits = {}
     for start, stop in itertools.combinations(range(9), 2):
-        piece = encode_whole(series[:, start:stop], 0.25)
+        piece = encode_polynomials(regress_whole(series[:, start:stop]), np.array([0.25]))
         # Alone, a short piece has fewer degrees to choose from, and so names its own more cheaply.
         naming = np.log2(4 / min(4, stop - start))
         bits[start, stop] = piece.model_bits[0] + piece.data_bits[0] + naming + np.log2(8)
 
-    curve = CurveFitter(8, 3, np.array([0.25])).fit(series[:, :, None])
+    curve = fit_curve(series, 0.25)
 
     shortest = min(sum(bits[piece] for piece in cover) for cover in every_cover(8))
     assert curve.model_bits + curve.data_bits == pytest.approx(shortest)
 
 
-def test_sufficient_statistics_match_regression_on_every_point():
-    series = noisy_walk(0, 6, 7)
-    fitter = CurveFitter(7, 3, np.ones(1))
-    coefficients, error = fitter.least_squares(series.mean(axis=0), series.var(axis=0))
-    for i, (start, length) in enumerate(zip(fitter.starts, fitter.lengths, strict=True)):
-        steps, values = np.arange(length), series[:, start : start + length]
-        for degree in range(min(4, length)):
-            slow = np.polyval(np.polyfit(np.tile(steps, 6), values.ravel(), degree), steps)
-            fast = coefficients[: degree + 1, i] @ fitter.basis[length - 1, : degree + 1, :length]
-            np.testing.assert_allclose(fast, slow, atol=1e-9)
-            assert 6 * error[degree, i] == pytest.approx(((values - slow) ** 2).sum())
+@pytest.mark.parametrize("missing", [0.0, 0.6])
+def test_sufficient_statistics_match_regression_on_every_point(missing):
+    series = noisy_walk(0, 4, 9)
+    series[np.random.default_rng(0).random(series.shape) < missing] = np.nan
+    starts, stops = np.triu_indices(10, 1)
+    fit = CurveFitter(9, 3).least_squares(Moments.of(series[:, :, None]), starts, stops)
+    for i, (start, stop) in enumerate(zip(starts, stops, strict=True)):
+        rows, steps = np.nonzero(~np.isnan(series[:, start:stop]))
+        values = series[rows, start + steps]
+        assert fit.usable[:, i].sum() == min(4, len(set(steps)))
+        for degree in np.flatnonzero(fit.usable[:, i]):
+            slow = np.polynomial.Polynomial.fit(steps, values, degree, domain=[0, 9])(steps)
+            assert fit.error[degree, i] == pytest.approx(((values - slow) ** 2).sum(), abs=1e-8)
+
+
+def test_steps_without_data_are_bridged_and_not_extrapolated():
+    series = np.tile(np.arange(12.0) ** 3, (5, 1))
+    series[:, [0, 1, 5, 9, 10, 11]] = np.nan
+    expected = [8, 8, 8, 27, 64, 140, 216, 343, 512, 512, 512, 512]
+    np.testing.assert_allclose(fit_curve(series, 1e-4).mean[:, 0], expected, atol=0.05)
+
+
+def test_a_sum_of_curves_has_all_their_breakpoints():
+    pieces = np.array([[2, -1, -1, -1, 0, -1], [1, -1, -1, 1, -1, -1]])
+    assert overlay(pieces).tolist() == [2, -1, -1, 0, 1, -1]
 
 
 def test_data_bits_are_the_gaussian_likelihood_and_the_variance_prior():
     series, expected = noisy_walk(1, 20, 12), 0.4
-    curve = CurveFitter(12, 3, np.array([expected])).fit(series[:, :, None])
+    curve = fit_curve(series, expected)
     starts = np.flatnonzero(curve.piece_degree >= 0)
     assert len(starts) > 1
 
@@ -95,7 +107,9 @@ def test_data_bits_are_the_gaussian_likelihood_and_the_variance_prior():
 
 def test_searched_precision_is_near_the_best_on_average():
     n_series, levels = 25, np.random.default_rng(0).uniform(-30, 30, size=(1, 2000))
-    best = encode_polynomials(levels, np.ones((1, 2000)), np.ones(2000, int), n_series, 1.0)
+    ones = np.ones_like(levels)
+    fit = Regression(levels * n_series**0.5, n_series * ones, ones > 0, ones, n_series * ones[0])
+    best = encode_polynomials(fit, ones[0])
 
     def bits(step):
         integers = np.round(levels / step)

@@ -5,8 +5,9 @@ import pytest
 from scipy.signal import lfilter
 from sklearn.tree import DecisionTreeClassifier
 
-from benchmarks.calchas import vital_signs, waveforms
+from benchmarks.calchas import vital_signs
 from calchas_model import CalchasClassifier
+from pipelines.reproduction.calchas.waveform import waveforms
 
 
 def sample(processes, labels, n_each, rng, noise=1.0):

@@ -1,0 +1,1 @@
+"""The waveform experiment of the CALCHAS paper, and what the paper leaves open."""
