@@ -2,13 +2,15 @@
 
 import hashlib
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 
 def bundled(name: str) -> Path:
-    """Find `sql` or `dagster.yaml`: inside the package in a wheel, beside it in a checkout."""
+    """Find a top-level name of the checkout. A wheel has `sql` and `dagster.yaml` further in."""
     package = Path(__file__).parent
     in_wheel = package / "_bundled" / name
     return in_wheel if in_wheel.exists() else package.parent / name
@@ -21,14 +23,37 @@ def replacing(path: Path) -> Iterator[Path]:
     draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
     try:
         yield draft
+        sync(draft)
         draft.replace(path)
+        sync(path.parent)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def sync(path: Path) -> None:
+    """Put a file or a folder's names on the disk, so that a loss of power cannot reorder them."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def copy_file(source: Path, path: Path) -> None:
+    with replacing(path) as draft:
+        shutil.copyfile(source, draft)
 
 
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8")
+
+
+@cache
+def code_version(*folders: str) -> str:
+    """It changes with any code, query or template in the folders, so that old work is redone."""
+    paths = [path for folder in folders for path in sorted(bundled(folder).rglob("*"))]
+    return digest([path.read_bytes() for path in paths if path.suffix in (".py", ".sql", ".html")])
 
 
 def digest(*parts: object) -> str:

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
+from pipelines.address import SYNTHETIC, split_password
+from pipelines.catalogue import VARIABLES, VITAL_SIGNS, Variable
 from pipelines.errors import UserError
 
-SYNTHETIC = "synthetic"
 MAX_HOURS = 168
+MAX_VARIABLES = 200
 
 DateOrder = Literal["day-first", "month-first"]
 DecimalMark = Literal[".", ","]
@@ -21,6 +23,19 @@ def _distinct(values: list[Any]) -> list[Any]:
     return values
 
 
+def _without_password(source: str) -> str:
+    if split_password(source)[1] is not None:
+        raise ValueError("take the password out of the URL, and use PGPASSWORD or .pgpass")
+    return source
+
+
+def plain_name(text: str) -> str:
+    """`Stay ID` and `STAY_ID` both mean `stay_id`."""
+    return re.sub(r"[\s_-]+", "_", text.strip().lower())
+
+
+Name = Annotated[str, AfterValidator(plain_name)]
+Variables = Annotated[list[Name], Field(max_length=MAX_VARIABLES), AfterValidator(_distinct)]
 Lambda = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
@@ -43,20 +58,35 @@ class Training(BaseModel):
 
 
 class Study(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, serialize_by_alias=True)
 
-    source: str = Field(default=SYNTHETIC, min_length=1)
+    source: Annotated[str, Field(min_length=1), AfterValidator(_without_password)] = SYNTHETIC
+    database_schema: str | None = Field(default=None, alias="schema")
     task: str = Field(min_length=1)
-    protocol: Literal["thesis"] = "thesis"
+    protocol: Literal["thesis", "clinical"] = "thesis"
     engine: Literal["duckdb"] = "duckdb"
     hours: int = Field(default=10, ge=1, le=MAX_HOURS)
     repeats: int = Field(default=10, ge=1, le=100)
     seed: int = Field(default=0, ge=0, lt=2**63)
     min_age: int = Field(default=16, ge=0, le=89)
-    variables: Annotated[list[str], AfterValidator(_distinct)] | None = None
+    variables: Variables | None = None
+    count_resistant_cultures: bool = False
     date_order: DateOrder | None = None
     decimal_mark: DecimalMark | None = None
     training: Training = Training()
+
+    AFTER_VALIDATION: ClassVar[set[str]] = {"training"}
+    """The settings that leave the data alone."""
+
+    @property
+    def is_clinical(self) -> bool:
+        return self.protocol == "clinical"
+
+    @property
+    def catalogued(self) -> list[Variable]:
+        """The catalogue's variables that the study reads. Vital signs decide who is eligible."""
+        names = self.variables or (VARIABLES if self.is_clinical else ())
+        return [each for each in VARIABLES.values() if each.name in {*VITAL_SIGNS, *names}]
 
 
 def parse_study(name: str, settings: Mapping[str, Any]) -> Study:

@@ -2,11 +2,11 @@
 -- Hour h runs from h hours after time zero up to, but not including, h + 1.
 SELECT
     stay.stay_id,
-    CAST(FLOOR(DATE_DIFF('second', stay.time_zero, reading.charted_at) / 3600.0) AS INTEGER) AS hour,
+    CAST(FLOOR(DATE_DIFF('microsecond', stay.time_zero, reading.known_at) / 3.6e9) AS INTEGER) AS hour,
     reading.variable,
     reading.value,
+    reading.is_vital_sign,
     reading.dropped_because
 FROM judged_readings AS reading
 JOIN first_stays AS stay ON stay.admission_id = reading.admission_id
-WHERE reading.charted_at >= stay.time_zero
-    AND DATE_DIFF('second', stay.time_zero, reading.charted_at) < $hours * 3600
+WHERE reading.known_at >= stay.time_zero AND reading.known_at < stay.window_end

@@ -1,23 +1,56 @@
 """DuckDB, in this process, over ingested Parquet files."""
 
 import glob
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
-import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 from sqlglot import exp
 
+from pipelines.engines.session import Origin
+from pipelines.errors import UserError
 
-def run_on_duckdb(statement: exp.Select, tables: Mapping[str, Path], spill: Path) -> pd.DataFrame:
-    settings: dict[str, str | bool | int | float | list[str]] = {
-        "memory_limit": "1GB",
-        "temp_directory": str(spill),  # Patient data stay in the workspace.
-        "autoinstall_known_extensions": False,
-    }
-    with duckdb.connect(config=settings) as connection:
-        connection.execute("SET enable_progress_bar = false; CREATE SCHEMA raw")
-        for name, path in tables.items():
-            file = exp.Literal.string(glob.escape(str(path))).sql("duckdb")
-            connection.execute(f"CREATE VIEW raw.{name} AS FROM read_parquet({file})")
-        return connection.sql(statement.sql("duckdb")).to_arrow_table().to_pandas()
+
+@dataclass(frozen=True)
+class DuckDBSession:
+    connection: duckdb.DuckDBPyConnection
+    origins: Mapping[str, Origin]
+
+    def run(self, statement: exp.Select) -> pa.Table:
+        return self.connection.sql(statement.sql("duckdb")).to_arrow_table()
+
+    def keep(self, name: str, statement: exp.Select) -> bool:
+        self.connection.execute(f"CREATE TEMP TABLE {name} AS {statement.sql('duckdb')}")
+        return True
+
+
+@contextmanager
+def duckdb_session(files: Mapping[str, Path], private_folder: Path) -> Iterator[DuckDBSession]:
+    # What does not fit in memory is patient data, and stays in the workspace.
+    with tempfile.TemporaryDirectory(".spill", ".", private_folder) as spill:
+        settings: dict[str, str | bool | int | float | list[str]] = {
+            "memory_limit": "1GB",
+            "temp_directory": spill,
+            "preserve_insertion_order": False,
+            "autoinstall_known_extensions": False,
+        }
+        with duckdb.connect(config=settings) as connection:
+            connection.execute("SET enable_progress_bar = false; CREATE SCHEMA files")
+            origins = {}
+            for name, path in files.items():
+                file = exp.Literal.string(glob.escape(str(path))).sql("duckdb")
+                connection.execute(f"CREATE VIEW files.{name} AS FROM read_parquet({file})")
+                headings = {column: column for column in pq.read_schema(path).names}
+                origins[name] = Origin(exp.table_(name, db="files"), headings)
+            try:
+                yield DuckDBSession(connection, origins)
+            except (duckdb.IOException, duckdb.OutOfMemoryException):
+                raise UserError(
+                    f"DuckDB ran out of room in {private_folder}, or could not read from it. "
+                    "Free some space, and run this again."
+                ) from None

@@ -1,34 +1,49 @@
 """Assemble the files in `sql/` into one statement that any engine can run.
 
 Each file is one SELECT, and uses the others by name. A query takes those that it needs as common
-table expressions, so nothing is ever created in the database.
+table expressions, so nothing is ever created in the user's database.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import sqlglot
 from sqlglot import exp
 
-from pipelines.catalogue import FAHRENHEIT_ITEMIDS, VITALS
+from pipelines.catalogue import FAHRENHEIT_ITEMIDS, VARIABLES, VITAL_SIGNS
+from pipelines.engines.session import Origin
 from pipelines.files import bundled
+from pipelines.sources.layouts import Kind, Layout, Table
+from pipelines.study import Study
+
+_SQL_TYPES = {
+    Kind.INTEGER: "BIGINT",
+    Kind.FLAG: "INTEGER",
+    Kind.NUMBER: "DOUBLE",
+    Kind.RESULT: "DOUBLE",
+    Kind.TIME: "TIMESTAMP",
+}
 
 
 @dataclass(frozen=True)
 class Queries:
-    layout: str
-    task: str
-    parameters: Mapping[str, int | str]
+    study: Study
+    layout: Layout
+    origins: Mapping[str, Origin]
+    is_prediction: bool = False
 
-    def statement(self, name: str) -> exp.Select:
-        """The query `name`, complete. It reads the source's tables from the schema `raw`."""
-        texts = self._texts()
+    def statement(self, name: str, kept: Collection[str] = ()) -> exp.Select:
+        """The query `name`, complete but for the results that the engine has `kept`."""
         needed: dict[str, exp.Expr] = {}
 
         def include(name: str) -> None:
-            query = sqlglot.parse_one(texts[name], read="duckdb")
+            query = self._definitions[name].copy()
             for table in query.find_all(exp.Table):
-                if not table.db and table.name in texts and table.name not in needed:
+                if table.db == "raw":
+                    table.set("this", exp.to_identifier(f"raw_{table.name}"))
+                    table.set("db", None)
+                if not table.db and table.name in self._definitions.keys() - {*needed, *kept}:
                     include(table.name)
             needed[name] = query
 
@@ -36,35 +51,84 @@ class Queries:
         statement = exp.select("*").from_(name)
         for alias, query in needed.items():
             statement.with_(alias, query, copy=False)
-        return exp.replace_placeholders(statement, **self.parameters).assert_is(exp.Select)
+        parameters = self.study.model_dump(include={"hours", "min_age", "count_resistant_cultures"})
+        return exp.replace_placeholders(
+            statement, is_clinical=self.study.is_clinical, **parameters
+        ).assert_is(exp.Select)
 
-    def _texts(self) -> dict[str, str]:
+    @cached_property
+    def _definitions(self) -> dict[str, exp.Expr]:
         root = bundled("sql")
-        files = {
-            path.stem: path
-            for folder in (root, root / "checks", root / "staging" / self.layout)
-            for path in folder.glob("*.sql")
+        # A later folder's file takes the place of an earlier one's of the same name.
+        folders = ["", "checks", "staging", *(f"staging/{each}" for each in self.layout.staging)]
+        folders += ["prediction"] if self.is_prediction else []
+        files = {} if self.layout.is_own else {"outcomes": root / f"labels/{self.study.task}.sql"}
+        files |= {path.stem: path for folder in folders for path in (root / folder).glob("*.sql")}
+        return {
+            **{name: _parse(path.read_text(encoding="utf-8")) for name, path in files.items()},
+            **{f"raw_{table.name}": self._raw(table) for table in self.layout.tables},
+            **self._catalogue(),
         }
-        files["positives"] = root / "labels" / f"{self.task}.sql"
-        texts = {name: path.read_text(encoding="utf-8") for name, path in files.items()}
-        return texts | _CATALOGUE
+
+    def _raw(self, table: Table) -> exp.Select:
+        """A source's table with its declared types. What the study does not read is empty."""
+        origin = self.origins.get(table.name)
+        found = origin.headings if origin else {}
+        select = exp.select(
+            *(
+                exp.cast(
+                    exp.column(found[name], table="origin", quoted=True)
+                    if name in found
+                    else exp.null(),
+                    _SQL_TYPES.get(kind, "TEXT"),
+                    dialect="duckdb",
+                ).as_(name)
+                for name, kind in table.columns.items()
+            )
+        )
+        if origin is None:
+            return select.where("FALSE")
+        select = select.from_(exp.alias_(origin.table, "origin", table=True))
+        if table.itemids:  # Spelt out, so that a database can skip whole partitions.
+            itemid = exp.column(found["itemid"], table="origin", quoted=True)
+            select = select.where(itemid.isin(*self._items))
+        return select
+
+    @cached_property
+    def _items(self) -> dict[int, str]:
+        return {
+            itemid: variable.name
+            for variable in self.study.catalogued
+            for itemid in variable.chart + variable.lab
+        }
+
+    def _catalogue(self) -> dict[str, exp.Expr]:
+        return {
+            "catalogue_items": _constant_table(
+                "itemid variable is_fahrenheit",
+                [(id, name, id in FAHRENHEIT_ITEMIDS) for id, name in self._items.items()],
+            ),
+            "catalogue_parameters": _constant_table(
+                "parameter variable",
+                [(p.lower(), each.name) for each in self.study.catalogued for p in each.challenge],
+            ),
+            "catalogue_variables": _constant_table(
+                "variable low high low_is_valid high_is_valid is_vital_sign",
+                [
+                    (
+                        *(name, each.low, each.high),
+                        *(each.closed == "both", each.closed != "neither"),
+                        self.layout.is_own or name in VITAL_SIGNS,
+                    )
+                    for name, each in VARIABLES.items()
+                ],
+            ),
+        }
 
 
-def _constant_table(columns: str, rows: Sequence[tuple[object, ...]]) -> str:
-    return exp.select("*").from_(exp.values(rows, "constants", columns.split())).sql("duckdb")
+def _parse(text: str) -> exp.Expr:
+    return sqlglot.parse_one(text, read="duckdb")
 
 
-_CATALOGUE = {
-    "catalogue_items": _constant_table(
-        "itemid variable is_fahrenheit",
-        [
-            (itemid, vital.name, itemid in FAHRENHEIT_ITEMIDS)
-            for vital in VITALS.values()
-            for itemid in vital.itemids
-        ],
-    ),
-    "catalogue_variables": _constant_table(
-        "variable low high high_is_valid",
-        [(vital.name, vital.low, vital.high, vital.high_is_valid) for vital in VITALS.values()],
-    ),
-}
+def _constant_table(columns: str, rows: Sequence[tuple[object, ...]]) -> exp.Select:
+    return exp.select("*").from_(exp.values(rows, "constants", columns.split()))

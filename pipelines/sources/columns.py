@@ -1,6 +1,5 @@
 """Find a table's columns among a file's, and give their cells the declared types."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,25 +8,28 @@ import pyarrow.compute as pc
 
 from pipelines.sources.layouts import Table
 from pipelines.sources.spelling import BadCell, Spelling
+from pipelines.study import plain_name
 
 
 class Damage(Exception):
     """What is wrong with a file and how to mend it, to follow the file's name in a message."""
 
 
-def plain_name(heading: str) -> str:
-    """`Stay ID` and `STAY_ID` both mean `stay_id`."""
-    return re.sub(r"[\s_-]+", "_", heading.strip().lower())
+class BadRow(Damage):
+    """Damage among the rows, which may be a symptom of damage to the bytes."""
 
 
 def find_columns(headings: Sequence[str], table: Table) -> dict[str, int]:
-    """The position of each of the table's columns."""
+    """The position of each of the table's columns that is there."""
     names = [plain_name(heading) for heading in headings]
-    if missing := [column for column in table.columns if column not in names]:
+    counts = {column: names.count(table.heading(column)) for column in table.columns}
+    if missing := [
+        table.heading(c) for c, n in counts.items() if not n and c not in table.optional
+    ]:
         raise Damage(f"has no column {', '.join(missing)}. Export it again with every column")
-    if twice := [column for column in table.columns if names.count(column) > 1]:
+    if twice := [table.heading(column) for column, n in counts.items() if n > 1]:
         raise Damage(f"has more than one column {', '.join(twice)}. Keep one")
-    return {column: names.index(column) for column in table.columns}
+    return {column: names.index(table.heading(column)) for column, n in counts.items() if n}
 
 
 def typed_rows(cells: pa.Table, table: Table, spelling: Spelling, first_row: int) -> pa.Table:
@@ -38,13 +40,14 @@ def typed_rows(cells: pa.Table, table: Table, spelling: Spelling, first_row: int
         try:
             return spelling.read(cells[name], table.columns[name])
         except BadCell as bad:
-            raise Damage(f"row {first_row + kept[bad.index]:,}, column {name}, {bad}") from None
+            row = first_row + kept[bad.index]
+            raise BadRow(f"row {row:,}, column {table.heading(name)}, {bad}") from None
 
     # Most chart rows are of other items, so they go before the rest is converted.
     if table.itemids:
         kept = np.flatnonzero(pc.is_in(read("itemid"), pa.array(table.itemids)))
         cells = cells.take(kept)
-    typed = pa.table({name: read(name) for name in table.columns})
+    typed = pa.table({name: read(name) for name in cells.column_names})
     if all(column.null_count for column in typed.columns):
         is_filled = np.any([column.is_valid() for column in typed.columns], axis=0)
         typed = typed.filter(is_filled)

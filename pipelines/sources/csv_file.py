@@ -4,8 +4,9 @@ import csv
 import itertools
 import os
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -16,9 +17,10 @@ import pyarrow.csv
 from isal import igzip, isal_zlib
 
 from pipelines.progress import Progress
-from pipelines.sources.columns import Damage, find_columns, plain_name, typed_rows
+from pipelines.sources.columns import BadRow, Damage, find_columns, typed_rows
 from pipelines.sources.layouts import Table
 from pipelines.sources.spelling import Spelling
+from pipelines.study import plain_name
 
 MAX_LINE_BYTES = 2 * 2**20
 """Also the size of a read, so a longer line always shows at the start or the end of one."""
@@ -26,10 +28,6 @@ MAX_LINE_BYTES = 2 * 2**20
 _SEPARATORS = ",;\t|"
 _MAX_TITLE_LINES = 20
 _N_PARSERS = min(os.cpu_count() or 1, 4)  # One thread unzips as fast as four can parse.
-
-
-class LineTooLong(Damage):
-    pass
 
 
 @dataclass(frozen=True)
@@ -49,26 +47,36 @@ class Block:
     first_line: int
 
 
-def read_csv(
+def read_headings(path: Path, table: Table) -> list[str]:
+    with unzipping(path) as (stream, _):
+        return find_header(stream.read(MAX_LINE_BYTES), table).headings
+
+
+def read_rows(
     path: Path, table: Table, spelling: Spelling, progress: Progress
 ) -> Iterator[pa.Table]:
     """Yield the table's rows, typed, in the file's order."""
+    with unzipping(path) as (stream, share_read):
+        try:
+            for rows in _read_stream(stream, table, spelling):
+                yield rows
+                progress(share_read())
+        except BadRow:
+            # A corrupted gzip file unpacks to odd rows. Name the cause, not the symptom.
+            while path.suffix.lower() == ".gz" and stream.read(MAX_LINE_BYTES):
+                progress(share_read())
+            raise
+
+
+@contextmanager
+def unzipping(path: Path) -> Iterator[tuple[BinaryIO, Callable[[], float]]]:
+    """The file's plain bytes, and a way to ask what share of it has been read."""
     size = path.stat().st_size
     with path.open("rb") as file:
         # Unlike DuckDB's reader, isal checks the checksum at the end of a gzip file.
         stream = igzip.open(file) if path.suffix.lower() == ".gz" else file
         try:
-            try:
-                for rows in _read_stream(stream, table, spelling):
-                    yield rows
-                    progress(file.tell() / size)
-            except LineTooLong:
-                raise
-            except Damage:
-                # A corrupted gzip file unpacks to odd rows. Name the cause, not the symptom.
-                while stream is not file and stream.read(MAX_LINE_BYTES):
-                    progress(file.tell() / size)
-                raise
+            yield stream, lambda: file.tell() / size
         except EOFError:
             raise Damage("is cut off: its gzip stream ends early. Download it again") from None
         except (igzip.BadGzipFile, isal_zlib.error):  # type: ignore[misc]
@@ -124,7 +132,7 @@ def _cut_into_blocks(stream: BinaryIO, data: bytes, line: int) -> Iterator[Block
         more = stream.read(MAX_LINE_BYTES)
         newline = b"\n" if b"\n" in data else b"\r"
         if (data.find(newline) + 1 or len(data)) > MAX_LINE_BYTES:
-            raise LineTooLong(
+            raise Damage(
                 f"row {line:,} is longer than the limit of {MAX_LINE_BYTES // 2**20} MiB. "
                 "Check that the file is CSV"
             )
@@ -140,7 +148,7 @@ def _cut_into_blocks(stream: BinaryIO, data: bytes, line: int) -> Iterator[Block
             line += _count(view[:end], newline)
         rest = data[end:]
         if rest and (not more or (len(rest) > MAX_LINE_BYTES and newline in rest)):
-            raise Damage(
+            raise BadRow(
                 f"row {line:,} opens a quote that is never closed. If the file is cut off, "
                 "download it again. A quote inside a quoted cell must be doubled"
             )
@@ -174,7 +182,6 @@ def _parse(block: Block, header: Header, positions: dict[str, int]) -> pa.Table:
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=header.separator,
-                newlines_in_values=True,
                 ignore_empty_lines=False,  # They keep the row numbers true, and go later.
                 invalid_row_handler=judge,
             ),
@@ -187,8 +194,8 @@ def _parse(block: Block, header: Header, positions: dict[str, int]) -> pa.Table:
         )
     except pa.ArrowInvalid:  # Its message would quote the row.
         if not ragged:
-            raise Damage("holds text that is not UTF-8. Save it as CSV in UTF-8") from None
-        raise Damage(
+            raise BadRow("holds text that is not UTF-8. Save it as CSV in UTF-8") from None
+        raise BadRow(
             f"row {block.first_line + ragged[0].number - 1:,} has {ragged[0].actual_columns} "
             f"cells where the header has {len(names)}. If the file is cut off, download it "
             "again. A cell that holds the separator must be in quotes"

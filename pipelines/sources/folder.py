@@ -1,22 +1,22 @@
-"""A source that is a folder of files: which kind it is, and where each table lies."""
+"""A source that is a folder with a file for each table, and how those files are read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
 
 from pipelines.errors import UserError
-from pipelines.progress import Progress
+from pipelines.progress import Progress, portion
+from pipelines.sources import csv_file, parquet_file
 from pipelines.sources.columns import Damage
-from pipelines.sources.csv_file import read_csv
-from pipelines.sources.layouts import MIMIC_III, Layout, Table
-from pipelines.sources.parquet_file import read_parquet
+from pipelines.sources.layouts import Layout, Table
 from pipelines.sources.spelling import Spelling
 
 SYNTHETIC_MARKER = "SYNTHETIC.txt"
+ENDINGS = (".csv", ".csv.gz", ".tsv", ".parquet")
 
-_ENDINGS = (".csv", ".csv.gz", ".parquet")
 _IMPOSTORS = {
     (b"<!doctype", b"<html", b"<head", b"<?xml"): "is a web page, probably a login page, "
     "in place of the data. Sign in and download it again",
@@ -29,65 +29,83 @@ class Folder:
     path: Path
     layout: Layout
 
-    @classmethod
-    def recognise(cls, path: Path) -> "Folder":
-        if not path.is_dir():
-            raise UserError(f"{path} is not a folder. Give --source the folder of MIMIC's files.")
-        folder = cls(path, MIMIC_III)
-        missing = [table.name for table in folder.layout.tables if not folder._candidates(table)]
-        if missing:
-            raise UserError(
-                f"{path} has no file for {', '.join(missing)}. {folder.layout.title} needs each "
-                f"as {', '.join(_ENDINGS)}, in either letter case."
-            )
-        return folder
+    def __str__(self) -> str:
+        return str(self.path)
 
     @property
     def is_synthetic(self) -> bool:
         return (self.path / SYNTHETIC_MARKER).exists()
 
-    def tasks(self) -> list[str]:
-        """The tasks whose tables are here."""
-        return [
-            task for task, tables in self.layout.tasks.items() if all(map(self._candidates, tables))
-        ]
+    def has(self, table: Table) -> bool:
+        return bool(self._candidates(table))
 
-    def tables_for(self, task: str) -> tuple[Table, ...]:
-        if task not in self.layout.tasks:
-            raise UserError(
-                f"{self.layout.title} has no task {task!r}. Choose {' or '.join(self.tasks())}."
-            )
-        return self.layout.tables + self.layout.tasks[task]
+    def state(self, tables: Sequence[Table]) -> object:
+        """It changes whenever one of the tables' files is written."""
+        stats = [path.stat() for table in tables for path in self.files(table)]
+        return [(each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in stats]
 
-    def file(self, table: Table) -> Path:
+    def files(self, table: Table) -> list[Path]:
+        """A table's one file, or the parts in its folder of Parquet files."""
         match self._candidates(table):
             case [path]:
-                return path
+                return parquet_file.parts(path) if path.is_dir() else [path]
             case []:
-                raise UserError(f"{self.path} has no file for {table.name}, which this task needs.")
+                raise UserError(
+                    f"{self.path} has no file for the table {table.name}, which this study needs. "
+                    f"It may end in {', '.join(ENDINGS)}, in either letter case."
+                )
             case several:
                 names = " and ".join(path.name for path in several)
                 raise UserError(f"{self.path} holds {table.name} as {names}. Keep only one there.")
 
+    def headings(self, table: Table) -> list[str]:
+        path = self.files(table)[0]
+        with reading(path):
+            return (parquet_file if is_parquet(path) else csv_file).read_headings(path, table)
+
     def read(self, table: Table, spelling: Spelling, progress: Progress) -> Iterator[pa.Table]:
         """Yield a table's typed rows, or say what is wrong with its file."""
-        path = self.file(table)
-        reader = read_parquet if path.suffix.lower() == ".parquet" else read_csv
-        try:
-            _refuse_impostor(path)
-            n_rows = 0
-            for rows in reader(path, table, spelling, progress):
-                n_rows += len(rows)
-                yield rows
-            if n_rows == 0:
-                which = " of any vital sign" if table.itemids else ""
-                raise Damage(f"has a header but no rows{which}. Download or export it again")
-        except Damage as damage:
-            raise UserError(f"{path} {damage}.") from None
+        paths, n_rows = self.files(table), 0
+        for index, path in enumerate(paths):
+            with reading(path):
+                share = portion(progress, index, 1, len(paths))
+                for rows in self._read_file(path, table, spelling, share):
+                    n_rows += len(rows)
+                    yield rows
+                if n_rows == 0 and path == paths[-1]:
+                    which = " of any catalogued variable" if table.itemids else ""
+                    raise Damage(f"has a header but no rows{which}. Download or export it again")
+
+    def _read_file(
+        self, path: Path, table: Table, spelling: Spelling, progress: Progress
+    ) -> Iterator[pa.Table]:
+        reader = parquet_file if is_parquet(path) else csv_file
+        return reader.read_rows(path, table, spelling, progress)
 
     def _candidates(self, table: Table) -> list[Path]:
-        names = {table.name + ending for ending in _ENDINGS}
-        return sorted(path for path in self.path.iterdir() if path.name.lower() in names)
+        modules = [path for path in self.path.iterdir() if path.name.lower() == table.module]
+        return sorted(
+            path
+            for folder in (self.path, *filter(Path.is_dir, modules))
+            for path in folder.iterdir()
+            if path.name.lower() in {table.name + ending for ending in ENDINGS}
+            or (path.name.lower() == table.name and any(path.glob("*.parquet")))
+        )
+
+
+def is_parquet(path: Path) -> bool:
+    return path.suffix.lower() == ".parquet"
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Put the file's name to any damage that is found in it."""
+    try:
+        if path.is_file():
+            _refuse_impostor(path)
+        yield
+    except Damage as damage:
+        raise UserError(f"{path} {damage}.") from None
 
 
 def _refuse_impostor(path: Path) -> None:

@@ -1,137 +1,98 @@
-"""Read each table of a source once into Parquet, and reuse that until its file changes."""
+"""Read each table of a folder once into Parquet, and reuse that until its file changes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from filelock import FileLock
-from pydantic import BaseModel
 
 from pipelines.errors import UserError
-from pipelines.files import digest, replacing
+from pipelines.files import code_version, digest, replacing
 from pipelines.progress import Progress, portion
-from pipelines.sources.folder import Folder
+from pipelines.sources.columns import find_columns
+from pipelines.sources.folder import Folder, reading
 from pipelines.sources.layouts import Table
 from pipelines.sources.spelling import ARROW_TYPES, Spelling
-from pipelines.sources.synthetic import write_synthetic
-from pipelines.study import SYNTHETIC, Study
-from pipelines.workspace import Workspace
 
 _ROW_GROUP_ROWS = 2**19
 _ZONED, _LOCAL = b"has_zoned_times", b"has_local_times"
 
 
-class IngestedTable(BaseModel):
-    file: str
-    """Relative to the workspace, and named after the state of the file that it came from."""
-    n_rows: int
-    was_reused: bool
-
-
-class Ingested(BaseModel):
-    """What a study's later steps know of its source. They never touch the source itself."""
-
-    source: str
-    layout: str
-    title: str
-    is_synthetic: bool
-    tables: dict[str, IngestedTable]
-
-    @property
-    def description(self) -> str:
-        return f"synthetic data in the format of {self.title}" if self.is_synthetic else self.title
-
-    @property
-    def version(self) -> str:
-        return digest(self.source, [table.file for table in self.tables.values()])
-
-
-def open_source(source: str, workspace: Workspace) -> Folder:
-    """Recognise a source. A relative path starts at the workspace."""
-    if source != SYNTHETIC:
-        return Folder.recognise(workspace.root / Path(source).expanduser())
-    return Folder.recognise(write_synthetic(workspace.sources / SYNTHETIC))
-
-
-def ingest(study: Study, workspace: Workspace, progress: Progress) -> Ingested:
-    folder = open_source(study.source, workspace)
-    layout = folder.layout
-    spelling = Spelling(study.date_order, study.decimal_mark)
-    tables = folder.tables_for(study.task)
-    sizes = [folder.file(table).stat().st_size + 1 for table in tables]
-    store = workspace.sources / digest(str(folder.path), spelling)
-    ingested, zoned = {}, set()
+@contextmanager
+def ingested(
+    folder: Folder, tables: Sequence[Table], spelling: Spelling, root: Path, progress: Progress
+) -> Iterator[Mapping[str, Path]]:
+    """The typed files, which no other run replaces while the block lasts."""
+    sizes = [sum(path.stat().st_size + 1 for path in folder.files(table)) for table in tables]
+    store = root / digest(str(folder.path), spelling)
+    files, clocks = {}, set()
     with FileLock(store / ".lock"):
         for index, table in enumerate(tables):
-            share = portion(progress, sum(sizes[:index]), sizes[index], sum(sizes))
-            path, was_reused = _ingest_table(folder, table, spelling, store, share)
-            stored = pq.read_metadata(path)
-            zoned |= {key for key in (_ZONED, _LOCAL) if key in stored.metadata}
-            ingested[table.name] = IngestedTable(
-                file=path.relative_to(workspace.root).as_posix(),
-                n_rows=stored.num_rows,
-                was_reused=was_reused,
+            path = files[table.name] = _target(folder, table, store)
+            if not path.exists():
+                share = portion(progress, sum(sizes[:index]), sizes[index], sum(sizes))
+                _ingest_table(folder, table, spelling, path, share)
+            # This study may need a column that an earlier one could do without.
+            with reading(folder.files(table)[0]):
+                stored = pq.read_schema(path).names
+                find_columns([table.heading(name) for name in stored], table)
+            clocks |= {_ZONED, _LOCAL} & pq.read_metadata(path).metadata.keys()
+        if len(clocks) > 1:
+            raise UserError(
+                f"Some times in {folder.path} state a time zone and some do not, so they cannot "
+                "be compared. Export them all the same way."
             )
-    if len(zoned) > 1:
-        raise UserError(
-            f"Some times in {folder.path} state a time zone and some do not, so they cannot be "
-            "compared. Export them all the same way."
-        )
-    return Ingested(
-        source=study.source,
-        layout=layout.name,
-        title=layout.title,
-        is_synthetic=folder.is_synthetic,
-        tables=ingested,
-    )
+        yield files
+
+
+def _target(folder: Folder, table: Table, store: Path) -> Path:
+    contents = digest(table.columns, table.itemids, table.renamed)
+    state = digest(folder.state([table]), code_version("pipelines/sources"))
+    return store / f"{table.name}.{contents}.{state}.parquet"
 
 
 def _ingest_table(
-    folder: Folder, table: Table, spelling: Spelling, store: Path, progress: Progress
-) -> tuple[Path, bool]:
-    def target() -> Path:
-        state = folder.file(table).stat()
-        version = digest(table, state.st_size, state.st_mtime_ns, state.st_ctime_ns)
-        return store / f"{table.name}.{version}.parquet"
-
-    path = target()
-    if path.exists():
-        return path, True
+    folder: Folder, table: Table, spelling: Spelling, path: Path, progress: Progress
+) -> None:
     with replacing(path) as draft:
         _write(folder.read(table, spelling, progress), table, draft)
-        if target() != path:
-            raise UserError(f"{folder.file(table)} changed while it was read. Run this again.")
-    # Earlier versions, and drafts that a killed run left.
-    for outdated in {*store.glob(f"{table.name}.*"), *store.glob(".*.draft")} - {path}:
+        if _target(folder, table, path.parent) != path:
+            raise UserError(f"{folder.files(table)[0]} changed while it was read. Run this again.")
+    # Earlier states of the file, and drafts that a killed run left.
+    earlier = path.parent.glob(path.name.rsplit(".", 2)[0] + ".*")
+    for outdated in {*earlier, *path.parent.glob(".*.draft")} - {path}:
         outdated.unlink()
-    return path, False
 
 
 def _write(pieces: Iterable[pa.Table], table: Table, path: Path) -> None:
     """Store times without a zone, and note in the file's metadata whether they had one."""
-    schema = pa.schema({name: ARROW_TYPES[kind] for name, kind in table.columns.items()})
+    clocks = set()
 
-    def without_zones(writer: pq.ParquetWriter) -> Iterator[pa.Table]:
-        clocks = set()
-        for piece in pieces:
-            for column in piece.columns:
-                if pa.types.is_timestamp(column.type) and column.null_count < len(column):
-                    clocks.add(_ZONED if column.type.tz else _LOCAL)
-            yield piece.cast(schema)
-        writer.add_key_value_metadata(dict.fromkeys(clocks, b""))
+    def without_zone(piece: pa.Table) -> pa.Table:
+        for column in piece.columns:
+            if pa.types.is_timestamp(column.type) and column.null_count < len(column):
+                clocks.add(_ZONED if column.type.tz else _LOCAL)
+        return piece.cast(pa.schema({n: ARROW_TYPES[table.columns[n]] for n in piece.column_names}))
 
-    with pq.ParquetWriter(path, schema) as writer:
-        for group in _row_groups(without_zones(writer)):
+    groups = _row_groups(map(without_zone, pieces))
+    first = next(groups)
+    with pq.ParquetWriter(path, first.schema, use_dictionary=False) as writer:
+        writer.write_table(first)
+        for group in groups:
             writer.write_table(group)
+        writer.add_key_value_metadata(dict.fromkeys(clocks, b""))
 
 
 def _row_groups(pieces: Iterable[pa.Table]) -> Iterator[pa.Table]:
     group: list[pa.Table] = []
+    n_rows = 0
     for piece in pieces:
         group.append(piece)
-        if sum(map(len, group)) >= _ROW_GROUP_ROWS:
+        n_rows += len(piece)
+        if n_rows >= _ROW_GROUP_ROWS:
             yield pa.concat_tables(group)
-            group = []
+            group, n_rows = [], 0
     if group:
         yield pa.concat_tables(group)

@@ -13,13 +13,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelines.sources.layouts import Kind
-from pipelines.study import DateOrder, DecimalMark
+from pipelines.study import DateOrder, DecimalMark, plain_name
 
 ARROW_TYPES = {
     Kind.INTEGER: pa.int64(),
     Kind.FLAG: pa.int64(),
     Kind.NUMBER: pa.float64(),
     Kind.TIME: pa.timestamp("us"),
+    Kind.RESULT: pa.float64(),
+    **dict.fromkeys((Kind.TEXT, Kind.ID, Kind.NAME), pa.string()),
 }
 
 _BLANKS = pa.array(["", "null", "na", "n/a", "#n/a", "nan", "nat", "none", r"\n"])
@@ -46,26 +48,31 @@ class Spelling:
     def settled_by(self, sample: pa.Table, kinds: Mapping[str, Kind]) -> "Spelling":
         """Fill in what the settings leave open, where a sample of the cells proves it."""
 
-        def cells(wanted: Kind) -> pa.Array:
-            columns = [_tidy(sample[name]) for name, kind in kinds.items() if kind is wanted]
+        def cells(*wanted: Kind) -> pa.Array:
+            columns = [_tidy(sample[name]) for name in sample.column_names if kinds[name] in wanted]
             return pa.concat_arrays([pa.array([], pa.string()), *columns])
 
         return Spelling(
             self.date_order or _proven_date_order(cells(Kind.TIME)),
-            self.decimal_mark or _proven_decimal_mark(cells(Kind.NUMBER)),
+            self.decimal_mark or _proven_decimal_mark(cells(Kind.NUMBER, Kind.RESULT)),
         )
 
     def read(self, column: pa.ChunkedArray, kind: Kind) -> pa.Array | pa.ChunkedArray:
         """Convert a column, if it is text. Times that state a zone come back in UTC, and say so."""
         if not pa.types.is_string(column.type):
             return column
-        if kind is not Kind.NUMBER or self.decimal_mark == ".":
+        if kind in (Kind.TEXT, Kind.ID):
+            return _text(column, kind)
+        if kind is Kind.NAME:
+            return _names(column)
+        if kind not in (Kind.NUMBER, Kind.RESULT) or self.decimal_mark == ".":
             with suppress(pa.ArrowInvalid):  # Clean cells, the usual case, need only a cast.
                 return column.cast(ARROW_TYPES[kind])
         readers: dict[Kind, Callable[[pa.Array], pa.Array]] = {
             Kind.INTEGER: _integers,
             Kind.FLAG: _flags,
             Kind.NUMBER: self._numbers,
+            Kind.RESULT: self._results,
             Kind.TIME: self._times,
         }
         return readers[kind](_tidy(column))
@@ -87,6 +94,11 @@ class Spelling:
             f'is not a number with "{mark}" as its decimal mark',
         )
         return pc.replace_substring(cells, mark, ".").cast(pa.float64())
+
+    def _results(self, cells: pa.Array) -> pa.Array:
+        """Words, "<0.1" and "120/80" are no number. What only looks like one is still refused."""
+        is_numeric = _matches(cells, "^[-+\u2212]?[.,]?\\d[\\d.,' \u00a0\u202f]*(e[+-]?\\d+)?$")
+        return self._numbers(pc.if_else(is_numeric, cells, None))
 
     def _times(self, cells: pa.Array) -> pa.Array:
         if self.date_order is None:
@@ -128,6 +140,24 @@ class Spelling:
             index,
             f"is not a {order}date with a four-digit year. Write it as YYYY-MM-DD HH:MM:SS",
         )
+
+
+def _text(column: pa.ChunkedArray, kind: Kind) -> pa.Array:
+    cells = pc.utf8_trim_whitespace(column.combine_chunks())
+    if kind is Kind.ID:
+        _refuse(
+            _matches(cells, r"^\d[.,]\d+[eE]\+?\d+$"),
+            "is an id that a spreadsheet has rounded. Export the column as text",
+        )
+        cells = pc.replace_substring_regex(cells, r"^(\d+)[.,]0$", r"\1")
+    return pc.if_else(pc.is_in(pc.utf8_lower(cells), _BLANKS), None, cells)
+
+
+def _names(column: pa.ChunkedArray) -> pa.Array:
+    """Only an empty name is missing: "Na" is sodium."""
+    coded = column.combine_chunks().dictionary_encode()
+    names = [plain_name(name) or None for name in coded.dictionary.to_pylist()]
+    return pa.array(names, pa.string()).take(coded.indices)
 
 
 def _integers(cells: pa.Array) -> pa.Array:

@@ -14,7 +14,7 @@ import pyarrow.csv
 from filelock import FileLock
 from isal import igzip
 
-from pipelines.catalogue import FAHRENHEIT_ITEMIDS, VITALS
+from pipelines.catalogue import FAHRENHEIT_ITEMIDS, VARIABLES
 from pipelines.files import replacing, write_text
 from pipelines.sources.folder import SYNTHETIC_MARKER
 
@@ -34,6 +34,11 @@ _PHYSIOLOGY = pd.DataFrame.from_dict(
     orient="index",
     columns=["mean", "between", "within", "charted", "mortality", "mrsa"],
 )
+_LABS = {  # The median, and how many log-normal deviations each outcome adds.
+    "lactate": (1.6, 0.8, 0.1),
+    "creatinine": (1.0, 0.5, 0.0),
+    "white_cells": (10.0, 0.2, 0.6),
+}
 _COLUMNS = {
     "PATIENTS": "SUBJECT_ID GENDER DOB DOD DOD_HOSP DOD_SSN EXPIRE_FLAG",
     "ADMISSIONS": "SUBJECT_ID HADM_ID ADMITTIME DISCHTIME DEATHTIME ADMISSION_TYPE "
@@ -46,6 +51,7 @@ _COLUMNS = {
     "MICROBIOLOGYEVENTS": "SUBJECT_ID HADM_ID CHARTDATE CHARTTIME SPEC_ITEMID SPEC_TYPE_DESC "
     "ORG_ITEMID ORG_NAME ISOLATE_NUM AB_ITEMID AB_NAME DILUTION_TEXT DILUTION_COMPARISON "
     "DILUTION_VALUE INTERPRETATION",
+    "LABEVENTS": "SUBJECT_ID HADM_ID ITEMID CHARTTIME VALUE VALUENUM VALUEUOM FLAG",
 }
 _IDS = ["SUBJECT_ID", "HADM_ID"]
 
@@ -69,6 +75,7 @@ def synthetic_tables(n_admissions: int, seed: int) -> dict[str, pd.DataFrame]:
         "ICUSTAYS": _icu_stays(cases, rng),
         "CHARTEVENTS": _chart_events(cases, rng),
         "MICROBIOLOGYEVENTS": _cultures(cases, rng),
+        "LABEVENTS": _lab_events(cases, rng),
     }
     return {
         name: table.assign(ROW_ID=np.arange(len(table)) + 1).reindex(
@@ -142,10 +149,8 @@ def _chart_events(cases: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame
 
     itemid = np.zeros(len(rows), int)
     for index, name in enumerate(_PHYSIOLOGY.index):
-        for here, itemids in (
-            (is_carevue, VITALS[name].carevue),
-            (~is_carevue, VITALS[name].metavision),
-        ):
+        for here, is_metavision in (is_carevue, False), (~is_carevue, True):
+            itemids = [id for id in VARIABLES[name].chart if (id >= 220_000) == is_metavision]
             itemid[here & (vital == index)] = rng.choice(itemids, (here & (vital == index)).sum())
     value = values[case, hour, vital]
     value = np.where(np.isin(itemid, FAHRENHEIT_ITEMIDS), value * 9 / 5 + 32, value)
@@ -187,6 +192,21 @@ def _vital_signs(cases: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
     values[cases["ADMISSION_TYPE"] == "NEWBORN", :, heart_rate] += 70
     values[..., spo2] = np.minimum(values[..., spo2], 100)
     return values
+
+
+def _lab_events(cases: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    results = []
+    for name, (median, *effects) in _LABS.items():
+        drawn = cases.sample(frac=2, replace=True, random_state=rng)
+        deviation = rng.normal(size=len(drawn)) + drawn[["mortality", "mrsa"]].to_numpy() @ effects
+        results.append(
+            drawn[_IDS].assign(
+                ITEMID=VARIABLES[name].lab[0],
+                CHARTTIME=drawn["INTIME"] + _hours(rng.uniform(-2, 24, len(drawn))),
+                VALUENUM=np.round(median * np.exp(0.4 * deviation), 1),
+            )
+        )
+    return pd.concat(results).assign(VALUE=lambda rows: rows["VALUENUM"].astype("str"))
 
 
 def _cultures(cases: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:

@@ -5,7 +5,7 @@ SELECT
     COUNT(*) AS n_rows,
     COUNT(*) - COUNT(reading.admission_id) AS n_without_admission,
     COUNT(reading.admission_id) - COUNT(admission.admission_id) AS n_of_unknown_admission,
-    COUNT(*) - COUNT(reading.charted_at) AS n_without_time,
+    COUNT(*) - COUNT(reading.known_at) AS n_without_time,
     COUNT(*) FILTER (WHERE reading.dropped_because = 'marked as an error') AS n_marked_as_error,
     COUNT(*) FILTER (WHERE reading.dropped_because = 'no number') AS n_without_number,
     COUNT(*) FILTER (WHERE reading.dropped_because = 'out of range') AS n_out_of_range

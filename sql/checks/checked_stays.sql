@@ -1,7 +1,7 @@
 -- One row per ICU stay, with the facts that validation checks.
 SELECT
     stay.stay_id,
-    stay.age,
+    CAST(stay.age AS DOUBLE) AS age,
     admission.admission_id IS NOT NULL AS has_admission,
     stay.entered_at IS NOT NULL AS has_entry_time,
     stay.left_at >= stay.entered_at AS is_in_time_order

@@ -1,4 +1,6 @@
--- One row per admission that ended in the patient's death.
-SELECT admission_id
+-- One row per admission: did it end in the patient's death, and when?
+SELECT
+    admission_id,
+    died_in_hospital AS label,
+    died_at AS occurred_at
 FROM admissions
-WHERE died_in_hospital = 1

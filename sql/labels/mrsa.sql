@@ -1,4 +1,10 @@
 -- One row per admission with a positive MRSA screening swab, taken at any time in the admission.
-SELECT DISTINCT admission_id
+SELECT
+    admission_id,
+    1 AS label,
+    MIN(taken_at) AS occurred_at
 FROM cultures
 WHERE organism_id = 80293
+    -- Staphylococcus aureus, from any specimen, that resists oxacillin.
+    OR ($count_resistant_cultures AND organism_id = 80023 AND antibiotic = 'OXACILLIN' AND is_resistant)
+GROUP BY admission_id

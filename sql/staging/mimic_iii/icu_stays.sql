@@ -10,6 +10,8 @@ SELECT
         WHEN 100 * MONTH(stay.intime) + DAY(stay.intime)
             < 100 * MONTH(patient.dob) + DAY(patient.dob) THEN 1
         ELSE 0
-    END AS age
+    END AS age,
+    CASE LOWER(patient.gender) WHEN 'f' THEN 'female' WHEN 'm' THEN 'male' END AS sex,
+    stay.first_careunit AS care_unit
 FROM raw.icustays AS stay
 LEFT JOIN raw.patients AS patient ON patient.subject_id = stay.subject_id

@@ -1,10 +1,18 @@
--- One row per charted value of a catalogued variable, in the catalogue's unit.
+-- One row per charted or laboratory value of a catalogued variable, in the catalogue's unit.
 -- Readings go by admission, because many rows lack an ICU stay's id.
+WITH events AS (
+    SELECT hadm_id, itemid, charttime, storetime, valuenum, error FROM raw.chartevents
+    UNION ALL
+    -- A result's own time is not recorded, so it counts as known when the sample was drawn.
+    SELECT hadm_id, itemid, charttime, charttime, valuenum, 0 FROM raw.labevents
+)
+
 SELECT
-    chart.hadm_id AS admission_id,
-    chart.charttime AS charted_at,
+    event.hadm_id AS admission_id,
+    event.charttime AS charted_at,
+    event.storetime AS stored_at,
     item.variable,
-    CASE WHEN item.is_fahrenheit THEN (chart.valuenum - 32) * 5 / 9 ELSE chart.valuenum END AS value,
-    COALESCE(chart.error, 0) = 1 AS is_marked_as_error
-FROM raw.chartevents AS chart
-JOIN catalogue_items AS item ON item.itemid = chart.itemid
+    CASE WHEN item.is_fahrenheit THEN (event.valuenum - 32) * 5 / 9 ELSE event.valuenum END AS value,
+    COALESCE(event.error, 0) = 1 AS is_marked_as_error
+FROM events AS event
+JOIN catalogue_items AS item ON item.itemid = event.itemid

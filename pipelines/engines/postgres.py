@@ -1,0 +1,66 @@
+"""PostgreSQL: the SQL runs on the server, and only its results travel."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import pyarrow as pa
+import sqlalchemy
+from sqlglot import exp
+
+from pipelines.engines.session import Origin
+from pipelines.sources.database import Database
+from pipelines.sources.layouts import Table
+
+_BATCH_ROWS = 50_000
+_ARROW_TYPES: dict[object, pa.DataType] = {  # By PostgreSQL's own numbers for its types.
+    16: pa.bool_(),
+    20: pa.int64(),
+    23: pa.int32(),
+    25: pa.string(),
+    701: pa.float64(),
+    1114: pa.timestamp("us"),
+}
+_SETTINGS = """
+    SET LOCAL TIME ZONE 'UTC';
+    SET LOCAL work_mem = '256MB';
+    -- Every query reads whole tables and every row of its result. A poor estimate of a join's
+    -- size would otherwise choose a plan that takes days.
+    SET LOCAL enable_nestloop = off;
+    SET LOCAL cursor_tuple_fraction = 1;
+    SET LOCAL jit = off
+"""
+
+
+@dataclass(frozen=True)
+class PostgresSession:
+    connection: sqlalchemy.Connection
+    origins: Mapping[str, Origin]
+
+    def run(self, statement: exp.Select) -> pa.Table:
+        options = {"stream_results": True, "max_row_buffer": _BATCH_ROWS, "no_parameters": True}
+        result = self.connection.exec_driver_sql(statement.sql("postgres"), None, options)
+        schema = pa.schema(
+            {name: _ARROW_TYPES[code] for name, code, *_ in result.cursor.description}
+        )
+        batches = [
+            pa.record_batch(list(zip(*rows, strict=True)), schema=schema)
+            for rows in result.partitions(_BATCH_ROWS)
+        ]
+        return pa.Table.from_batches(batches, schema)
+
+    def keep(self, name: str, statement: exp.Select) -> bool:
+        """The transaction is read-only, so it has no temporary tables."""
+        return False
+
+
+@contextmanager
+def postgres_session(database: Database, tables: Sequence[Table]) -> Iterator[PostgresSession]:
+    """All statements see the database at one moment, whatever is written to it meanwhile."""
+    with database.connect(tables) as connection:
+        connection.exec_driver_sql(_SETTINGS)
+        origins = {
+            table.name: Origin(database.location(table), database.headings(connection, table))
+            for table in tables
+        }
+        yield PostgresSession(connection, origins)

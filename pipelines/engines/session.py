@@ -1,0 +1,27 @@
+"""What every engine offers while it is connected to a source."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+import pyarrow as pa
+from sqlglot import exp
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where an engine finds one of the source's tables."""
+
+    table: exp.Table
+    headings: Mapping[str, str]
+    """Its own name for each column that it has."""
+
+
+class Session(Protocol):
+    @property
+    def origins(self) -> Mapping[str, Origin]: ...
+
+    def run(self, statement: exp.Select) -> pa.Table: ...
+
+    def keep(self, name: str, statement: exp.Select) -> bool:
+        """Hold a result under its name for later statements, and say whether that was possible."""

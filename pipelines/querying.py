@@ -1,0 +1,69 @@
+"""Run a study's SQL on its source, on whichever engine that takes."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import pandas as pd
+
+from pipelines.engines.embedded import duckdb_session
+from pipelines.engines.postgres import postgres_session
+from pipelines.engines.queries import Queries
+from pipelines.engines.session import Session
+from pipelines.progress import Progress, portion
+from pipelines.sources.database import Database
+from pipelines.sources.ingest import ingested
+from pipelines.sources.recognition import Source, tables_of
+from pipelines.sources.spelling import Spelling
+from pipelines.study import Study
+from pipelines.workspace import Workspace
+
+_SHARED = "window_readings"
+"""Most queries start from it, and it takes a pass over every reading."""
+_IDS = ("stay_id", "subject_id", "admission_id")
+
+
+def run_queries(
+    names: Sequence[str],
+    source: Source,
+    study: Study,
+    workspace: Workspace,
+    progress: Progress,
+    is_prediction: bool = False,
+) -> dict[str, pd.DataFrame]:
+    """The results of files in `sql/`, all from one state of the source, with rows in order."""
+    reading = 0 if isinstance(source, Database) else 0.9
+    with _session(source, study, workspace, is_prediction, portion(progress, 0, reading, 1)) as run:
+        queries = Queries(study, source.layout, run.origins, is_prediction)
+        kept = [_SHARED] if run.keep(_SHARED, queries.statement(_SHARED)) else []
+        results = {}
+        for index, name in enumerate(names):
+            progress(reading + (1 - reading) * index / len(names))
+            results[name] = run.run(queries.statement(name, kept)).to_pandas()
+    _restore_numeric_ids(list(results.values()))
+    return {name: rows.sort_values(list(rows), ignore_index=True) for name, rows in results.items()}
+
+
+@contextmanager
+def _session(
+    source: Source, study: Study, workspace: Workspace, is_prediction: bool, progress: Progress
+) -> Iterator[Session]:
+    tables = tables_of(source, study, is_prediction)
+    if isinstance(source, Database):
+        with postgres_session(source, tables) as server:
+            yield server
+        return
+    spelling = Spelling(study.date_order, study.decimal_mark)
+    with (
+        ingested(source, tables, spelling, workspace.sources, progress) as files,
+        duckdb_session(files, workspace.sources) as embedded,
+    ):
+        yield embedded
+
+
+def _restore_numeric_ids(results: Sequence[pd.DataFrame]) -> None:
+    """A hospital's ids are read as text. If all are plain whole numbers, they go back as such."""
+    for name in _IDS:
+        tables = [t for t in results if name in t and pd.api.types.is_string_dtype(t[name])]
+        if all(t[name].str.fullmatch(r"0|-?[1-9][0-9]{0,17}", na=False).all() for t in tables):
+            for table in tables:
+                table[name] = table[name].astype("int64")

@@ -1,0 +1,16 @@
+-- One row per stay. Each stay is an admission of its own.
+SELECT
+    stay_id,
+    stay_id AS admission_id,
+    subject_id,
+    start_time AS entered_at,
+    end_time AS left_at,
+    age,
+    -- Any other code stays as it is: whether 0 is female is the hospital's to know.
+    CASE
+        WHEN sex IN ('f', 'female', 'woman') THEN 'female'
+        WHEN sex IN ('m', 'male', 'man') THEN 'male'
+        ELSE sex
+    END AS sex,
+    CAST(NULL AS TEXT) AS care_unit
+FROM raw.stays
