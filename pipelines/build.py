@@ -1,30 +1,23 @@
-"""Where one study's steps keep their results, and how results become public.
+"""Where one study's steps keep their results.
 
-Steps work in a folder named after the source's files and the study's settings. A step therefore
-cannot read what was made from other data, and a run that fails leaves the public files alone.
+Steps work in folders named after the data, the settings and the code. A step therefore cannot read
+what was made from anything else, and a run that fails leaves the public files alone.
 """
 
 import shutil
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
 
+from pipelines.catalogue import TASKS, Task, task_of_column
 from pipelines.dataset.series import Series
-from pipelines.engines.embedded import run_on_duckdb
-from pipelines.engines.queries import Queries
 from pipelines.errors import UserError
-from pipelines.files import digest, replacing, write_text
-from pipelines.sources.ingest import Ingested
+from pipelines.files import code_version, digest, replacing
+from pipelines.publication import REPORT, TABLES, VALIDATION_PAGE, Publication
+from pipelines.snapshot import Snapshot, last_snapshot
 from pipelines.study import Study, Training
 from pipelines.workspace import Workspace
-
-VALIDATION_PAGE = "validation.html"
-REPORT = "report.html"
-METRICS = "metrics.csv"
-
-_EXTRACTED = ("cohort.parquet", "hourly.parquet", "splits.parquet", VALIDATION_PAGE)
 
 
 @dataclass(frozen=True)
@@ -32,20 +25,21 @@ class Build:
     workspace: Workspace
     name: str
     study: Study
-    source: Ingested
+    source: Snapshot
     is_quick: bool = False
 
     @classmethod
     def current(cls, workspace: Workspace, name: str, is_quick: bool = False) -> "Build":
-        """The build for the study's settings and its source as last ingested."""
-        study, record = workspace.study(name), _source_record(workspace, name)
-        source = Ingested.model_validate_json(record.read_bytes()) if record.exists() else None
-        if source is None or source.source != study.source:
+        """The build for the study's settings and its source as last read."""
+        study = workspace.study(name)
+        snapshot = last_snapshot(workspace.builds(name), study)
+        if snapshot is None:
             raise _not_made_yet(name, "source tables")
-        return cls(workspace, name, study, source, is_quick)
+        return cls(workspace, name, study, snapshot, is_quick)
 
-    def make_current(self) -> None:
-        write_text(_source_record(self.workspace, self.name), self.source.model_dump_json())
+    @property
+    def task(self) -> Task:
+        return task_of_column(self.study.task) if self.source.is_own else TASKS[self.study.task]
 
     @property
     def training(self) -> Training:
@@ -56,25 +50,25 @@ class Build:
         return self.workspace.study_folder(self.name)
 
     @property
+    def publication(self) -> Publication:
+        return Publication(self.public)
+
+    @property
     def extracted(self) -> Path:
         """Holds the cohort, the series and their validation."""
-        settings = self.study.model_dump(exclude={"training"})
-        return self.public / "builds" / digest(version("earlyward"), self.source.version, settings)
+        settings = self.study.model_dump(exclude=Study.AFTER_VALIDATION)
+        version = digest(code_version("pipelines"), self.source.version, settings)
+        return self.workspace.builds(self.name) / f"extraction-{version}"
 
     @property
     def trained(self) -> Path:
-        """Holds the models, their scores and the report."""
-        return self.extracted / f"training-{digest(self.training.model_dump())}"
+        """Holds the models and their scores."""
+        code = code_version("earliest_model", "calchas_model")
+        return self.extracted / f"training-{digest(code, self.training, self.is_quick)}"
 
     def query(self, name: str) -> pd.DataFrame:
-        """Run one of the files in `sql/` on the study's source."""
-        parameters = self.study.model_dump(include={"hours", "min_age"})
-        statement = Queries(self.source.layout, self.study.task, parameters).statement(name)
-        tables = {
-            table: self.need(self.workspace.root / ingested.file)
-            for table, ingested in self.source.tables.items()
-        }
-        return run_on_duckdb(statement, tables, spill=self.public / ".spill")
+        """The result of one of the files in `sql/`."""
+        return pd.read_parquet(self.need(self.source.path(self.extracted.parent, name)))
 
     def need(self, path: Path) -> Path:
         """An earlier step's file."""
@@ -92,45 +86,34 @@ class Build:
 
     def series(self) -> Series:
         cohort, hourly, splits, means = map(self.read, ("cohort", "hourly", "splits", "means"))
-        return Series.assemble(cohort, hourly, splits, means, self.study.hours)
+        return Series.assemble(
+            cohort, hourly, splits, means, self.study.hours, self.study.is_clinical
+        )
 
     def offer_extraction(self) -> Path:
         """Publish what is extracted, unless that would displace a report. Say where it is."""
-        if (self.public / REPORT).exists() and not self._is_published():
-            return self.extracted
-        self.publish_extraction()
-        return self.public
+        if not self.publication.has(REPORT):
+            self.publish_extraction()
+        return self.public if self.is_published else self.extracted
 
     def publish_extraction(self) -> None:
-        """Results on other data leave the public folder first. Their build keeps them."""
-        if not self._is_published():
-            self._withdraw(REPORT, METRICS, *_EXTRACTED)
-        for name in _EXTRACTED:
-            if (self.extracted / name).exists():
-                self.publish(self.extracted / name)
-        write_text(self.public / ".published", self.extracted.name)
+        if self.is_published and self.publication.has(REPORT):
+            self.publication.amend(self.extracted / VALIDATION_PAGE)
+        else:
+            files = [self.extracted / name for name in (*TABLES, VALIDATION_PAGE)]
+            self.publication.replace(filter(Path.exists, files), self.extracted.name)
 
-    def publish_results(self) -> None:
-        self.publish_extraction()
-        self._withdraw(REPORT)  # A report never stands beside another training's metrics.
-        self.publish(self.trained / METRICS)
-        self.publish(self.trained / REPORT)
+    @property
+    def is_published(self) -> bool:
+        """Whether the public cohort is this build's."""
+        return self.publication.origin.startswith(self.extracted.name)
 
-    def publish(self, path: Path) -> None:
-        with replacing(self.public / path.name) as draft:
-            shutil.copyfile(path, draft)
-
-    def _withdraw(self, *names: str) -> None:
-        for name in names:
-            (self.public / name).unlink(missing_ok=True)
-
-    def _is_published(self) -> bool:
-        record = self.public / ".published"
-        return record.exists() and record.read_text() == self.extracted.name
-
-
-def _source_record(workspace: Workspace, name: str) -> Path:
-    return workspace.study_folder(name) / "builds" / "source.json"
+    def discard_others(self) -> None:
+        """Free the space of work on other data or settings. Model versions are kept elsewhere."""
+        snapshot = self.source.path(self.extracted.parent, "cohort").parent
+        folders = {*self.extracted.parent.glob("*-*"), *self.extracted.glob("training-*")}
+        for folder in folders - {snapshot, self.extracted, self.trained}:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _not_made_yet(name: str, what: str) -> UserError:

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
+from pipelines.address import given_source
 from pipelines.errors import UserError, explain
 from pipelines.study import MAX_HOURS
 from pipelines.terminal import err
@@ -24,6 +25,8 @@ Root = Annotated[
     Path,
     Option("--workspace", envvar=ROOT_VARIABLE, help="The folder for studies and their results."),
 ]
+Schema = Annotated[str | None, Option(help="MIMIC's schema, in a database that has several.")]
+_SOURCES = "A folder of MIMIC, Challenge 2012 or your own tables, or a postgresql:// URL."
 
 
 @app.command("extract", help="Build and validate the cohort and its series, and train nothing.")
@@ -32,13 +35,19 @@ def run(
     context: typer.Context,
     source: Annotated[
         str | None,
-        Option(help="A folder of MIMIC-III files. A new study without one runs on synthetic data."),
+        Option(help=f"{_SOURCES} A new study without one runs on synthetic data."),
     ] = None,
+    schema: Schema = None,
     task: Annotated[
-        str | None, Option(help="mortality or mrsa. Without it, every task of the source runs.")
+        str | None,
+        Option(help="mortality, mrsa, or a 0/1 column of your own stays. Without it, all run."),
     ] = None,
     protocol: Annotated[
-        str | None, Option(help="The cohort's rules.", show_default="thesis")
+        str | None,
+        Option(
+            help="thesis (the paper's experiment) or clinical (what a ward sees).",
+            show_default="thesis",
+        ),
     ] = None,
     study: Annotated[
         str | None, Option(help="The study's name.", show_default="TASK-PROTOCOL")
@@ -54,10 +63,10 @@ def run(
     root: Root = Path(DEFAULT_ROOT),
     engine: Annotated[str | None, Option(help="What runs the SQL.", show_default="duckdb")] = None,
 ) -> None:
-    settings = {"source": source, "task": task, "protocol": protocol, "engine": engine}
-    numbers = {"hours": hours, "repeats": repeats, "seed": seed}
-    flags = {name: value for name, value in (settings | numbers).items() if value is not None}
-    with _plain_errors():
+    with _plain_errors(), given_source(source) as address:
+        settings = {"source": address, "schema": schema, "task": task, "protocol": protocol}
+        more = {"engine": engine, "hours": hours, "repeats": repeats, "seed": seed}
+        flags = {name: value for name, value in (settings | more).items() if value is not None}
         workspace = Workspace.open(root)
         from pipelines.commands import run_studies
 

@@ -9,13 +9,13 @@ from rich.padding import Padding
 from rich.table import Table
 
 from pipelines.assets.step import Settings
-from pipelines.build import REPORT, VALIDATION_PAGE, Build
-from pipelines.catalogue import TASKS
+from pipelines.build import Build
 from pipelines.errors import UserError, explain
 from pipelines.evaluation.summary import summarise
 from pipelines.launch import materialise
 from pipelines.planning import plan_studies
-from pipelines.reporting import wording
+from pipelines.publication import REPORT, VALIDATION_PAGE
+from pipelines.reporting.report import answer_of
 from pipelines.reproduction.notebook import Notebook
 from pipelines.terminal import TerminalDisplay, err, out
 from pipelines.training.families import FAMILIES
@@ -28,12 +28,13 @@ def run_studies(
 ) -> bool:
     """Say whether all succeeded. One study's failure does not stop the others."""
     succeeded = True
-    for study in plan_studies(workspace, name, flags):
+    for study, changes in plan_studies(workspace, name, flags).items():
         out.print(f"\nStudy {study}", style="bold")
         try:
             job = "run_study" if train else "extract_study"
             settings = Settings(workspace=str(workspace.root), quick=is_quick)
             with workspace.reserve(study):
+                workspace.save_study(study, changes)
                 materialise(job, settings, TerminalDisplay(), study)
             build = Build.current(workspace, study, is_quick)
             if not train:
@@ -81,11 +82,10 @@ def _show_extraction(build: Build) -> None:
 def _show_results(build: Build) -> None:
     hours = build.study.hours
     summary = summarise(build.read("scores", build.trained))
-    if warning := wording.size_warning(summary):
-        _say(warning, style="yellow")
     if build.is_quick:
         _say("This was a quick run, so the networks are undertrained.", style="yellow")
-    _say(" ".join(wording.answer(summary, TASKS[build.study.task], hours)))
+    for paragraph in answer_of(build):
+        _say(paragraph)
     table = Table("Model", box=None, pad_edge=False)
     for heading in "Hours seen", "Accuracy", "AUROC":
         table.add_column(heading, justify="right")

@@ -66,6 +66,9 @@ class Workspace:
     def study_folder(self, name: str) -> Path:
         return self.root / "studies" / name
 
+    def builds(self, name: str) -> Path:
+        return self.study_folder(name) / "builds"
+
     def stored_settings(self) -> dict[str, Any]:
         """Each study's settings as written, unchecked, so that one mistake stops one study."""
         return dict(self._read().unwrap().get("studies", {}))

@@ -11,9 +11,10 @@ import pandas as pd
 
 from pipelines.assets import extraction
 from pipelines.assets.step import STUDIES, Settings, running, table
-from pipelines.build import VALIDATION_PAGE, Build
+from pipelines.build import Build
 from pipelines.files import write_text
 from pipelines.progress import Display
+from pipelines.publication import VALIDATION_PAGE
 from pipelines.reporting.validation_page import validation_page
 from pipelines.validation.findings import STAGES, Finding, Status, refuse_failures, save_findings
 
@@ -72,7 +73,7 @@ def _record(build: Build, stage: str, findings: list[Finding]) -> None:
     save_findings(build.extracted, stage, findings)
     write_text(build.extracted / VALIDATION_PAGE, validation_page(build))
     if any(finding.status == "failed" for finding in findings):
-        build.publish(build.extracted / VALIDATION_PAGE)
+        build.publication.amend(build.extracted / VALIDATION_PAGE)
 
 
 def _result(
@@ -97,7 +98,7 @@ def source_suite(build: Build) -> list[Finding]:
     """Keys are unique, tables link up, and readings are in the expected units."""
     from pipelines.validation.source import validate_source
 
-    return validate_source(build.query, build.study.task)
+    return validate_source(build.query, build.task.needs)
 
 
 @suite_checks("cohort", extraction.cohort)

@@ -5,15 +5,12 @@ import dagster as dg
 from calchas_model import CalchasClassifier
 from pipelines.assets.extraction import imputed_series
 from pipelines.assets.step import Metadata, Step, study_asset, table
-from pipelines.build import METRICS, REPORT, VALIDATION_PAGE, Build
-from pipelines.catalogue import TASKS
+from pipelines.build import Build
 from pipelines.dataset.series import Series
-from pipelines.evaluation.scores import halting_counts, public_metrics, score
+from pipelines.evaluation.scores import halting_counts, score
 from pipelines.evaluation.summary import summarise
-from pipelines.files import write_text
-from pipelines.reporting import wording
+from pipelines.publication import VALIDATION_PAGE
 from pipelines.reporting.model_figures import halting_figure, trade_off_figure
-from pipelines.reporting.report import report_page
 from pipelines.training.families import FAMILIES, Candidate, Family
 from pipelines.training.fitting import fit_candidates
 from pipelines.training.store import load_models, save_models
@@ -65,25 +62,5 @@ def evaluation(step: Step) -> Metadata:
         "test stays": summary.n_test,
         "operating points": table(summary.operating_points.reset_index()),
         "accuracy against earliness": step.plot(trade_off_figure(summary.curves, series.hours)),
-        "halting": step.plot(halting_figure(halting, series.hours, TASKS[build.study.task])),
-    }
-
-
-@study_asset("Write the report", "results", "html", deps=[evaluation])
-def report(step: Step) -> Metadata:
-    """One self-contained page with the study's answer, published together with metrics.csv."""
-    build = step.build
-    require_validated(build.extracted, build.public / VALIDATION_PAGE)
-    scores = build.read("scores", build.trained)
-    calchas = _fitted(build, "calchas")[0].model
-    assert isinstance(calchas, CalchasClassifier)
-    metrics = public_metrics(scores, build.source.is_synthetic)
-    write_text(build.trained / METRICS, metrics.round(6).to_csv(index=False, lineterminator="\n"))
-    write_text(build.trained / REPORT, report_page(build, calchas.disjuncts_))
-    build.publish_results()
-    summary = summarise(scores)
-    answer = wording.answer(summary, TASKS[build.study.task], build.study.hours)
-    return {
-        "answer": " ".join(filter(None, [wording.size_warning(summary), *answer])),
-        "report": dg.MetadataValue.path(build.public / REPORT),
+        "halting": step.plot(halting_figure(halting, series.hours, build.task)),
     }

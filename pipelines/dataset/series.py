@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from pipelines.dataset.inputs import Preparation, observe, traits_of
 from pipelines.dataset.splits import TRAIN
 from pipelines.errors import UserError
 
@@ -17,27 +18,32 @@ def training_means(hourly: pd.DataFrame, splits: pd.DataFrame) -> pd.DataFrame:
     every_pair = pd.MultiIndex.from_product(
         [splits["repeat"].unique(), sorted(hourly["variable"].unique())], names=sums.index.names
     )
-    means = (sums["sum"] / sums["count"]).reindex(every_pair).reset_index(name="mean")
+    return (sums["sum"] / sums["count"]).reindex(every_pair).reset_index(name="mean")
+
+
+def require_means(means: pd.DataFrame) -> None:
+    """The thesis's protocol has no mask, so it cannot leave a variable unknown."""
     if unseen := means.loc[means["mean"].isna(), "variable"].unique().tolist():
         raise UserError(
             f"A training split has no value of {', '.join(unseen)}, so there is no mean to fill "
             "its gaps. In studies.toml, pin `variables` that are charted more often."
         )
-    return means
 
 
 @dataclass(frozen=True)
 class Series:
-    """A study's series. They are held once, and filled with one repeat's means when asked for."""
+    """A study's series. They are held once, and prepared for one repeat when asked for."""
 
     observed: np.ndarray
-    """(stays, hours, variables), NaN where nothing was charted."""
+    """(stays, hours, variables + traits) in the cohort's order, NaN where nothing was charted."""
     labels: np.ndarray
     variables: list[str]
+    traits: list[str]
     rows: dict[tuple[int, str], np.ndarray]
     """The stays in each repeat and split."""
     means: np.ndarray
     """(repeats, variables)"""
+    is_clinical: bool
 
     @classmethod
     def assemble(
@@ -47,21 +53,18 @@ class Series:
         splits: pd.DataFrame,
         means: pd.DataFrame,
         hours: int,
+        is_clinical: bool = False,
     ) -> "Series":
         stays = pd.Index(cohort["stay_id"])
-        by_repeat = means.pivot_table(index="repeat", columns="variable", values="mean")
-        observed = np.full((len(stays), hours, len(by_repeat.columns)), np.nan)
-        observed[
-            stays.get_indexer(pd.Index(hourly["stay_id"])),
-            hourly["hour"],
-            by_repeat.columns.get_indexer(pd.Index(hourly["variable"])),
-        ] = hourly["value"]
+        by_repeat = means.set_index(["repeat", "variable"])["mean"].unstack()
+        variables, traits = list(by_repeat.columns), traits_of(cohort) if is_clinical else []
         rows = {
             (part["repeat"].iloc[0], part["split"].iloc[0]): stays.get_indexer(part.index)
             for _, part in splits.set_index("stay_id").groupby(["repeat", "split"])
         }
-        variables = list(by_repeat.columns)
-        return cls(observed, cohort["label"].to_numpy(), variables, rows, by_repeat.to_numpy())
+        observed = observe(cohort, hourly, variables, traits, hours)
+        labels = cohort["label"].to_numpy()
+        return cls(observed, labels, variables, traits, rows, by_repeat.to_numpy(), is_clinical)
 
     @property
     def repeats(self) -> range:
@@ -71,8 +74,18 @@ class Series:
     def hours(self) -> int:
         return int(self.observed.shape[1])
 
+    def preparation(self, repeat: int) -> Preparation:
+        if not self.is_clinical:
+            return Preparation(self.variables, self.traits, self.means[repeat], None)
+        training, _ = self.part(repeat, TRAIN)
+        return Preparation.clinical(self.variables, self.traits, self.means[repeat], training)
+
     def part(self, repeat: int, split: str) -> tuple[np.ndarray, np.ndarray]:
-        """One split's series and labels."""
+        """One split's series as observed, and its labels."""
         rows = self.rows[repeat, split]
-        observed = self.observed[rows]
-        return np.where(np.isnan(observed), self.means[repeat], observed), self.labels[rows]
+        return self.observed[rows], self.labels[rows]
+
+    def inputs(self, repeat: int, split: str) -> tuple[np.ndarray, np.ndarray]:
+        """One split's series as the networks read them, and its labels."""
+        observed, labels = self.part(repeat, split)
+        return self.preparation(repeat).inputs(observed), labels

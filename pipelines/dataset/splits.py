@@ -1,4 +1,4 @@
-"""Split a cohort 80/10/10 by patient, and balance the classes in each split."""
+"""Split a cohort 80/10/10 by patient, and balance the classes in each split if asked."""
 
 import hashlib
 
@@ -11,22 +11,24 @@ SPLITS = TRAIN, VALIDATION, TEST = "train", "validation", "test"
 HELD_OUT_SHARE = 0.1
 
 
-def balanced_splits(cohort: pd.DataFrame, repeats: int, seed: int) -> pd.DataFrame:
+def draw_splits(
+    cohort: pd.DataFrame, repeats: int, seed: int, balance: bool = True
+) -> pd.DataFrame:
     """One row per repeat and drawn stay: `repeat, stay_id, split`."""
     # A patient counts as positive if any of their stays is.
     strata = cohort.groupby("subject_id")["label"].max()
     n_positive, n_negative = int(strata.sum()), int((strata == 0).sum())
     if min(n_positive, n_negative) < len(SPLITS):
         raise UserError(
-            f"The cohort is too small to split: {n_positive} patients have the outcome and "
-            f"{n_negative} do not. Training, validation and test each need both kinds, so at "
+            f"The cohort is too small to split: of its patients, {n_positive} had the outcome and "
+            f"{n_negative} did not. Training, validation and test each need both kinds, so at "
             f"least {len(SPLITS)} of each. Use a larger source."
         )
     drawn = []
     for repeat in range(repeats):
         split_of = _split_patients(strata, salt=f"{seed}/{repeat}/patient")
         stays = cohort.assign(repeat=repeat, split=cohort["subject_id"].map(split_of))
-        drawn.append(_balance(stays, salt=f"{seed}/{repeat}/stay"))
+        drawn.append(_balance(stays, salt=f"{seed}/{repeat}/stay") if balance else stays)
     splits = pd.concat(drawn)[["repeat", "stay_id", "split"]]
     return splits.sort_values(["repeat", "stay_id"], ignore_index=True)
 

@@ -28,7 +28,7 @@ def score(fitted: Mapping[str, Sequence[Candidate]], series: Series) -> pd.DataF
     for name, candidates in fitted.items():
         for candidate in candidates:
             for split in (VALIDATION, TEST):
-                values, labels = series.part(candidate.repeat, split)
+                values, labels = series.inputs(candidate.repeat, split)
                 rows += [
                     {"model": name, "setting": calls.setting, "repeat": candidate.repeat}
                     | measure(calls, labels, series.hours)
@@ -68,7 +68,7 @@ def halting_counts(earliest: Sequence[Candidate], series: Series) -> pd.DataFram
     """How many test stays of each class EARLIEST called after each hour, over all repeats."""
     halts = []
     for candidate in earliest:
-        values, labels = series.part(candidate.repeat, TEST)
+        values, labels = series.inputs(candidate.repeat, TEST)
         halts += [
             pd.DataFrame({"setting": calls.setting, "label": labels, "hours": calls.n_steps_seen})
             for calls in calls_of(candidate.model, values)

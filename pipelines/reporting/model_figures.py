@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from pipelines.catalogue import VITALS, Task
+from pipelines.catalogue import Task, variable_named
 from pipelines.evaluation.curves import ClassCurves
 from pipelines.reporting.canvas import BLUE, CLASS_COLOURS, GREEN, GREY, ORANGE, PINK, canvas
 from pipelines.training.families import FAMILIES
@@ -82,7 +82,8 @@ def class_curves_figure(
             for disjunct in each.shown:
                 ax.plot(disjunct.mean[:, index], color=colour, alpha=0.25, linewidth=1)
             ax.plot(each.average[:, index], color=colour, linewidth=2.5, marker=".", label=title)
-        ax.set(title=VITALS[name].title, ylabel=VITALS[name].unit, xlabel="Hour, from 0")
+        variable = variable_named(name)
+        ax.set(title=variable.title, ylabel=variable.unit, xlabel="Hour, from 0")
         ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     for ax in axes[len(variables) :]:
         ax.set_axis_off()

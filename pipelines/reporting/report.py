@@ -1,20 +1,21 @@
 """report.html: a study's answer, and how it was reached."""
 
 import platform
-from collections.abc import Sequence
 from importlib.metadata import version
 
-from calchas_model import Disjunct
+from calchas_model import CalchasClassifier
 from pipelines.build import Build
-from pipelines.catalogue import TASKS, VITALS
-from pipelines.dataset.cohort import fingerprint
+from pipelines.catalogue import variable_named
+from pipelines.dataset.cohort import data_fingerprint
 from pipelines.evaluation.curves import MIN_STAYS_SHOWN, class_curves
 from pipelines.evaluation.summary import TIME_COST, summarise
+from pipelines.progress import Progress
 from pipelines.reporting import model_figures, wording
 from pipelines.reporting.canvas import data_uri
 from pipelines.reporting.data_figures import coverage_figure
 from pipelines.reporting.pages import render
 from pipelines.training.families import FAMILIES
+from pipelines.training.store import load_models
 from pipelines.validation.findings import load_findings
 
 _PACKAGES = (
@@ -23,9 +24,20 @@ _PACKAGES = (
 )  # fmt: skip
 
 
-def report_page(build: Build, disjuncts: Sequence[Disjunct]) -> str:
-    """`disjuncts` are those of the first repeat's CALCHAS."""
-    task, hours = TASKS[build.study.task], build.study.hours
+def answer_of(build: Build) -> list[str]:
+    """The paragraphs that sum up a trained study, for the terminal and the UI."""
+    summary = summarise(build.read("scores", build.trained))
+    answer = " ".join(wording.answer(summary, build.task, build.study.hours))
+    return list(filter(None, [wording.size_warning(summary), answer]))
+
+
+def report_page(build: Build, standing: str, progress: Progress) -> str:
+    """`standing` says whether this training's model became the study's current one, and why."""
+    path = build.need(build.trained / "calchas_models.safetensors")
+    calchas = load_models(path, FAMILIES["calchas"])[0].model
+    assert isinstance(calchas, CalchasClassifier)
+    disjuncts = calchas.disjuncts_
+    task, hours = build.task, build.study.hours
     cohort, hourly, splits = map(build.read, ("cohort", "hourly", "splits"))
     variables = sorted(hourly["variable"].unique())
     summary = summarise(build.read("scores", build.trained))
@@ -42,6 +54,7 @@ def report_page(build: Build, disjuncts: Sequence[Disjunct]) -> str:
         "report.html",
         build=build,
         task=task,
+        standing=standing,
         answer=wording.answer(summary, task, hours),
         size_warning=wording.size_warning(summary),
         summary=summary,
@@ -57,11 +70,11 @@ def report_page(build: Build, disjuncts: Sequence[Disjunct]) -> str:
             index="variable", columns="outcome", values="n_readings", fill_value=0
         ),
         variables=variables,
-        vitals=VITALS,
+        variable_named=variable_named,
         n_checks=len(findings),
         n_warnings=sum(finding.status == "warning" for finding in findings),
         time_cost=TIME_COST,
         min_stays_shown=MIN_STAYS_SHOWN,
-        fingerprint=fingerprint(cohort, hourly),
+        fingerprint=data_fingerprint(cohort, hourly),
         versions={"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
     )

@@ -29,7 +29,7 @@ def fit_candidates(
 
 
 def _fit(stack: Sequence[Candidate], series: Series, progress: Progress) -> Sequence[Candidate]:
-    data = {repeat: series.part(repeat, TRAIN) for repeat in {each.repeat for each in stack}}
+    data = {repeat: series.inputs(repeat, TRAIN) for repeat in {each.repeat for each in stack}}
     networks, datasets = [], []
     for candidate in stack:
         if isinstance(candidate.model, CalchasClassifier):

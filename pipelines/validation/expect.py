@@ -54,9 +54,13 @@ def is_between(column: str, low: float | None, high: float | None) -> gxe.Expect
     return gxe.ExpectColumnValuesToBeBetween(column=column, min_value=low, max_value=high)
 
 
-def counts_none(column: str) -> gxe.Expectation:
+def counts_at_most(column: str, share: float) -> gxe.Expectation:
     """For a table of counts, whose `n_rows` column says how many rows each stands for."""
-    return gxe.ExpectColumnSumToBeBetween(column=column, max_value=0)
+    return gxe.ExpectColumnSumToBeBetween(column=column, max_value=share)
+
+
+def counts_none(column: str) -> gxe.Expectation:
+    return counts_at_most(column, 0)
 
 
 def check(subject: str, table: pd.DataFrame, rules: Sequence[Rule]) -> list[Finding]:
@@ -70,8 +74,7 @@ def check(subject: str, table: pd.DataFrame, rules: Sequence[Rule]) -> list[Find
         ),
     )
     suite = gx.ExpectationSuite(
-        subject,
-        [rule.expectation.copy(update={"meta": {"rule": i}}) for i, rule in enumerate(rules)],
+        subject, [_numbered(rule.expectation, i, table) for i, rule in enumerate(rules)]
     )
     batch = context.data_sources.add_pandas("tables").read_dataframe(table)
     results = batch.validate(suite, result_format=_COUNTS_ONLY).results
@@ -81,6 +84,13 @@ def check(subject: str, table: pd.DataFrame, rules: Sequence[Rule]) -> list[Find
         if result.expectation_config
     }
     return [_finding(subject, table, rule, by_rule[i]) for i, rule in enumerate(rules)]
+
+
+def _numbered(expectation: gxe.Expectation, number: int, table: pd.DataFrame) -> gxe.Expectation:
+    changes: dict[str, Any] = {"meta": {"rule": number}}
+    if isinstance(expectation, gxe.ExpectColumnSumToBeBetween):
+        changes["max_value"] = float(expectation.max_value * table["n_rows"].sum())
+    return expectation.copy(update=changes)
 
 
 def _finding(subject: str, table: pd.DataFrame, rule: Rule, outcome: Any) -> Finding:

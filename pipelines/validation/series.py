@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from pipelines.catalogue import VITALS
+from pipelines.catalogue import variable_named
 from pipelines.dataset.series import Series
 from pipelines.dataset.splits import SPLITS
 from pipelines.validation.cohort import RERUN
@@ -25,15 +25,15 @@ _STAYS = (
 _PATIENTS = (must(counts_none("n_in_two_splits"), "None is in two splits of a repeat.", RERUN),)
 _PARTS = (
     must(is_true("has_both_classes"), "Each holds both classes.", RERUN),
-    must(is_between("positive_share", 0.5, 0.5), "Each has balanced classes.", RERUN),
     must(is_true("is_finite"), "None has a gap left after imputation.", RERUN),
 )
+_BALANCE = (must(is_between("positive_share", 0.5, 0.5), "Each has balanced classes.", RERUN),)
 
 
 def validate_series(
     series: Series, cohort: pd.DataFrame, hourly: pd.DataFrame, splits: pd.DataFrame
 ) -> list[Finding]:
-    is_observed = ~np.isnan(series.observed)
+    is_observed = ~np.isnan(series.observed[..., : len(series.variables)])
     stays = pd.DataFrame({"has_value": is_observed.any(axis=(1, 2))})
     variables = pd.DataFrame({"charted": is_observed.mean(axis=(0, 1))}, index=series.variables)
     sparse = ", ".join(variables.index[variables["charted"] < 0.5]) or "each"
@@ -44,16 +44,18 @@ def validate_series(
     )
     return [
         *check("Hourly values", _hourly_counts(hourly, series.hours), _HOURLY),
-        *check("Variables", variables, [mostly_charted]),
+        # Labs are rarely drawn, and the clinical protocol's mask tells a model so.
+        *([] if series.is_clinical else check("Variables", variables, [mostly_charted])),
         *check("Stays", stays, _STAYS),
         *check("Patients in each repeat", _patient_counts(cohort, splits), _PATIENTS),
-        *check("Splits", _parts(series), _PARTS),
+        *check("Splits", _parts(series), _PARTS + (() if series.is_clinical else _BALANCE)),
     ]
 
 
 def _hourly_counts(hourly: pd.DataFrame, hours: int) -> pd.DataFrame:
-    low = hourly["variable"].map({name: vital.low for name, vital in VITALS.items()})
-    high = hourly["variable"].map({name: vital.high for name, vital in VITALS.items()})
+    variables = list(map(variable_named, hourly["variable"].unique()))
+    low = hourly["variable"].map({each.name: each.low for each in variables})
+    high = hourly["variable"].map({each.name: each.high for each in variables})
     counts = {
         "n_rows": len(hourly),
         "n_outside_window": (~hourly["hour"].between(0, hours - 1)).sum(),
@@ -69,12 +71,16 @@ def _patient_counts(cohort: pd.DataFrame, splits: pd.DataFrame) -> pd.DataFrame:
 
 
 def _parts(series: Series) -> pd.DataFrame:
-    parts = (series.part(repeat, split) for repeat in series.repeats for split in SPLITS)
-    return pd.DataFrame(
-        {
-            "has_both_classes": len(np.unique(labels)) == 2,
-            "positive_share": labels.mean(),
-            "is_finite": np.isfinite(values).all(),
-        }
-        for values, labels in parts
-    )
+    rows = []
+    for repeat in series.repeats:
+        preparation = series.preparation(repeat)
+        for split in SPLITS:
+            observed, labels = series.part(repeat, split)
+            rows.append(
+                {
+                    "has_both_classes": len(np.unique(labels)) == 2,
+                    "positive_share": labels.mean(),
+                    "is_finite": np.isfinite(preparation.inputs(observed)).all(),
+                }
+            )
+    return pd.DataFrame(rows)

@@ -6,6 +6,7 @@ import pandas as pd
 
 from pipelines.validation.expect import (
     check,
+    counts_at_most,
     counts_none,
     is_between,
     is_present,
@@ -38,13 +39,15 @@ _ADMISSIONS = (
     ),
 )
 _DEATHS = (
-    must(is_present("died_in_hospital"), "Each has a death flag.", "Fill it in with 0 or 1."),
-    must(is_between("died_in_hospital", 0, 1), "The death flag is 0 or 1.", "Recode it."),
     should(
         is_true("death_agrees"),
         "A death flag comes with a time of death, and the reverse.",
         "MIMIC has some. The flag decides the label.",
     ),
+)
+_OUTCOMES = (
+    must(counts_none("n_blank"), "None is blank.", "Fill it in with 0 or 1, or remove the stay."),
+    must(counts_none("n_miscoded"), "Each is 0 or 1.", "Recode the others."),
 )
 _STAYS = (
     must(is_present("stay_id"), "Each has an id.", _UNNAMED),
@@ -64,7 +67,14 @@ _STAYS = (
     ),
 )
 _LINKED_EVENTS = (
-    must(counts_none("n_of_unknown_admission"), "None names an unknown admission.", _UNLINKED),
+    should(
+        counts_none("n_of_unknown_admission"), "None names an unknown admission.", "It is not used."
+    ),
+    must(
+        counts_at_most("n_of_unknown_admission", 0.01),
+        "At most 1% name an unknown admission.",
+        _UNLINKED,
+    ),
     should(counts_none("n_without_admission"), "Each names its admission.", "Others are not used."),
 )
 _READINGS = (
@@ -76,18 +86,19 @@ _READINGS = (
 )
 
 
-def validate_source(query: Callable[[str], pd.DataFrame], task: str) -> list[Finding]:
-    """`query` runs a file in `sql/` by its name."""
-    admission_rules = _ADMISSIONS + (_DEATHS if task == "mortality" else ())
+def validate_source(query: Callable[[str], pd.DataFrame], label_needs: str) -> list[Finding]:
+    """`query` gives the result of a file in `sql/`. `label_needs` is the task's `needs`."""
+    admission_rules = _ADMISSIONS + (_DEATHS if label_needs == "deaths" else ())
     readings = query("checked_readings")
     findings = [
         *check("Patients", query("patients"), _PATIENTS),
         *check("Admissions", query("checked_admissions"), admission_rules),
         *check("ICU stays", query("checked_stays"), _STAYS),
+        *check("Outcomes", query("checked_outcomes"), _OUTCOMES),
         *check("Readings", readings, _READINGS),
         *_validate_units(readings),
     ]
-    if task == "mrsa":
+    if label_needs == "cultures":
         findings += check("Microbiology results", query("checked_cultures"), _LINKED_EVENTS)
     return findings
 

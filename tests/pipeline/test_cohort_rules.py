@@ -8,8 +8,8 @@ from hospital import ENTRY, HOUR, SECOND, Hospital
 from pipelines.dataset.cohort import attrition_table
 
 
-def hourly(build):
-    rows = build.query("hourly_means").itertuples(index=False)
+def hourly(sql):
+    rows = sql.query("hourly_means").itertuples(index=False)
     return {(stay, hour, variable): value for stay, hour, variable, value in rows}
 
 
@@ -28,9 +28,9 @@ def test_each_admission_is_left_out_by_the_first_rule_that_it_breaks(workspace):
     hospital.admit(11, charted=False).chart(11, ENTRY, 80, error=1).chart(11, ENTRY, 0)
     hospital.admit(12, charted=False).chart(12, ENTRY + 10 * HOUR - SECOND, 37, item=676)
     hospital.admit(13, born=None)
-    build = hospital.build(workspace)
+    sql = hospital.sql(workspace)
 
-    screening = build.query("screening").set_index("admission_id")["left_out_because"]
+    screening = sql.query("screening").set_index("admission_id")["left_out_because"]
     assert screening.dropna().to_dict() == {
         2: "no_icu_stay",
         3: "no_icu_stay",
@@ -40,9 +40,9 @@ def test_each_admission_is_left_out_by_the_first_rule_that_it_breaks(workspace):
         10: "no_vital_sign",
         11: "no_vital_sign",
     }
-    ages = build.query("cohort").set_index("stay_id")["age"].fillna(-1)
+    ages = sql.query("cohort").set_index("stay_id")["age"].fillna(-1)
     assert ages.to_dict() == {10: 50, 40: 16, 70: 90, 90: 50, 120: 50, 130: -1}
-    attrition = attrition_table(build.query("attrition"), min_age=16, hours=10)
+    attrition = attrition_table(sql.query("attrition"), sql.study)
     assert attrition["left_out"].tolist() == [0, 2, 2, 1, 2]
     assert attrition["remaining"].tolist() == [13, 11, 9, 8, 6]
 
@@ -50,8 +50,8 @@ def test_each_admission_is_left_out_by_the_first_rule_that_it_breaks(workspace):
 def test_the_age_limit_and_the_window_are_settings(workspace):
     hospital = Hospital().admit(1, born=datetime(2140, 1, 1), charted=False)
     hospital.chart(1, ENTRY + 11 * HOUR, 70).chart(1, ENTRY + 12 * HOUR, 90)
-    assert hourly(hospital.build(workspace, min_age=10, hours=12)) == {(10, 11, "heart_rate"): 70}
-    assert hourly(hospital.build(workspace, min_age=11, hours=12)) == {}
+    assert hourly(hospital.sql(workspace, min_age=10, hours=12)) == {(10, 11, "heart_rate"): 70}
+    assert hourly(hospital.sql(workspace, min_age=11, hours=12)) == {}
 
 
 def test_the_first_stay_is_the_earliest_and_then_the_lowest_id(workspace):
@@ -59,7 +59,7 @@ def test_the_first_stay_is_the_earliest_and_then_the_lowest_id(workspace):
     hospital.admit(1, entered=None).stay(1, 11, ENTRY + SECOND).stay(1, 12, ENTRY)
     hospital.admit(2, entered=None).stay(2, 22, ENTRY).stay(2, 21, ENTRY)
     hospital.admit(3, entered=None).stay(3, 31, None).stay(3, 32, ENTRY)
-    assert set(hospital.build(workspace).query("cohort")["stay_id"]) == {12, 21, 32}
+    assert set(hospital.sql(workspace).query("cohort")["stay_id"]) == {12, 21, 32}
 
 
 def test_an_hour_includes_its_start_and_not_its_end(workspace):
@@ -74,7 +74,7 @@ def test_an_hour_includes_its_start_and_not_its_end(workspace):
         (None, 3),
     ]:
         hospital.chart(1, time, value)
-    assert hourly(hospital.build(workspace)) == {
+    assert hourly(hospital.sql(workspace)) == {
         (10, 0, "heart_rate"): 70,
         (10, 1, "heart_rate"): 90,
         (10, 9, "heart_rate"): 100,
@@ -99,23 +99,23 @@ def test_each_item_is_kept_only_inside_its_range(workspace, variable, items, dro
         for value in dropped + kept:
             hospital.chart(1, ENTRY + hour * HOUR, value, item)
     expected = {(10, hour, variable): sum(kept) / 2 for hour in range(len(items))}
-    assert hourly(hospital.build(workspace)) == expected
+    assert hourly(hospital.sql(workspace)) == expected
 
 
 def test_fahrenheit_is_converted_before_its_range_is_judged(workspace):
     hospital = Hospital().admit(1, charted=False)
     for item, value in (678, 98.6), (223761, 104), (676, 37), (678, 50), (678, 122), (677, 20):
         hospital.chart(1, ENTRY, value, item)
-    assert hourly(hospital.build(workspace)) == {(10, 0, "temperature"): pytest.approx(38)}
+    assert hourly(hospital.sql(workspace)) == {(10, 0, "temperature"): pytest.approx(38)}
 
 
 def test_dropped_readings_are_counted_by_reason(workspace):
     hospital = Hospital().admit(1, charted=False)
     for value, error in (60, None), (90, 0), (70, 1), (None, 0), (None, None), (999, 0):
         hospital.chart(1, ENTRY, value, error=error)
-    build = hospital.build(workspace)
-    assert hourly(build) == {(10, 0, "heart_rate"): 75}
-    counts = build.query("reading_counts").set_index("outcome")["n_readings"]
+    sql = hospital.sql(workspace)
+    assert hourly(sql) == {(10, 0, "heart_rate"): 75}
+    counts = sql.query("reading_counts").set_index("outcome")["n_readings"]
     assert dict(counts) == {"valid": 2, "marked as an error": 1, "no number": 2, "out of range": 1}
 
 
@@ -123,5 +123,59 @@ def test_dropped_readings_are_counted_by_reason(workspace):
 def test_labels(workspace, task, labels):
     hospital = Hospital().admit(1).admit(2, flag=1, died=None).admit(3).admit(4)
     hospital.culture(3, 80293).culture(3, 80293).culture(4, 80023).culture(None, 80293)
-    cohort = hospital.build(workspace, task=task).query("cohort")
+    cohort = hospital.sql(workspace, task=task).query("cohort")
     assert cohort.sort_values("stay_id")["label"].tolist() == labels
+
+
+def test_a_fraction_of_a_second_does_not_move_a_reading_across_an_hour(workspace):
+    hospital = Hospital().admit(1, entered=ENTRY + 0.9 * SECOND, charted=False)
+    hospital.chart(1, ENTRY + 10 * HOUR + 0.1 * SECOND, 70)
+    assert hourly(hospital.sql(workspace)) == {(10, 9, "heart_rate"): 70}
+
+
+def test_the_clinical_protocol_times_a_value_by_when_it_was_known(workspace):
+    hospital = Hospital().admit(1, charted=False).lab(1, ENTRY + 4 * HOUR, 2.5)
+    hospital.chart(1, ENTRY - HOUR, 60, stored=ENTRY)
+    hospital.chart(1, ENTRY, 70, stored=ENTRY + 2 * HOUR)
+    hospital.chart(1, ENTRY + 3 * HOUR, 80, stored=ENTRY)
+    hospital.chart(1, ENTRY + 9 * HOUR, 90, stored=ENTRY + 10 * HOUR)
+    for value in 0, 1, 4, 5:
+        hospital.chart(1, ENTRY, value, item=184)
+    assert hourly(hospital.sql(workspace, protocol="clinical")) == {
+        (10, 0, "heart_rate"): 60,
+        (10, 2, "heart_rate"): 70,
+        (10, 3, "heart_rate"): 80,
+        (10, 0, "gcs_eye"): 2.5,
+        (10, 4, "lactate"): 2.5,
+    }
+
+
+def test_the_clinical_protocol_leaves_out_what_ends_inside_the_window(workspace):
+    end = ENTRY + 10 * HOUR
+    hospital = Hospital().admit(1, died=end, flag=1).admit(2, died=end - SECOND, flag=1)
+    hospital.admit(3, entered=None).stay(3, 30, ENTRY, left=end)
+    hospital.admit(4, entered=None).stay(4, 40, ENTRY, left=end - SECOND)
+    hospital.admit(5).culture(5, 80293, time=end, date=end.date())
+    hospital.admit(6).culture(6, 80293, time=end - SECOND).culture(6, 80293, time=end)
+    hospital.admit(7).culture(7, 80293, date=end.date())
+    hospital.admit(8, charted=False).lab(8, ENTRY, 2)
+    screening = hospital.sql(workspace, task="mrsa", protocol="clinical").query("screening")
+    screening = screening.set_index("admission_id")
+    assert screening["left_out_because"].dropna().to_dict() == {
+        2: "died_in_window",
+        4: "left_in_window",
+        6: "outcome_in_window",
+        7: "outcome_in_window",
+        8: "no_vital_sign",
+    }
+    assert screening.loc[5, "hours_to_outcome"] == 10
+
+
+def test_resistant_cultures_count_as_mrsa_only_when_asked(workspace):
+    hospital = Hospital()
+    tests = [("OXACILLIN", "R"), ("OXACILLIN", "S"), ("ERYTHROMYCIN", "R")]
+    for n, test in enumerate(tests, start=1):
+        hospital.admit(n).culture(n, 80023, test=test)
+    for asked in False, True:
+        sql = hospital.sql(workspace, task="mrsa", count_resistant_cultures=asked)
+        assert sql.query("cohort")["label"].tolist() == [asked, 0, 0]

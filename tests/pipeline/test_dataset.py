@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from pipelines.dataset.cohort import fingerprint
-from pipelines.dataset.series import Series, training_means
-from pipelines.dataset.splits import balanced_splits
+from pipelines.dataset.series import Series, require_means, training_means
+from pipelines.dataset.splits import draw_splits
 from pipelines.dataset.window import choose_variables
 from pipelines.errors import UserError
 
@@ -23,7 +23,7 @@ def make_cohort(n):
 
 def test_splits_are_balanced_by_patient_and_80_10_10():
     cohort = make_cohort(3000)
-    for _, stays in balanced_splits(cohort, repeats=3, seed=0).merge(cohort).groupby("repeat"):
+    for _, stays in draw_splits(cohort, repeats=3, seed=0).merge(cohort).groupby("repeat"):
         assert stays["stay_id"].is_unique
         assert stays.groupby("subject_id")["split"].nunique().max() == 1
         assert stays.groupby("split")["label"].mean().tolist() == [0.5] * 3
@@ -34,9 +34,9 @@ def test_splits_are_balanced_by_patient_and_80_10_10():
 
 def test_splits_follow_seed_and_repeat_and_not_row_order():
     cohort = make_cohort(500)
-    splits = balanced_splits(cohort, repeats=2, seed=0)
-    assert splits.equals(balanced_splits(cohort[::-1], repeats=2, seed=0))
-    assert not splits.equals(balanced_splits(cohort, repeats=2, seed=1))
+    splits = draw_splits(cohort, repeats=2, seed=0)
+    assert splits.equals(draw_splits(cohort[::-1], repeats=2, seed=0))
+    assert not splits.equals(draw_splits(cohort, repeats=2, seed=1))
     first, second = (
         set(part["stay_id"]) for _, part in splits.query("split == 'test'").groupby("repeat")
     )
@@ -44,7 +44,7 @@ def test_splits_follow_seed_and_repeat_and_not_row_order():
 
 
 def test_few_stays_change_split_when_the_cohort_grows():
-    before, after = (balanced_splits(make_cohort(n), repeats=1, seed=0) for n in (3000, 3300))
+    before, after = (draw_splits(make_cohort(n), repeats=1, seed=0) for n in (3000, 3300))
     both = before.merge(after, on="stay_id")
     assert len(both) > 0.9 * len(before)
     assert (both["split_x"] != both["split_y"]).mean() < 0.03
@@ -52,9 +52,9 @@ def test_few_stays_change_split_when_the_cohort_grows():
 
 def test_three_patients_of_each_class_are_the_fewest_that_split():
     cohort = pd.DataFrame({"stay_id": range(6), "subject_id": range(6), "label": [0, 1] * 3})
-    assert balanced_splits(cohort, repeats=1, seed=0).groupby("split").size().tolist() == [2, 2, 2]
-    with pytest.raises(UserError, match="too small to split: 2 patients have the outcome"):
-        balanced_splits(cohort.assign(subject_id=[0, 1, 2, 1, 4, 5]), repeats=1, seed=0)
+    assert draw_splits(cohort, repeats=1, seed=0).groupby("split").size().tolist() == [2, 2, 2]
+    with pytest.raises(UserError, match="too small to split: of its patients, 2 had the outcome"):
+        draw_splits(cohort.assign(subject_id=[0, 1, 2, 1, 4, 5]), repeats=1, seed=0)
 
 
 def test_the_five_variables_go_by_valid_readings_and_then_by_name():
@@ -86,13 +86,13 @@ SPLITS = pd.DataFrame(
 
 def test_a_gap_takes_its_own_repeats_training_mean():
     series = Series.assemble(COHORT, HOURLY, SPLITS, training_means(HOURLY, SPLITS), hours=3)
-    assert [each.ravel().tolist() for each in series.part(0, "test")] == [[92, 70, 92], [1]]
-    assert [each.ravel().tolist() for each in series.part(1, "test")] == [[90, 94, 70], [0]]
+    assert [each.ravel().tolist() for each in series.inputs(0, "test")] == [[92, 70, 92], [1]]
+    assert [each.ravel().tolist() for each in series.inputs(1, "test")] == [[90, 94, 70], [0]]
 
 
 def test_a_variable_that_training_never_saw_is_refused():
     with pytest.raises(UserError, match="no value of mean_bp"):
-        training_means(HOURLY.assign(variable=["spo2", "mean_bp", "spo2"]), SPLITS)
+        require_means(training_means(HOURLY.assign(variable=["spo2", "mean_bp", "spo2"]), SPLITS))
 
 
 def test_the_fingerprint_follows_labels_and_values():

@@ -3,24 +3,25 @@ import shutil
 
 import pandas as pd
 import pytest
-from hospital import ENTRY, Hospital, build_of
+from hospital import ENTRY, Hospital, Sql
 
 from pipelines.errors import UserError
 
 
-def contents(build):
-    tables = build.source.tables
-    return {
-        name: pd.read_parquet(build.workspace.root / each.file) for name, each in tables.items()
-    }
+def stored(workspace):
+    """Each ingested table's file, and when it was written."""
+    paths = workspace.sources.glob("*/*.parquet")
+    return {path.name.split(".")[0]: (path, path.stat().st_mtime_ns) for path in paths}
 
 
-def files_read(build):
-    return {name for name, table in build.source.tables.items() if not table.was_reused}
+def tables_read(source, workspace, **settings):
+    before = stored(workspace)
+    Sql(source, workspace, **settings).query("cohort")
+    return {name for name, file in stored(workspace).items() if before.get(name) != file}
 
 
-@pytest.mark.parametrize("form", ["plain", "lower case", "parquet", "parquet of text"])
-def test_every_form_of_file_gives_the_same_tables(small_source, workspace, tmp_path, form):
+@pytest.mark.parametrize("form", ["plain", "lower case", "parquet", "parquet of text", "parts"])
+def test_every_form_of_file_gives_the_same_results(small_source, workspace, tmp_path, form):
     folder = tmp_path / "source [1] it's"
     folder.mkdir()
     for path in small_source.glob("*.csv.gz"):
@@ -31,51 +32,64 @@ def test_every_form_of_file_gives_the_same_tables(small_source, workspace, tmp_p
             (folder / path.name.lower()).write_bytes(gzip.compress(text.lower()))
         elif form == "parquet":
             pd.read_csv(path, engine="pyarrow").to_parquet(folder / f"{name}.parquet")
-        else:
+        elif form == "parquet of text":
             pd.read_csv(path, dtype=str).to_parquet(folder / f"{name}.PARQUET")
-    expected = contents(build_of(small_source, workspace, "mrsa"))
-    for name, table in contents(build_of(folder, workspace, "mrsa")).items():
+        else:
+            (folder / name).mkdir()
+            for part in range(2):
+                rows = pd.read_csv(path, engine="pyarrow")[part::2]
+                rows.to_parquet(folder / name / f"part-{part}.parquet", index=False)
+    expected, found = (
+        Sql(source, workspace, "mrsa", protocol="clinical").queries("cohort", "hourly_means")
+        for source in (small_source, folder)
+    )
+    found["cohort"]["care_unit"] = found["cohort"]["care_unit"].str.upper()
+    for name, table in found.items():
         pd.testing.assert_frame_equal(table, expected[name])
 
 
 def test_only_the_needed_items_and_columns_are_kept(workspace):
-    hospital = Hospital().admit(1).chart(1, ENTRY, "Sinus rhythm", item=212)
-    chart = contents(hospital.build(workspace))["chartevents"]
+    Hospital().admit(1).chart(1, ENTRY, "Sinus rhythm", item=212).sql(workspace).query("cohort")
+    chart = pd.read_parquet(stored(workspace)["chartevents"][0])
     assert chart["itemid"].tolist() == [211]
     assert "icustay_id" not in chart
 
 
 def test_a_file_is_read_again_only_when_it_changes(workspace, tmp_path):
     source = Hospital().admit(1).write(tmp_path / "source")
-    assert files_read(build_of(source, workspace)) == {
-        "patients",
-        "admissions",
-        "icustays",
-        "chartevents",
-    }
-    assert files_read(build_of(source, workspace, "mrsa")) == {"microbiologyevents"}
-    assert files_read(build_of(source, workspace, hours=24)) == set()
+    assert tables_read(source, workspace) == {"patients", "admissions", "icustays", "chartevents"}
+    assert tables_read(source, workspace, task="mrsa") == {"microbiologyevents"}
+    assert tables_read(source, workspace, hours=24) == set()
+    assert tables_read(source, workspace, protocol="clinical") == {"labevents"}
 
     chart = source / "CHARTEVENTS.csv"
     chart.write_text(chart.read_text().replace(",80,", ",81,"))
-    build = build_of(source, workspace)
-    assert files_read(build) == {"chartevents"}
-    assert build.query("hourly_means")["value"].tolist() == [81]
+    assert tables_read(source, workspace) == {"chartevents"}
+    assert Sql(source, workspace).query("hourly_means")["value"].tolist() == [81]
     assert len(list(workspace.sources.rglob("chartevents*"))) == 1
+
+
+def test_a_column_is_required_only_by_the_studies_that_use_it(workspace, tmp_path):
+    source = Hospital().admit(1).write(tmp_path / "source")
+    chart = source / "CHARTEVENTS.csv"
+    pd.read_csv(chart).drop(columns="STORETIME").to_csv(chart, index=False)
+    assert len(Sql(source, workspace).query("cohort")) == 1
+    with pytest.raises(UserError, match=r"CHARTEVENTS\.csv has no column storetime"):
+        Sql(source, workspace, protocol="clinical").query("cohort")
 
 
 def test_two_files_for_one_table_are_refused(workspace, tmp_path):
     source = Hospital().admit(1).write(tmp_path / "source")
     shutil.copy(source / "PATIENTS.csv", source / "patients.csv.gz")
     with pytest.raises(UserError, match=r"PATIENTS\.csv and patients\.csv\.gz"):
-        build_of(source, workspace)
+        Sql(source, workspace).query("cohort")
 
 
 def test_the_synthetic_source_has_mimics_traps(workspace):
-    build = build_of("synthetic", workspace)
-    assert build.source.is_synthetic
-    assert len(build.query("attrition")) == 5
-    assert build.query("reading_counts")["outcome"].nunique() == 4
-    assert build.query("icu_stays")["age"].max() >= 300
-    assert build.query("icu_stays")["admission_id"].duplicated().any()
-    assert {211, 220045, 678, 223761} <= set(contents(build)["chartevents"]["itemid"])
+    results = Sql("synthetic", workspace).queries("attrition", "reading_counts", "icu_stays")
+    assert len(results["attrition"]) == 5
+    assert results["reading_counts"]["outcome"].nunique() == 4
+    assert results["icu_stays"]["age"].max() >= 300
+    assert results["icu_stays"]["admission_id"].duplicated().any()
+    itemids = pd.read_parquet(stored(workspace)["chartevents"][0])["itemid"]
+    assert {211, 220045, 678, 223761} <= set(itemids)

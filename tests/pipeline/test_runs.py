@@ -143,7 +143,7 @@ def test_failed_validation_stops_training_even_alone_and_spares_the_rest(
     assert launch_alone(copy, "calchas") == ""
     source = shutil.copytree(small_source, tmp_path / "source")
     with gzip.open(source / "MICROBIOLOGYEVENTS.csv.gz", "at") as file:
-        file.write("1,1,987654" + "," * 13 + "\n")
+        file.write(("1,1,987654" + "," * 13 + "\n") * 9)
     before = public_files(copy)
 
     result = earlyward("extract", "--source", source, "--workspace", copy.root)

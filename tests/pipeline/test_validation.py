@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 from hospital import ENTRY, HOUR, Hospital
 
+from pipelines.catalogue import TASKS
 from pipelines.dataset.series import Series, training_means
-from pipelines.dataset.splits import balanced_splits
+from pipelines.dataset.splits import draw_splits
 from pipelines.validation.cohort import validate_cohort
 from pipelines.validation.series import validate_series
 from pipelines.validation.source import validate_source
@@ -21,7 +22,7 @@ def broken(findings, status):
 
 
 def source_findings(hospital, workspace, task="mortality"):
-    return validate_source(hospital.build(workspace, task=task).query, task)
+    return validate_source(hospital.sql(workspace, task=task).query, TASKS[task].needs)
 
 
 SOURCE_FAULTS = [
@@ -33,15 +34,15 @@ SOURCE_FAULTS = [
         "Admissions",
         "No id is repeated.",
     ),
-    (lambda h: h.admit(3, flag=2), "Admissions", "The death flag is 0 or 1."),
-    (lambda h: h.admit(3, flag=None), "Admissions", "Each has a death flag."),
+    (lambda h: h.admit(3, flag=2), "Outcomes", "Each is 0 or 1."),
+    (lambda h: h.admit(3, flag=None), "Outcomes", "None is blank."),
     (lambda h: h.stay(2, 10, ENTRY), "ICU stays", "No id is repeated."),
     (
         lambda h: h.stay(9, 90, ENTRY),
         "ICU stays",
         "Each belongs to a known admission of its patient.",
     ),
-    (lambda h: h.chart(9, ENTRY, 80), "Readings", "None names an unknown admission."),
+    (lambda h: h.chart(9, ENTRY, 80), "Readings", "At most 1% name an unknown admission."),
     (
         lambda h: [h.chart(1, ENTRY, 98.6, item=676) for _ in range(100)],
         "Variables",
@@ -61,14 +62,14 @@ def test_a_stray_culture_fails_only_the_task_that_uses_cultures(workspace):
     hospital = Hospital().admit(1).culture(9, 80293)
     assert broken(source_findings(hospital, workspace), "failed") == {}
     assert broken(source_findings(hospital, workspace, "mrsa"), "failed") == {
-        ("Microbiology results", "None names an unknown admission."): 1
+        ("Microbiology results", "At most 1% name an unknown admission."): 1
     }
 
 
 def test_mimics_oddities_are_warnings_with_counts(workspace):
     hospital = Hospital().admit(1, born=ENTRY.replace(year=1850)).admit(2, flag=1).stay(2, 21, None)
     hospital.chart(1, ENTRY, 0).chart(1, ENTRY, 999).chart(1, ENTRY, 80, error=1)
-    hospital.rows["ICUSTAYS"].append((22, 2, 2, ENTRY, ENTRY - HOUR))
+    hospital.stay(2, 22, ENTRY, left=ENTRY - HOUR)
     findings = source_findings(hospital, workspace)
     assert broken(findings, "failed") == {}
     assert broken(findings, "warning") == {
@@ -105,7 +106,7 @@ def test_the_cohort_suite(cohort, claims):
 
 def test_the_series_suite():
     hourly = pd.DataFrame({"stay_id": IDS, "hour": 0, "variable": "spo2", "value": 97.0})
-    splits = balanced_splits(COHORT, repeats=2, seed=0)
+    splits = draw_splits(COHORT, repeats=2, seed=0)
     series = Series.assemble(COHORT, hourly, splits, training_means(hourly, splits), hours=3)
 
     def failures(series=series, cohort=COHORT, hourly=hourly):

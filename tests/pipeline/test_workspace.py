@@ -6,6 +6,13 @@ from pipelines.planning import plan_studies
 from pipelines.workspace import Workspace
 
 
+def plan_and_save(workspace, name, flags):
+    plans = plan_studies(workspace, name, flags)
+    for each, changes in plans.items():
+        workspace.save_study(each, changes)
+    return list(plans)
+
+
 def test_a_workspace_is_private_ignored_by_git_and_sends_no_telemetry(workspace):
     assert workspace.root.stat().st_mode & 0o777 == 0o700
     assert (workspace.root / ".gitignore").read_text() == "*\n"
@@ -23,10 +30,10 @@ def test_a_folder_with_other_work_keeps_its_own_permissions_and_git_rules(tmp_pa
 
 
 def test_flags_are_saved_and_a_persons_edits_survive(workspace):
-    assert plan_studies(workspace, None, {"hours": 6}) == ["mortality-thesis", "mrsa-thesis"]
+    assert plan_and_save(workspace, None, {"hours": 6}) == ["mortality-thesis", "mrsa-thesis"]
     text = workspace.studies_file.read_text()
     workspace.studies_file.write_text(text.replace("min_age = 16", "min_age = 18  # Adults."))
-    assert plan_studies(workspace, "mrsa-thesis", {"seed": 3}) == ["mrsa-thesis"]
+    assert plan_and_save(workspace, "mrsa-thesis", {"seed": 3}) == ["mrsa-thesis"]
     study = workspace.study("mrsa-thesis")
     assert (study.task, study.hours, study.min_age, study.seed) == ("mrsa", 6, 18, 3)
     assert "# Adults." in workspace.studies_file.read_text()
@@ -34,14 +41,14 @@ def test_flags_are_saved_and_a_persons_edits_survive(workspace):
 
 def test_a_name_covers_each_task_that_the_source_supports(workspace, tmp_path):
     source = Hospital().admit(1).write(tmp_path / "source")
-    assert plan_studies(workspace, "a", {"source": str(source)}) == ["a-mortality", "a-mrsa"]
+    assert plan_and_save(workspace, "a", {"source": str(source)}) == ["a-mortality", "a-mrsa"]
     (source / "MICROBIOLOGYEVENTS.csv").unlink()
-    assert plan_studies(workspace, "b", {"source": str(source)}) == ["b"]
+    assert plan_and_save(workspace, "b", {"source": str(source)}) == ["b"]
 
 
 def test_a_study_keeps_its_source_and_gains_no_synthetic_sibling(workspace, small_source):
-    plan_studies(workspace, None, {"source": str(small_source), "task": "mrsa"})
-    assert plan_studies(workspace, None, {}) == ["mrsa-thesis"]
+    plan_and_save(workspace, None, {"source": str(small_source), "task": "mrsa"})
+    assert plan_and_save(workspace, None, {}) == ["mrsa-thesis"]
     assert workspace.study("mrsa-thesis").source == str(small_source)
 
 
@@ -58,7 +65,7 @@ def test_a_study_keeps_its_source_and_gains_no_synthetic_sibling(workspace, smal
 def test_a_wrong_flag_changes_nothing(workspace, name, flags, message):
     before = workspace.studies_file.read_text()
     with pytest.raises(UserError, match=message):
-        plan_studies(workspace, name, flags)
+        plan_and_save(workspace, name, flags)
     assert workspace.studies_file.read_text() == before
 
 
