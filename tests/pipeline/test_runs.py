@@ -161,7 +161,7 @@ def test_failed_validation_stops_training_even_alone_and_spares_the_rest(
 
 
 def test_training_alone_refuses_series_made_under_other_settings(copy):
-    copy.save_study("mrsa-thesis", {"hours": 5})
+    copy.save_study("mrsa-thesis", {"seed": 5})
     assert "Validation has not run" in launch_alone(copy, "earliest")
 
 
