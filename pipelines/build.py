@@ -16,7 +16,8 @@ from pipelines.errors import UserError
 from pipelines.files import code_version, digest, replacing
 from pipelines.publication import REPORT, TABLES, VALIDATION_PAGE, Publication
 from pipelines.snapshot import Snapshot, last_snapshot
-from pipelines.study import Study, Training
+from pipelines.study import Study
+from pipelines.training.settings import Training
 from pipelines.workspace import Workspace
 
 

@@ -9,18 +9,13 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from pipelines.address import SYNTHETIC, split_password
 from pipelines.catalogue import VARIABLES, VITAL_SIGNS, Variable
 from pipelines.errors import UserError
+from pipelines.training.settings import Training, distinct
 
 MAX_HOURS = 168
 MAX_VARIABLES = 200
 
 DateOrder = Literal["day-first", "month-first"]
 DecimalMark = Literal[".", ","]
-
-
-def _distinct(values: list[Any]) -> list[Any]:
-    if not values or len(set(values)) < len(values):
-        raise ValueError("list at least one, and each only once")
-    return values
 
 
 def _without_password(source: str) -> str:
@@ -35,26 +30,7 @@ def plain_name(text: str) -> str:
 
 
 Name = Annotated[str, AfterValidator(plain_name)]
-Variables = Annotated[list[Name], Field(max_length=MAX_VARIABLES), AfterValidator(_distinct)]
-Lambda = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-
-
-class Training(BaseModel):
-    """The settings that change the models and leave the data alone."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
-
-    epochs: int = Field(default=50, ge=1, le=10_000)
-    batch_size: int = Field(default=32, ge=1, le=100_000)
-    lambdas: Annotated[list[Lambda], AfterValidator(_distinct)] = [
-        0.0, 0.006, 0.01, 0.014, 0.019, 0.025, 0.032, 0.045, 0.07, 0.15
-    ]  # fmt: skip
-
-    def quick(self) -> "Training":
-        """A few of the settings, briefly."""
-        lambdas = sorted(self.lambdas)
-        few = sorted({lambdas[0], lambdas[len(lambdas) // 2], lambdas[-1]})
-        return self.model_copy(update={"epochs": min(self.epochs, 10), "lambdas": few})
+Variables = Annotated[list[Name], Field(max_length=MAX_VARIABLES), AfterValidator(distinct)]
 
 
 class Study(BaseModel):

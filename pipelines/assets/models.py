@@ -7,6 +7,7 @@ from pipelines.assets.extraction import imputed_series
 from pipelines.assets.step import Metadata, Step, study_asset, table
 from pipelines.build import Build
 from pipelines.dataset.series import Series
+from pipelines.evaluation.choice import deploy
 from pipelines.evaluation.scores import halting_counts, score
 from pipelines.evaluation.summary import summarise
 from pipelines.publication import VALIDATION_PAGE
@@ -54,9 +55,15 @@ def evaluation(step: Step) -> Metadata:
     build = step.build
     series = _validated_series(build)
     fitted = {name: _fitted(build, name) for name in FAMILIES}
-    scores, halting = score(fitted, series), halting_counts(fitted["earliest"], series)
+    scores, halting = (
+        score(fitted, series, build.training.time_cost),
+        halting_counts(fitted["earliest"], series),
+    )
     build.write("scores", scores, build.trained)
     build.write("halting", halting, build.trained)
+    deploy(fitted, scores, series, build.study, build.source.is_synthetic).save(
+        build.trained / "model.safetensors"
+    )
     summary = summarise(scores)
     return {
         "test stays": summary.n_test,

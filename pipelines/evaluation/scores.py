@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 from earliest_model import EarliestClassifier, LstmFhClassifier
 from pipelines.dataset.series import Series
 from pipelines.dataset.splits import TEST, VALIDATION
+from pipelines.evaluation.summary import cost
 from pipelines.training.families import Candidate, Model
 
 
@@ -22,7 +23,9 @@ class Calls:
     n_steps_seen: np.ndarray
 
 
-def score(fitted: Mapping[str, Sequence[Candidate]], series: Series) -> pd.DataFrame:
+def score(
+    fitted: Mapping[str, Sequence[Candidate]], series: Series, time_cost: float
+) -> pd.DataFrame:
     """One row per model, setting, repeat and held-out split."""
     rows = []
     for name, candidates in fitted.items():
@@ -35,7 +38,7 @@ def score(fitted: Mapping[str, Sequence[Candidate]], series: Series) -> pd.DataF
                     | {"split": split}
                     for calls in calls_of(candidate.model, values)
                 ]
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows).assign(cost=lambda scores: cost(scores, time_cost))
 
 
 def calls_of(model: Model, values: np.ndarray) -> Iterator[Calls]:
@@ -59,6 +62,8 @@ def measure(calls: Calls, labels: np.ndarray, hours: int) -> dict[str, float]:
         "auroc": roc_auc_score(labels, calls.probabilities[:, 1]),
         "sensitivity": is_right[labels == 1].mean(),
         "specificity": is_right[labels == 0].mean(),
+        "balanced_accuracy": (is_right[labels == 1].mean() + is_right[labels == 0].mean()) / 2,
+        "auprc": average_precision_score(labels, calls.probabilities[:, 1]),
         "harmonic_mean": 2 * accuracy * in_hand / (accuracy + in_hand or 1),
         "n_stays": len(labels),
     }

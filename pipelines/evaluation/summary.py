@@ -9,9 +9,6 @@ from scipy import stats
 
 from pipelines.dataset.splits import HELD_OUT_SHARE, TEST, VALIDATION
 
-TIME_COST = 0.1
-"""An operating point has the least error rate + TIME_COST × earliness on the validation split."""
-
 MIN_TEST_STAYS = 100
 """Below this, chance alone moves an accuracy by more than ten points."""
 
@@ -50,7 +47,14 @@ class Summary:
         return fixed.sort_values("earliness").iloc[-1]
 
 
+def cost(scores: pd.DataFrame, time_cost: float) -> pd.Series:
+    """Class-balanced error + time_cost × earliness, for each row."""
+    return 1 - scores["balanced_accuracy"] + time_cost * scores["earliness"]
+
+
 def summarise(scores: pd.DataFrame) -> Summary:
+    """Its accuracies are class-balanced, as plain ones are under the thesis's protocol."""
+    scores = scores.assign(accuracy=scores["balanced_accuracy"])
     test = scores[scores["split"] == TEST]
     chosen = test.merge(_choose_settings(scores[scores["split"] == VALIDATION]))
     return Summary(
@@ -63,8 +67,7 @@ def summarise(scores: pd.DataFrame) -> Summary:
 
 def _choose_settings(validation: pd.DataFrame) -> pd.DataFrame:
     # Each repeat chooses alone, since its test patients are other repeats' validation patients.
-    cost = 1 - validation["accuracy"] + TIME_COST * validation["earliness"]
-    best = cost.groupby([validation["model"], validation["repeat"]]).idxmin()
+    best = validation.groupby(["model", "repeat"])["cost"].idxmin()
     return validation.loc[best, ["model", "repeat", "setting"]]
 
 

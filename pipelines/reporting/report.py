@@ -8,7 +8,7 @@ from pipelines.build import Build
 from pipelines.catalogue import variable_named
 from pipelines.dataset.cohort import data_fingerprint
 from pipelines.evaluation.curves import MIN_STAYS_SHOWN, class_curves
-from pipelines.evaluation.summary import TIME_COST, summarise
+from pipelines.evaluation.summary import summarise
 from pipelines.progress import Progress
 from pipelines.reporting import model_figures, wording
 from pipelines.reporting.canvas import data_uri
@@ -73,7 +73,7 @@ def report_page(build: Build, standing: str, progress: Progress) -> str:
         variable_named=variable_named,
         n_checks=len(findings),
         n_warnings=sum(finding.status == "warning" for finding in findings),
-        time_cost=TIME_COST,
+        time_cost=build.training.time_cost,
         min_stays_shown=MIN_STAYS_SHOWN,
         fingerprint=data_fingerprint(cohort, hourly),
         versions={"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},

@@ -8,7 +8,7 @@ import numpy as np
 
 from calchas_model import CalchasClassifier
 from earliest_model import EarliestClassifier, LstmFhClassifier, LstmSClassifier
-from pipelines.study import Training
+from pipelines.training.settings import Training
 
 Model = EarliestClassifier | LstmFhClassifier | LstmSClassifier | CalchasClassifier
 

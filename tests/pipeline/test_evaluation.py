@@ -7,7 +7,7 @@ import pytest
 from pipelines.catalogue import TASKS
 from pipelines.evaluation.curves import class_curves
 from pipelines.evaluation.scores import Calls, measure
-from pipelines.evaluation.summary import summarise
+from pipelines.evaluation.summary import cost, summarise
 from pipelines.reporting import wording
 
 
@@ -21,6 +21,8 @@ def test_metrics_of_four_calls():
             "auroc": 0.75,
             "sensitivity": 1,
             "specificity": 0.5,
+            "balanced_accuracy": 0.75,
+            "auprc": 5 / 6,
             "harmonic_mean": 2 / (1 / 0.75 + 1 / 0.8),
             "n_stays": 4,
         }
@@ -41,7 +43,8 @@ def scores(test_accuracies, n_stays=200):
         for split, accuracy in zip(("validation", "test"), accuracies, strict=True)
     ]
     columns = ["model", "setting", "repeat", "split", "accuracy", "earliness", "auroc", "n_stays"]
-    return pd.DataFrame(rows, columns=columns)
+    table = pd.DataFrame(rows, columns=columns).assign(balanced_accuracy=pd.col("accuracy"))
+    return table.assign(cost=cost(table, 0.1))
 
 
 def test_the_operating_point_is_chosen_on_validation_and_compared_at_equal_earliness():

@@ -27,7 +27,7 @@ def train(source, root):
 
 
 def fitted(study):
-    paths = list(study.rglob("*.safetensors"))
+    paths = list(study.rglob("*_models.safetensors"))
     assert len(paths) == 4
     return {(path.stem, key): array for path in paths for key, array in load_file(path).items()}
 
