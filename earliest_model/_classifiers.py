@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import ClassVar
 
-from earliest_model._data import RandomState, check_count, check_number
+from earliest_model._data import RandomState, check_count, check_number, check_share
 from earliest_model._inputs import StepScaling, TrainingSet
 from earliest_model._losses import earliest_loss, fixed_step_loss, monotone_loss, risk_loss
 from earliest_model._recurrent import RecurrentClassifier
@@ -162,9 +162,10 @@ class LstmRiskClassifier(_FixedStepClassifier):
     """An LSTM that is trained for good probabilities at every step. It is not from the thesis.
 
     It reads each variable's level and its last change, both against what is usual at that step,
-    and the step's number. Its learning rate falls linearly. `weight_decay` is the precision of a
-    normal prior on the weights, so it counts for less as the data grow. The other parameters and
-    the attributes are those of `LstmSClassifier`.
+    and the step's number. It keeps a running average of its weights, from the epoch at which that
+    did best on the `validation_size` of the cases that it does not train on. `weight_decay` is the
+    precision of a normal prior on the weights, so it counts for less as the data grow. The other
+    parameters and the attributes are those of `LstmSClassifier`.
     """
 
     _loss = staticmethod(risk_loss)
@@ -174,16 +175,18 @@ class LstmRiskClassifier(_FixedStepClassifier):
         self,
         halt_step: int | None = None,
         *,
+        validation_size: float = 0.15,
         weight_decay: float = 0.3,
         cell: str = "lstm",
-        hidden_size: int = 16,
-        epochs: int = 40,
+        hidden_size: int = 24,
+        epochs: int = 60,
         batch_size: int = 64,
-        learning_rate: float = 0.02,
+        learning_rate: float = 0.01,
         device: str = "cpu",
         random_state: RandomState = None,
     ) -> None:
         self.halt_step = halt_step
+        self.validation_size = validation_size
         self.weight_decay = weight_decay
         self.cell = cell
         self.hidden_size = hidden_size
@@ -198,6 +201,7 @@ class LstmRiskClassifier(_FixedStepClassifier):
 
     def _trainee(self, data: TrainingSet) -> Trainee:
         trainee = super()._trainee(data)
+        held = check_share("validation_size", self.validation_size)
         decay = check_number("weight_decay", self.weight_decay, allow_zero=True)
-        trainee.recipe = replace(trainee.recipe, anneals=True, weight_decay=decay)
+        trainee.recipe = replace(trainee.recipe, validation_size=held, weight_decay=decay)
         return trainee

@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -19,6 +20,8 @@ from earliest_model._network import encode
 
 RMSPROP_DECAY = 0.99  # both as in torch.optim.RMSprop
 RMSPROP_EPSILON = 1e-8
+AVERAGING = 8  # the running average of the weights spans about the last eighth of the steps
+VALIDATION_BATCH = 256
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Recipe:
     batch_size: int
     learning_rate: float
     device: torch.device
-    anneals: bool = False  # whether the learning rate falls linearly towards 0
+    validation_size: float = 0  # the share of cases that choose the epoch, and are not trained on
     weight_decay: float = 0
 
 
@@ -52,30 +55,60 @@ def train(trainees: Sequence[Trainee]) -> Iterator[None]:
     recipe = trainees[0].recipe
     # Largest first, so that the models with a batch left in an epoch are always the first rows.
     trainees = sorted(trainees, key=lambda trainee: -len(trainee.data))
-    batches = _Batches(trainees, recipe.batch_size, recipe.device)
     settings = torch.tensor([[trainee.setting] for trainee in trainees], dtype=torch.float32)
     parameters = torch.stack([_pack(trainee.weights) for trainee in trainees])  # (M, P)
     settings, parameters = settings.to(recipe.device), parameters.to(recipe.device)
     mean_square = torch.zeros_like(parameters)
+    batches = _Batches(trainees)
+    best = _Best(parameters) if recipe.validation_size else None
+
+    def loss(rows: Tensor, drawn: _Drawn, epoch: int) -> Tensor:
+        """(M,): each model's mean loss on its batch."""
+        stack, progress = _unpack(rows, recipe), (epoch + drawn.epoch_done) / recipe.epochs
+        states, setting = encode(stack, drawn.series), settings[: len(rows)]
+        batch = Batch(states, drawn.labels, drawn.lengths, setting, progress, drawn.noise)
+        return (recipe.loss(stack, batch) * drawn.share).sum(dim=1)
 
     for epoch in range(recipe.epochs):
-        rate = recipe.learning_rate * (1 - epoch / recipe.epochs if recipe.anneals else 1)
-        for x, labels, lengths, share, noise, epoch_done in batches.epoch():
-            m = len(labels)
+        for drawn in batches.epoch():
+            m = len(drawn.labels)
             with torch.enable_grad():
                 active = parameters[:m].detach().requires_grad_()
-                stack = _unpack(active, recipe)
-                progress = (epoch + epoch_done) / recipe.epochs
-                batch = Batch(encode(stack, x), labels, lengths, settings[:m], progress, noise)
-                (gradient,) = torch.autograd.grad((recipe.loss(stack, batch) * share).sum(), active)
+                (gradient,) = torch.autograd.grad(loss(active, drawn, epoch).sum(), active)
             if recipe.weight_decay:
                 gradient.addcdiv_(parameters[:m], batches.sizes[:m], value=recipe.weight_decay)
-            rmsprop(parameters[:m], gradient, mean_square[:m], rate)
+            rmsprop(parameters[:m], gradient, mean_square[:m], recipe.learning_rate)
+            if best:
+                best.follow(parameters[:m])
+        if best:
+            total = parameters.new_zeros(len(parameters))
+            for drawn in batches.validation():
+                m = len(drawn.labels)
+                total[:m] += loss(best.average[:m], drawn, epoch)
+            best.judge(total)
         yield
 
-    stack = _unpack(parameters.cpu(), recipe)
+    stack = _unpack((best.parameters if best else parameters).cpu(), recipe)
     for row, trainee in enumerate(trainees):
         trainee.weights = {name: weight[row].numpy().copy() for name, weight in stack.items()}
+
+
+class _Best:
+    """A running average of each model's weights, and the one that did best on validation cases."""
+
+    def __init__(self, parameters: Tensor) -> None:
+        self.average, self.parameters = parameters.clone(), parameters.clone()
+        self._n_steps = parameters.new_zeros(len(parameters), 1)
+        self._loss = parameters.new_full((len(parameters),), math.inf)
+
+    def follow(self, rows: Tensor) -> None:
+        n_steps = self._n_steps[: len(rows)].add_(1)
+        self.average[: len(rows)].lerp_(rows, AVERAGING / (n_steps + AVERAGING - 1))
+
+    def judge(self, loss: Tensor) -> None:
+        is_better = loss <= self._loss
+        self.parameters = torch.where(is_better[:, None], self.average, self.parameters)
+        self._loss = torch.minimum(loss, self._loss)
 
 
 def rmsprop(parameters: Tensor, gradient: Tensor, mean_square: Tensor, rate: float) -> None:
@@ -84,43 +117,71 @@ def rmsprop(parameters: Tensor, gradient: Tensor, mean_square: Tensor, rate: flo
     parameters.addcdiv_(gradient, mean_square.sqrt().add_(RMSPROP_EPSILON), value=-rate)
 
 
+class _Drawn(NamedTuple):
+    """A batch for each of the M models that have one left."""
+
+    series: Tensor  # (T, M, V, B)
+    labels: Tensor  # (M, B)
+    lengths: Tensor  # (M, B)
+    share: Tensor  # (M, B), each series's share of its model's loss
+    noise: Tensor  # (M, B), uniform
+    epoch_done: Tensor  # (M, 1), the share of the epoch that came before
+
+
 class _Batches:
     """Each model's shuffled batches, side by side, from one copy of each distinct data set."""
 
-    def __init__(self, trainees: Sequence[Trainee], batch_size: int, device: torch.device) -> None:
+    def __init__(self, trainees: Sequence[Trainee]) -> None:
+        recipe = trainees[0].recipe
         distinct = list(dict.fromkeys(trainee.data for trainee in trainees))
         starts = dict(zip(distinct, np.cumsum([0, *map(len, distinct)]), strict=False))
-        self.place = partial(torch.as_tensor, device=device)
+        self.place = partial(torch.as_tensor, device=recipe.device)
         self.series = self.place(np.concatenate([data.inputs for data in distinct]))  # (N, T, V)
         self.labels = self.place(np.concatenate([data.labels for data in distinct]))  # (N,)
         self.lengths = self.place(np.concatenate([data.lengths for data in distinct]))  # (N,)
-        self.sources = [(starts[t.data], len(t.data), t.rng) for t in trainees]
-        self.sizes = self.place([[len(t.data)] for t in trainees], dtype=torch.float32)  # (M, 1)
-        self.width = min(batch_size, len(trainees[0].data))
+        self.batch_size, self.rngs = recipe.batch_size, [trainee.rng for trainee in trainees]
+        splits = [starts[t.data] + _split(t) for t in trainees]
+        n_held = [int(recipe.validation_size * len(cases)) for cases in splits]
+        self.trained = [cases[n:] for cases, n in zip(splits, n_held, strict=True)]
+        self.held = [cases[:n] for cases, n in zip(splits, n_held, strict=True)]
+        self.sizes = self.place([[len(cases)] for cases in self.trained], dtype=torch.float32)
 
-    def epoch(self) -> Iterator[tuple[Tensor, ...]]:
-        """For the M models that have a batch left, yield:
+    def epoch(self) -> Iterator[_Drawn]:
+        return self._draw(self.trained, self.batch_size)
 
-        series (T, M, V, B), labels and lengths (M, B), each series's share of the loss (M, B),
-        uniform noise (M, B), and the share of the epoch that came before (M, 1).
-        """
-        counts = np.array([size for _, size, _ in self.sources])
+    def validation(self) -> Iterator[_Drawn]:
+        return self._draw(self.held, VALIDATION_BATCH)
+
+    def _draw(self, cases: list[np.ndarray], width: int) -> Iterator[_Drawn]:
+        counts = np.array([len(own) for own in cases])
         order = np.empty((len(counts), counts[0]), np.int64)
         noise, share = np.zeros((2, *order.shape), np.float32)
-        for row, (start, size, rng) in enumerate(self.sources):
-            order[row] = start  # a short last batch is padded with one of the model's own series
-            order[row, :size] += rng.permutation(size)
+        for row, (own, size, rng) in enumerate(zip(cases, counts, self.rngs, strict=True)):
+            order[row] = self.trained[row][0]  # a short last batch is padded with an own series
+            order[row, :size] = rng.permutation(own)
             noise[row, :size] = rng.random(size, np.float32)
             # Every series weighs the same, so a last batch of one does not count as a full one.
-            share[row, :size] = 1 / min(size, self.width)
+            share[row, :size] = 1 / np.clip(size, 1, width)
 
-        drawn = [self.place(array) for array in (order, share, noise)]
-        for first in range(0, counts[0], self.width):
+        placed = [self.place(array) for array in (order, share, noise)]
+        for first in range(0, counts[0], width):
             m = np.count_nonzero(counts > first)
-            index, weight, uniform = (array[:m, first : first + self.width] for array in drawn)
+            index, weight, uniform = (array[:m, first : first + width] for array in placed)
             x = self.series.index_select(0, index.flatten()).unflatten(0, index.shape)
             labels, lengths = self.labels.take(index), self.lengths.take(index)
-            yield x.permute(2, 0, 3, 1), labels, lengths, weight, uniform, first / self.sizes[:m]
+            epoch_done = first / self.sizes[:m]
+            yield _Drawn(x.permute(2, 0, 3, 1), labels, lengths, weight, uniform, epoch_done)
+
+
+def _split(trainee: Trainee) -> np.ndarray:
+    """The cases, in an order whose every beginning has each class in proportion."""
+    labels = trainee.data.labels
+    if not trainee.recipe.validation_size:
+        return np.arange(len(labels))
+    place = np.empty(len(labels))
+    for label, count in enumerate(np.bincount(labels)):
+        place[labels == label] = (trainee.rng.permutation(count) + 1) / count
+    return np.argsort(place, kind="stable")
 
 
 def _pack(weights: dict[str, np.ndarray]) -> Tensor:

@@ -1,0 +1,1 @@
+"""The experiments of chapter 4 of the EARLIEST thesis."""
