@@ -1,32 +1,29 @@
-"""Training speed of the stacked networks, and EARLIEST's halting on SimpleSignal.
+"""Training speed of the stacked networks, and EARLIEST's halting on noisy series.
 
     python benchmarks/training.py speed
-    python benchmarks/training.py simple-signal
+    python benchmarks/training.py cores
     python benchmarks/training.py noisy
 
-Speed is in process CPU time on one thread. Compare ratios within a run, not rates between runs.
+`speed` is in process CPU time on one thread. Compare ratios within a run, not rates between runs.
 """
 
 import argparse
+import subprocess
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
+import loky
 import numpy as np
 import torch
 
 from earliest_model import EarliestClassifier, LstmFhClassifier, LstmSClassifier, fit_together
+from pipelines.progress import Progress, unwatched
+from pipelines.training.parallel import run_jobs
 
 N_STEPS, N_VARIABLES, HIDDEN_SIZE, BATCH_SIZE = 10, 5, 10, 32
-
-
-def simple_signal(n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Zeros, with a single 1 in each positive. Also the ideal halting step: at the 1, or last."""
-    y = np.arange(n) % 2
-    ideal = np.where(y == 1, rng.integers(1, N_STEPS + 1, n), N_STEPS)
-    X = np.zeros((n, N_STEPS))
-    X[np.arange(n), ideal - 1] = y
-    return X, y, ideal
 
 
 def noisy_series(n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -55,7 +52,7 @@ def train_plain(X: np.ndarray, y: np.ndarray, epochs: int) -> int:
     return epochs * len(y)
 
 
-def train_stack(kind: type, n_models: int, X: np.ndarray, y: np.ndarray, epochs: int) -> int:
+def train_stack(kind: Callable, n_models: int, X: np.ndarray, y: np.ndarray, epochs: int) -> int:
     models = [kind(epochs=epochs, random_state=seed) for seed in range(n_models)]
     fit_together(models, [(X, y)] * n_models)
     return n_models * epochs * len(y)
@@ -68,6 +65,9 @@ def speed(rounds: int = 5) -> None:
         "1 EARLIEST": partial(train_stack, EarliestClassifier, 1, X, y, 2),
         "10 EARLIEST": partial(train_stack, EarliestClassifier, 10, X, y, 2),
         "100 EARLIEST": partial(train_stack, EarliestClassifier, 100, X, y, 1),
+        "100 with a GRU": partial(
+            train_stack, partial(EarliestClassifier, cell="gru"), 100, X, y, 1
+        ),
         "100 LSTM-FH": partial(train_stack, LstmFhClassifier, 100, X, y, 1),
         "100 LSTM-s": partial(train_stack, LstmSClassifier, 100, X, y, 1),
     }
@@ -83,23 +83,42 @@ def per_second(job: Callable[[], int]) -> float:
     return job() / (time.process_time() - start)
 
 
-def simple_signal_sweep(n_seeds: int = 10) -> None:
-    lams = [0, 0.014, 0.05, 0.1, 0.15]
-    rngs = [np.random.default_rng(seed) for seed in range(n_seeds)]
-    train = [simple_signal(1600, rng)[:2] for rng in rngs]
-    test = [simple_signal(1000, rng) for rng in rngs]
-    sweep = [[EarliestClassifier(lam, random_state=s) for s in range(n_seeds)] for lam in lams]
-    fit_together([model for models in sweep for model in models], train * len(lams))
+def cores(rounds: int = 3) -> None:
+    """The same two stacks by the wall clock: in turn, side by side, and among busy processes."""
+    X, y = noisy_series(1600, np.random.default_rng(0))
+    stack = partial(train_job, X, y)
 
-    print("  lam  accuracy  mean step  RMSE")
-    for lam, models in zip(lams, sweep, strict=True):
-        scores = []
-        for model, (X, y, ideal) in zip(models, test, strict=True):
-            decision = model.decide(X)
-            steps = decision.n_steps_seen
-            rmse = np.sqrt(np.mean((steps - ideal) ** 2))
-            scores.append([np.mean(decision.labels == y), steps.mean(), rmse])
-        print("{:.3f} {:9.3f} {:10.2f} {:5.2f}".format(lam, *np.mean(scores, axis=0)))
+    def seconds(*calls: list[Callable[[Progress], int]]) -> float:
+        start = time.perf_counter()
+        for jobs in calls:
+            run_jobs(jobs, unwatched)
+        return time.perf_counter() - start
+
+    seconds([stack, stack])  # starts the workers
+    times = []
+    for _ in range(rounds):
+        in_turn, together = seconds([stack], [stack]), seconds([stack, stack])
+        with busy_cores():
+            times.append([in_turn, together, seconds([stack, stack])])
+    in_turn, together, busy = np.median(times, axis=0)
+    print(f"two cores are {in_turn / together:.2f} times as fast as one")
+    print(f"with a busy process on each core, it takes {busy / together:.2f} times as long")
+
+
+def train_job(X: np.ndarray, y: np.ndarray, progress: Progress) -> int:
+    return train_stack(EarliestClassifier, 100, X, y, epochs=3)
+
+
+@contextmanager
+def busy_cores() -> Iterator[None]:
+    command = [sys.executable, "-c", "while True: pass"]
+    rivals = [subprocess.Popen(command) for _ in range(loky.cpu_count())]
+    try:
+        yield
+    finally:
+        for rival in rivals:
+            rival.kill()
+            rival.wait()
 
 
 def noisy_sweep(n_seeds: int = 3) -> None:
@@ -123,7 +142,7 @@ def noisy_sweep(n_seeds: int = 3) -> None:
 
 
 if __name__ == "__main__":
-    benchmarks = {"speed": speed, "simple-signal": simple_signal_sweep, "noisy": noisy_sweep}
+    benchmarks = {"speed": speed, "cores": cores, "noisy": noisy_sweep}
     parser = argparse.ArgumentParser(description="Benchmark the recurrent classifiers.")
     parser.add_argument("benchmark", choices=benchmarks, nargs="?", default="speed")
     torch.set_num_threads(1)

@@ -34,7 +34,8 @@ class Chain(NamedTuple):
         scores, scored = _score(path)
         is_true = np.take_along_axis(_smoothed_labels(held_out), scored, axis=1)  # (cases, T)
 
-        nodes = np.stack([_nodes(scores[lengths > t, t], n_nodes) for t in range(n_timesteps)])
+        reached = np.arange(n_timesteps).clip(max=lengths.max() - 1)
+        nodes = np.stack([_nodes(scores[lengths > t, t], n_nodes) for t in reached])
         visits = np.empty((n_timesteps, 2, n_nodes))
         moves = np.empty((n_timesteps - 1, 2, n_nodes, 2, n_nodes))
         before = np.empty(0)

@@ -41,6 +41,8 @@ class Series(NamedTuple):
 
 def hold_last(steps: np.ndarray, lengths: np.ndarray, n_steps: int) -> np.ndarray:
     """`n_steps` of each case in `steps` (cases, timesteps, ...), its last one repeated."""
+    if (lengths == n_steps).all():
+        return steps[:, :n_steps]
     index = np.minimum(np.arange(n_steps), lengths[:, np.newaxis] - 1)
     return steps[np.arange(len(steps))[:, np.newaxis], index]
 

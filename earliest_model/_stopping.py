@@ -216,7 +216,7 @@ def _path(estimator: Any, values: np.ndarray, is_flat: bool, n_classes: int) -> 
             f"Expected the estimator's predict_proba_path to give shape {expected}, one "
             f"probability for each case, timestep and class, got {path.shape}."
         )
-    if not ((path >= 0).all() and np.allclose(path.sum(axis=2), 1, atol=1e-3)):
+    if not (path.min() >= 0 and np.abs(np.einsum("ntc->nt", path) - 1).max() < 1e-3):
         raise ValueError(
             "Expected the estimator's predict_proba_path to give finite probabilities that sum "
             "to 1 over the classes, got other numbers. Check its input for gaps."

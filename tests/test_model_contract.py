@@ -31,6 +31,7 @@ FIXED_STEP = [
     LstmSClassifier(halt_step=4, **BRIEF),
     LstmRiskClassifier(halt_step=4, cell="gru", **BRIEF),
     CalchasClassifier(halt_step=4, random_state=0),
+    CalchasClassifier(halt_step=4, variation="auto"),
 ]
 MODELS = [
     *FIXED_STEP,
@@ -299,7 +300,7 @@ class TestBadInput:
         series[3, 2, 1] = np.nan
         if get_tags(fitted).input_tags.allow_nan:
             assert_allclose(fitted.predict_proba_path(series).sum(axis=2), 1)
-        elif "Calchas" not in repr(fitted):
+        else:
             with pytest.raises(ValueError, match="finite"):
                 fitted.decide(series)
 

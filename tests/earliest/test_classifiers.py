@@ -9,8 +9,15 @@ from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 from scipy.special import logit
 
 import earliest_model
-from benchmarks.training import noisy_series, simple_signal
-from earliest_model import EarliestClassifier, LstmFhClassifier, LstmSClassifier, fit_together
+from benchmarks.training import noisy_series
+from earliest_model import (
+    EarliestClassifier,
+    LstmFhClassifier,
+    LstmRiskClassifier,
+    LstmSClassifier,
+    fit_together,
+)
+from pipelines.reproduction.earliest.simple_signal import simple_signal
 
 X, y = noisy_series(40, np.random.default_rng(0))
 
@@ -94,6 +101,11 @@ def test_random_state_decides_the_weights(seed):
         (LstmFhClassifier, "epochs", 2.5),
         (LstmFhClassifier, "batch_size", True),
         (LstmSClassifier, "learning_rate", 0),
+        (LstmSClassifier, "cell", "rnn"),
+        (LstmRiskClassifier, "validation_size", 1),
+        (LstmRiskClassifier, "weight_decay", -1),
+        (EarliestClassifier, "device", "cuda:99"),
+        (EarliestClassifier, "device", "gpu"),
         (LstmSClassifier, "penalty", np.inf),
     ],
 )
@@ -141,9 +153,17 @@ def test_the_public_names():
     ]
 
 
-def test_the_guides_example_runs():
-    guide = (Path(__file__).parents[2] / "docs" / "earliest.md").read_text(encoding="utf-8")
-    (example,) = re.findall(r"```python\n(.*?)```", guide, flags=re.DOTALL)
+def test_many_classes_and_many_variables():
+    labels = np.arange(600) % 12
+    series = np.random.default_rng(0).normal(3 * np.eye(12, 40)[labels, None], size=(600, 4, 40))
+    model = EarliestClassifier(0, hidden_size=24, epochs=10, learning_rate=0.01, random_state=0)
+    assert model.fit(series[:480], labels[:480]).score(series[480:], labels[480:]) > 0.85
+
+
+@pytest.mark.parametrize("page", ["earliest.md", "stopping.md"])
+def test_the_guides_examples_run(page):
+    guide = (Path(__file__).parents[2] / "docs" / page).read_text(encoding="utf-8")
     names = {}
-    exec(example, names)
+    for example in re.findall(r"```python\n(.*?)```", guide, flags=re.DOTALL):
+        exec(example, names)
     assert np.mean(names["decision"].labels == names["y"]) > 0.8

@@ -10,7 +10,9 @@ from sklearn.linear_model import LogisticRegression
 from earliest_model import (
     EarliestClassifier,
     LstmFhClassifier,
+    LstmRiskClassifier,
     LstmSClassifier,
+    _recurrent,
     _training,
     fit_together,
 )
@@ -19,6 +21,8 @@ SWEEPS = {
     "earliest": [EarliestClassifier(lam) for lam in (0.0, 0.05, 0.15)],
     "lstm_fh": [LstmFhClassifier(step) for step in (1, 3, None)],
     "lstm_s": [LstmSClassifier(penalty=penalty) for penalty in (0.0, 1.0, 3.0)],
+    "gru": [EarliestClassifier(lam, cell="gru") for lam in (0.0, 0.05, 0.15)],
+    "risk": [LstmRiskClassifier(hidden_size=4)] * 3,
 }
 
 
@@ -91,6 +95,23 @@ def test_shared_arrays_are_held_once(monkeypatch):
     X, y = make_data(40)
     fit_together(brief(SWEEPS["earliest"]), [(X, y) for _ in range(3)])
     assert set(held) == {40}
+
+
+@pytest.mark.parametrize("sweep", SWEEPS.values(), ids=SWEEPS)
+def test_every_tensor_is_on_the_device(sweep, monkeypatch):
+    """Torch's meta device holds no values, but like a GPU it refuses to mix with the CPU."""
+    monkeypatch.setattr(_recurrent, "check_device", torch.device)
+    model, progress = clone(sweep[0]).set_params(epochs=1, device="meta"), []
+    with pytest.raises(NotImplementedError, match="Cannot copy out of meta tensor"):
+        fit_together([model], [make_data(10, n_steps=2)], on_epoch=progress.append)
+    assert progress == [1]
+
+
+def test_a_model_from_a_gpu_predicts_without_one():
+    X, y = make_data(20)
+    fitted = EarliestClassifier(epochs=1).fit(X, y)
+    loaded = EarliestClassifier(device="cuda:99").load_state_dict(fitted.state_dict())
+    assert_array_equal(loaded.predict_proba(X), fitted.predict_proba(X))
 
 
 def test_global_state_is_left_alone():

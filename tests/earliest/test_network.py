@@ -1,6 +1,7 @@
 """The stacked network and its optimiser against torch's own."""
 
 import numpy as np
+import pytest
 import torch
 from numpy.testing import assert_allclose
 from torch.testing import assert_close
@@ -16,27 +17,37 @@ def randn(*shape, seed):
     return torch.from_numpy(np.random.default_rng(seed).normal(size=shape))
 
 
-def reference_states(weights, x):
-    """(T, B, V) to (T, B, H), through `torch.nn.LSTM`."""
+def reference_states(weights, x, cell="lstm"):
+    """(T, B, V) to (T, B, H), through `torch.nn.LSTM` or `torch.nn.GRU`."""
     embedded = x @ weights["embedding.weight"].T + weights["embedding.bias"]
+    bias = weights[f"{cell}.bias"]
+    if cell == "lstm":
+        module, on_input, on_hidden = torch.nn.LSTM(H, H), bias, torch.zeros_like(bias)
+    else:
+        module, on_input = torch.nn.GRU(H, H), bias[: 3 * H]
+        on_hidden = torch.cat([bias.new_zeros(2 * H), bias[3 * H :]])
     parameters = {
-        "weight_ih_l0": weights["lstm.input_weight"],
-        "weight_hh_l0": weights["lstm.recurrent_weight"],
-        "bias_ih_l0": weights["lstm.bias"],
-        "bias_hh_l0": torch.zeros_like(weights["lstm.bias"]),
+        "weight_ih_l0": weights[f"{cell}.input_weight"],
+        "weight_hh_l0": weights[f"{cell}.recurrent_weight"],
+        "bias_ih_l0": on_input,
+        "bias_hh_l0": on_hidden,
     }
-    return torch.func.functional_call(torch.nn.LSTM(H, H).double(), parameters, embedded)[0]
+    return torch.func.functional_call(module.double(), parameters, embedded)[0]
 
 
-def test_states_and_gradients_match_torch_lstm():
+@pytest.mark.parametrize("cell", ["lstm", "gru"])
+def test_states_and_gradients_match_torchs_own(cell):
     stack = {
         name: randn(M, *shape, seed=seed).requires_grad_()
-        for seed, (name, shape) in enumerate(weight_shapes("lstm", V, H, heads={}).items())
+        for seed, (name, shape) in enumerate(weight_shapes(cell, V, H, heads={}).items())
     }
     x, upstream = randn(T, M, V, B, seed=10), randn(T, M, H, B, seed=11)
     actual = encode(stack, x)
     expected = torch.stack(
-        [reference_states({k: w[m] for k, w in stack.items()}, x[:, m].mT).mT for m in range(M)],
+        [
+            reference_states({k: w[m] for k, w in stack.items()}, x[:, m].mT, cell).mT
+            for m in range(M)
+        ],
         dim=1,
     )
     assert_close(actual, expected)

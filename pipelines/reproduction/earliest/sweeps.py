@@ -73,7 +73,9 @@ def sweep_simple_signal(protocol: Protocol, progress: Progress) -> pd.DataFrame:
     for index, distribution in enumerate(DISTRIBUTIONS):
         for repeat in range(protocol.repeats):
             rng = np.random.default_rng([index, repeat])
-            train, test = (Split(*simple_signal(n, rng, distribution)) for n in (N_TRAINING, N_TEST))
+            train, test = (
+                Split(*simple_signal(n, rng, distribution)) for n in (N_TRAINING, N_TEST)
+            )
             trials += [
                 _Trial(*model, distribution, repeat, train, {"test": test})
                 for model in _models(protocol, N_STEPS, repeat, is_whole=distribution == "uniform")
