@@ -30,13 +30,13 @@ Loss = Callable[[Stack, Batch], Tensor]
 def fixed_step_loss(stack: Stack, batch: Batch) -> Tensor:
     """LSTM-FH: cross-entropy at the halting step, or at the last of a shorter series."""
     last = torch.minimum(batch.setting.long(), batch.lengths) - 1
-    logits = head(stack, "discriminator", _at(batch.states, last))
+    logits = head(stack, _at(batch.states, last), "discriminator")
     return -_log_likelihood(logits, batch.labels)
 
 
 def monotone_loss(stack: Stack, batch: Batch) -> Tensor:
     """LSTM-s: cross-entropy at each step, and a penalty for losing confidence in the true class."""
-    log_p = _log_likelihood(head(stack, "discriminator", batch.states), batch.labels)  # (T, M, B)
+    log_p = _log_likelihood(head(stack, batch.states, "discriminator"), batch.labels)  # (T, M, B)
     p = log_p.exp()
     # The best so far is a target. With a gradient, the penalty would be met by starting worse.
     best = p.detach().cummax(dim=0).values
@@ -45,7 +45,7 @@ def monotone_loss(stack: Stack, batch: Batch) -> Tensor:
 
 def risk_loss(stack: Stack, batch: Batch) -> Tensor:
     """Cross-entropy at each step, which the true probabilities minimise."""
-    log_p = _log_likelihood(head(stack, "discriminator", batch.states), batch.labels)
+    log_p = _log_likelihood(head(stack, batch.states, "discriminator"), batch.labels)
     return -_mean_over_steps(log_p, batch.lengths)
 
 
@@ -53,12 +53,11 @@ def earliest_loss(stack: Stack, batch: Batch) -> Tensor:
     """EARLIEST: eq. 3.14 on one sampled episode a series, and the baseline's squared error."""
     # The last step halts whatever the controller says, so it holds no decision.
     observed = batch.states.detach()[:-1]  # (T - 1, M, H, B)
-    halt_logits = head(stack, "controller", observed)[:, :, 0]  # (T - 1, M, B), eq. 3.6
-    baseline = head(stack, "baseline", observed)[:, :, 0]
+    halt_logits, baseline = head(stack, observed, "controller", "baseline").unbind(2)  # eq. 3.6
     epsilon = FINAL_EXPLORATION**batch.progress
     episode = sample_episode(halt_logits.detach(), epsilon, batch.noise, batch.lengths)
 
-    logits = head(stack, "discriminator", _at(batch.states, episode.last))  # (M, C, B), eq. 3.8
+    logits = head(stack, _at(batch.states, episode.last), "discriminator")  # (M, C, B), eq. 3.8
     reward = torch.where(logits.detach().max(dim=1).indices == batch.labels, 1.0, -1.0)
     advantage = reward - baseline
 

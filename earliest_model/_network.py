@@ -70,11 +70,9 @@ def encode(stack: Stack, x: Tensor) -> Tensor:
     return recurrence(stack).unroll(gate_weight(stack), x)
 
 
-def head(stack: Stack, name: str, states: Tensor) -> Tensor:
-    """Apply a linear head: (..., M, H, B) to (..., M, outputs, B)."""
-    weight, bias = stack[f"{name}.weight"], stack[f"{name}.bias"]
-    if weight.shape[1] == 1:  # a batch of one-row matrix products is four times slower
-        return (weight.mT * states).sum(dim=-2, keepdim=True) + bias[..., None]
+def head(stack: Stack, states: Tensor, *names: str) -> Tensor:
+    """Apply linear heads in one product: (..., M, H, B) to (..., M, their outputs, B)."""
+    weight, bias = (torch.cat([stack[f"{n}.{k}"] for n in names], 1) for k in ("weight", "bias"))
     return weight @ states + bias[..., None]
 
 

@@ -140,9 +140,9 @@ class _NetworkReader(Reader):
         stack = self._stack
         self._hidden, self._cell = recurrence(stack).advance(weight, x, self._hidden, self._cell)
         self._n_steps += 1
-        probabilities = head(stack, "discriminator", self._hidden)[0].softmax(0).T.numpy()
+        probabilities = head(stack, self._hidden, "discriminator")[0].softmax(0).T.numpy()
         if "controller.weight" in stack:
-            p_halt = head(stack, "controller", self._hidden)[0, 0].sigmoid()  # eq. 3.6
+            p_halt = head(stack, self._hidden, "controller")[0, 0].sigmoid()  # eq. 3.6
             self._survival *= 1 - p_halt.numpy()
         # Halt at the median of the policy's halting step. Halting when p_t > 1/2 would never stop
         # a policy with p_t = 0.4 throughout, which in training stops after 2.5 steps on average.

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from torch.testing import assert_close
 
 from earliest_model import LstmFhClassifier
-from earliest_model._network import encode, head, weight_shapes
+from earliest_model._network import encode, weight_shapes
 from earliest_model._training import rmsprop
 
 T, M, V, H, B = 5, 3, 2, 4, 7
@@ -52,13 +52,6 @@ def test_states_and_gradients_match_torchs_own(cell):
     )
     assert_close(actual, expected)
     assert_close(*(torch.autograd.grad(s, [*stack.values()], upstream) for s in (actual, expected)))
-
-
-def test_a_head_of_one_output_is_a_row_of_a_wider_one():
-    wide = {"head.weight": randn(M, 3, H, seed=0), "head.bias": randn(M, 3, seed=1)}
-    narrow = {name: weight[:, :1] for name, weight in wide.items()}
-    states = randn(T, M, H, B, seed=2)
-    assert_close(head(narrow, "head", states), head(wide, "head", states)[:, :, :1])
 
 
 def test_the_stored_state_means_what_the_guide_says():
