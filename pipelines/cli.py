@@ -1,5 +1,6 @@
 """The `earlyward` command. Heavy libraries load only once a command needs them."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +12,7 @@ from typer import Argument, Option
 from pipelines.address import given_source
 from pipelines.errors import UserError, explain
 from pipelines.study import MAX_HOURS
-from pipelines.terminal import err
+from pipelines.terminal import TerminalDisplay, err, out
 from pipelines.workspace import DEFAULT_ROOT, ROOT_VARIABLE, Workspace
 
 app = typer.Typer(
@@ -85,6 +86,32 @@ def ui(
         from pipelines.launch import serve_ui
 
         serve_ui(workspace, port)
+
+
+@app.command()
+def fetch(
+    name: Annotated[
+        Literal["mimic-iii-demo", "mimic-iv-demo", "physionet-2012"],
+        Argument(help="The open data set."),
+    ],
+    output: Annotated[
+        Path | None, Option(help="The folder to fill.", show_default="WORKSPACE/downloads/NAME")
+    ] = None,
+    mirror: Annotated[
+        str, Option(help="Where PhysioNet's files are served.")
+    ] = "https://physionet.org/files",
+    root: Root = Path(DEFAULT_ROOT),
+) -> None:
+    """Download an open data set. An interrupted download goes on where it stopped."""
+    from pipelines.fetching import OPEN_DATA, fetch
+
+    data = OPEN_DATA[name]
+    with _plain_errors():
+        folder = output or Workspace.open(root).root / "downloads" / name
+        out.print(f"Credit:  {data.credit}\nLicence: {data.licence}\n")
+        n_verified = fetch(data, folder, mirror, TerminalDisplay())
+    out.print(f"\n{n_verified} of {len(data.files)} files have a published checksum, and match it.")
+    out.print(f"Next: earlyward run --source {shlex.quote(str(folder))}")
 
 
 @app.command()

@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import postgres
 import pytest
 
 from pipelines.sources.synthetic import write_synthetic
@@ -12,7 +13,7 @@ def open_data():
     """The folder of real, open data. CI must have it."""
     if folder := os.environ.get("EARLYWARD_TEST_DATA"):
         return Path(folder).resolve()
-    return (pytest.fail if os.environ.get("CI") else pytest.skip)("EARLYWARD_TEST_DATA is not set")
+    return _lacking("EARLYWARD_TEST_DATA is not set")
 
 
 @pytest.fixture
@@ -24,3 +25,15 @@ def workspace(tmp_path):
 def small_source(tmp_path_factory):
     """Synthetic MIMIC-III files. Copy them before changing them."""
     return write_synthetic(tmp_path_factory.mktemp("source"), n_admissions=200)
+
+
+@pytest.fixture(scope="session")
+def server():
+    if not (programs := postgres.find_programs()):
+        _lacking("PostgreSQL is not installed")
+    with postgres.serving(programs) as running:
+        yield running
+
+
+def _lacking(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)

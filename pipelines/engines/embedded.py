@@ -34,7 +34,7 @@ def duckdb_session(files: Mapping[str, Path], private_folder: Path) -> Iterator[
     # What does not fit in memory is patient data, and stays in the workspace.
     with tempfile.TemporaryDirectory(".spill", ".", private_folder) as spill:
         settings: dict[str, str | bool | int | float | list[str]] = {
-            "memory_limit": "1GB",
+            "memory_limit": "750MB",
             "temp_directory": spill,
             "preserve_insertion_order": False,
             "autoinstall_known_extensions": False,

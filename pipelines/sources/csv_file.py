@@ -6,7 +6,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -19,10 +19,11 @@ from isal import igzip, isal_zlib
 from pipelines.progress import Progress
 from pipelines.sources.columns import BadRow, Damage, find_columns, typed_rows
 from pipelines.sources.layouts import Table
+from pipelines.sources.sieve import Sieve
 from pipelines.sources.spelling import Spelling
 from pipelines.study import plain_name
 
-MAX_LINE_BYTES = 2 * 2**20
+MAX_LINE_BYTES = 4 * 2**20
 """Also the size of a read, so a longer line always shows at the start or the end of one."""
 
 _SEPARATORS = ",;\t|"
@@ -92,8 +93,18 @@ def _read_stream(stream: BinaryIO, table: Table, spelling: Spelling) -> Iterator
         return
     spelling = spelling.settled_by(_parse(first, header, positions), table.columns)
 
-    def read(block: Block) -> pa.Table:
+    sieve = table.itemids and Sieve(
+        header.separator, len(header.headings), positions["itemid"], table.itemids
+    )
+
+    def read_whole(block: Block) -> pa.Table:
         return typed_rows(_parse(block, header, positions), table, spelling, block.first_line)
+
+    def read(block: Block) -> pa.Table:
+        if sieve:
+            with suppress(BadRow):  # It is found again below, under its true number.
+                return read_whole(Block(sieve.sift(block.data), block.first_line))
+        return read_whole(block)
 
     with ThreadPoolExecutor(_N_PARSERS) as parsers:
         pending: deque[Future[pa.Table]] = deque()
@@ -176,9 +187,9 @@ def _parse(block: Block, header: Header, positions: dict[str, int]) -> pa.Table:
     wanted = [names[position] for position in positions.values()]
     try:
         cells = pyarrow.csv.read_csv(
-            pa.py_buffer(block.data),
+            pa.py_buffer(block.data if len(block.data) else b"\n"),
             pyarrow.csv.ReadOptions(
-                column_names=names, use_threads=False, block_size=len(block.data) + 1
+                column_names=names, use_threads=False, block_size=len(block.data) + 2
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=header.separator,

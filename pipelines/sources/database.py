@@ -124,7 +124,6 @@ def _choose_build(url: str, builds: Mapping[str, Mapping[str, object]], schema: 
 
 @contextmanager
 def _connect(url: str, reading: str) -> Iterator[sqlalchemy.Connection]:
-    psycopg2.extensions.set_wait_callback(psycopg2.extras.wait_select)  # Ctrl-C ends a query.
     try:
         connection = _engine(url).connect()
     except DBAPIError as error:
@@ -133,6 +132,7 @@ def _connect(url: str, reading: str) -> Iterator[sqlalchemy.Connection]:
             f"Could not connect to {url}: {reason} Check the address, and the password in the "
             "URL, PGPASSWORD or .pgpass."
         ) from None
+    psycopg2.extensions.set_wait_callback(psycopg2.extras.wait_select)  # Ctrl-C ends a query.
     try:
         with connection:
             yield connection.execution_options(
@@ -149,6 +149,8 @@ def _connect(url: str, reading: str) -> Iterator[sqlalchemy.Connection]:
             f"{url} refused a query on {reading}: {fault}. Check that the columns have MIMIC's "
             "types, and the server's time and space limits."
         ) from None
+    finally:
+        psycopg2.extensions.set_wait_callback(None)
 
 
 def _engine(url: str) -> sqlalchemy.Engine:

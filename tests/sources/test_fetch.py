@@ -1,0 +1,102 @@
+"""`earlyward fetch`, against a server on loopback."""
+
+import hashlib
+import re
+import socket
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from hospital import earlyward
+
+from pipelines.fetching import OPEN_DATA
+
+
+class Mirror(BaseHTTPRequestHandler):
+    def do_GET(self):
+        server, name = self.server, self.path.split("/", 3)[3]
+        start = int(re.sub(r"\D", "", self.headers.get("Range", "0"))) if server.resumes else 0
+        server.requests.append((name, start))
+        if name not in server.files:
+            return self.send_error(404)
+        body = server.files[name][start:]
+        self.send_response(206 if start else 200)
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("Content-Type", "text/html" if body.startswith(b"<") else "text/plain")
+        self.end_headers()
+        return self.wfile.write(body[: server.cuts.pop(name, None)])
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def mirror():
+    with HTTPServer(("127.0.0.1", 0), Mirror) as server:
+        server.requests, server.cuts, server.resumes = [], {}, True
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def stock(mirror, name):
+    files = {file: file.encode() * 20_000 for file in OPEN_DATA[name].files}
+    sums = "".join(f"{hashlib.sha256(body).hexdigest()} {file}\n" for file, body in files.items())
+    mirror.files = files | {"SHA256SUMS.txt": sums.encode()}
+    return files
+
+
+def fetch(name, port, folder):
+    return earlyward("fetch", name, "--output", folder, "--mirror", f"http://127.0.0.1:{port}")
+
+
+def contents(folder):
+    files = filter(lambda path: path.is_file(), folder.rglob("*"))
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+@pytest.mark.parametrize("name", OPEN_DATA)
+def test_files_are_fetched_once_and_the_licence_is_shown(mirror, tmp_path, name):
+    files = stock(mirror, name)
+    result = fetch(name, mirror.server_port, tmp_path)
+    assert contents(tmp_path) == files
+    assert "Open Data Commons" in result.output
+    assert "6 of 6 files" in result.output
+    mirror.requests.clear()
+    assert fetch(name, mirror.server_port, tmp_path).exit_code == 0
+    assert mirror.requests == [("SHA256SUMS.txt", 0)]
+
+
+@pytest.mark.parametrize("resumes", [True, False])
+def test_a_dropped_download_goes_on_where_it_stopped(mirror, tmp_path, resumes):
+    files = stock(mirror, "mimic-iii-demo")
+    mirror.cuts["CHARTEVENTS.csv"], mirror.resumes = 2**17, resumes
+    result = fetch("mimic-iii-demo", mirror.server_port, tmp_path)
+    assert (result.exit_code, "dropped" in result.output) == (1, True)
+    assert not (tmp_path / "CHARTEVENTS.csv").exists()
+    assert fetch("mimic-iii-demo", mirror.server_port, tmp_path).exit_code == 0
+    assert contents(tmp_path) == files
+    assert (("CHARTEVENTS.csv", 2**17) in mirror.requests) == resumes
+
+
+@pytest.mark.parametrize(("body", "cause"), [(b"other", "checksum"), (b"<html>", "login page")])
+def test_a_wrong_file_is_not_kept(mirror, tmp_path, body, cause):
+    stock(mirror, "mimic-iii-demo")
+    mirror.files["PATIENTS.csv"] = body
+    result = fetch("mimic-iii-demo", mirror.server_port, tmp_path)
+    assert result.exit_code == 1
+    assert re.search(f"PATIENTS.csv.*{cause}", result.output)
+    assert contents(tmp_path) == {}
+
+
+@pytest.mark.parametrize(("name", "exit_code"), [("physionet-2012", 0), ("mimic-iv-demo", 1)])
+def test_only_the_challenge_may_lack_checksums(mirror, tmp_path, name, exit_code):
+    mirror.files = stock(mirror, name)
+    assert fetch(name, mirror.server_port, tmp_path).exit_code == exit_code
+
+
+def test_a_refused_connection_is_named(tmp_path):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        result = fetch("mimic-iii-demo", deaf.getsockname()[1], tmp_path)
+    assert (result.exit_code, "connection failed" in result.output) == (1, True)

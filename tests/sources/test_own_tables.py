@@ -1,0 +1,160 @@
+"""A hospital's two tables, as people really save them."""
+
+import re
+from datetime import datetime
+
+import pandas as pd
+import pytest
+from hospital import Sql, earlyward
+
+from pipelines.errors import UserError
+from pipelines.planning import plan_studies
+
+STAYS = """\
+stay_id,subject_id,start_time,end_time,age,sex,ward,sepsis,readmitted
+1,7,2024-03-13 08:00:00,2024-03-15 08:00:00,61.5,F,North,1,0
+2,8,2024-04-01 23:30:00,,45,male,South,0,1
+"""
+EVENTS = """\
+stay_id,time,variable,value
+1,2024-03-13 08:00:00,heart_rate,80.5
+1,2024-03-13 08:59:00,heart_rate,90.5
+1,2024-03-13 13:00:00,na,1234.5
+1,2024-03-13 13:00:00,heart_rate,400
+2,2024-04-02 00:30:00,pain_score,-3
+2,2024-04-02 00:30:00,heart_rate,refused
+"""
+HOURLY = [(1, 0, "heart_rate", 85.5), (1, 5, "na", 1234.5), (2, 1, "pain_score", -3)]
+
+
+def dates(spelling):
+    def respell(found):
+        return datetime.fromisoformat(found[0]).strftime(spelling)
+
+    return lambda text: re.sub(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d", respell, text)
+
+
+def cells(change):
+    return lambda text: re.sub(r"[^,\n]+", lambda found: change(found[0]), text)
+
+
+SAME = {
+    "clean": str,
+    "semicolons and decimal commas": lambda text: text.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": cells(lambda cell: f'"{cell.replace(".", ",")}"'),
+    "thousands": lambda text: text.replace("1234.5", '"1,234.5"'),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "pipes": lambda text: text.replace(",", "|"),
+    "byte-order mark": lambda text: "\ufeff" + text,
+    "Windows line ends": lambda text: text.replace("\n", "\r\n"),
+    "old Mac line ends": lambda text: text.replace("\n", "\r"),
+    "no last line end": str.rstrip,
+    "upper case": str.upper,
+    "words for names": lambda text: text.replace("_", " ").title(),
+    "padding": cells(lambda cell: f"  {cell} "),
+    "empty rows": lambda text: text.replace("\n", "\n\n,,,\n   \n"),
+    "title": lambda text: "Export of stay_id, by ward\n\n" + text,
+    "trailing separators": lambda text: text.replace("\n", ",,\n"),
+    "ids from pandas": lambda text: re.sub(r"(?m)^(\d),", r"\1.0,", text),
+    "yes and no": lambda text: text.replace(",1,0\n", ",Yes,No\n").replace(",0,1\n", ",no,TRUE\n"),
+    "day first": dates("%d/%m/%Y %H:%M"),
+    "month first": dates("%m/%d/%Y %I:%M %p"),
+    "dots": dates("%d.%m.%Y %H:%M:%S"),
+    "month's name": dates("%d-%b-%Y %H:%M"),
+    "ISO with a zone": dates("%Y-%m-%dT%H:%M:%S+02:00"),
+}
+
+
+def write(folder, stays=STAYS, events=EVENTS):
+    folder.mkdir(exist_ok=True)
+    (folder / "stays.csv").write_bytes(stays.encode())
+    (folder / "Events.CSV").write_bytes(events.encode())
+    return folder
+
+
+def hourly(source, workspace, **settings):
+    means = Sql(source, workspace, "sepsis", **settings).query("hourly_means")
+    return list(means.itertuples(index=False, name=None))
+
+
+@pytest.mark.parametrize("save", SAME.values(), ids=SAME)
+def test_a_variant_gives_the_clean_result(tmp_path, workspace, save):
+    source = write(tmp_path / "source", save(STAYS), save(EVENTS))
+    assert hourly(source, workspace) == HOURLY
+    cohort = Sql(source, workspace, "Sepsis").query("cohort")
+    assert cohort[["stay_id", "subject_id", "label", "age", "sex"]].to_numpy().tolist() == [
+        [1, 7, 1, 61.5, "female"],
+        [2, 8, 0, 45, "male"],
+    ]
+    plans = plan_studies(workspace, None, {"source": str(source)})
+    assert list(plans) == ["sepsis-thesis", "readmitted-thesis"]
+
+
+def test_parquet_gives_the_same(tmp_path, workspace):
+    source = write(tmp_path / "source")
+    for path in list(source.iterdir()):
+        table = pd.read_csv(path, engine="pyarrow", keep_default_na=False, na_values=[""])
+        table.assign(notes=[[1]] * len(table)).to_parquet(path.with_suffix(".parquet"))
+        path.unlink()
+    assert hourly(source, workspace) == HOURLY
+    assert len(plan_studies(workspace, None, {"source": str(source)})) == 2
+
+
+def test_day_and_month_are_never_guessed(tmp_path, workspace):
+    spell = dates("%d/%m/%Y %H:%M")
+    source = write(
+        tmp_path / "source", *(spell(t.replace("-03-1", "-03-0")) for t in (STAYS, EVENTS))
+    )
+    with pytest.raises(UserError, match=r"stays\.csv row 2, column start_time.*date_order"):
+        hourly(source, workspace)
+    assert hourly(source, workspace, date_order="day-first") == HOURLY
+
+
+def test_a_mark_that_could_be_either_is_never_guessed(tmp_path, workspace):
+    events = "stay_id;time;variable;value\n1;2024-03-13 08:00:00;na;1,234\n"
+    source = write(tmp_path / "source", STAYS.replace("61.5", "61"), events)
+    with pytest.raises(UserError, match=r"row 2, column value.*decimal_mark"):
+        hourly(source, workspace)
+    assert hourly(source, workspace, decimal_mark=",") == [(1, 0, "na", 1.234)]
+    assert hourly(source, workspace, decimal_mark=".") == [(1, 0, "na", 1234)]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("2024-03-13 08:59:00", "45364.37", "row 3, column time, is not a date"),
+        ("2024-03-13 08:59:00", "13/03/24 08:59", "four-digit year"),
+        ("08:59:00", "08:59:00Z", "time zone"),
+        ("90.5", '"90,5"', "row 3, column value, is not a number"),
+        ("90.5", "90,5", "row 3 has 5 cells"),
+        ("\n2,", "\n1.23457E+11,", "a spreadsheet has rounded"),
+    ],
+)
+def test_a_doubtful_cell_is_refused(tmp_path, workspace, old, new, cause):
+    with pytest.raises(UserError, match=cause):
+        hourly(write(tmp_path / "source", events=EVENTS.replace(old, new)), workspace)
+
+
+def test_ids_may_be_text_and_keep_their_zeros(tmp_path, workspace):
+    stays, events = (t.replace("\n1,", "\n007,").replace("\n2,", "\n7,") for t in (STAYS, EVENTS))
+    found = hourly(write(tmp_path / "source", stays, events), workspace)
+    assert [stay for stay, *_ in found] == ["007", "007", "7"]
+
+
+def test_a_task_must_be_a_column(tmp_path, workspace):
+    source = write(tmp_path / "source")
+    result = earlyward(
+        "extract", "--source", source, "--task", "age", "--workspace", workspace.root
+    )
+    assert result.exit_code == 1
+    assert "Choose sepsis or readmitted" in result.output
+    with pytest.raises(UserError, match="row 2, column ward, is not a whole number"):
+        Sql(source, workspace, "ward").query("cohort")
+
+
+def test_a_tasks_name_stays_text(tmp_path, workspace):
+    task = "=x'); DROP TABLE <b>"
+    source = write(tmp_path / "source", STAYS.replace("sepsis", task))
+    assert Sql(source, workspace, task).query("cohort")["label"].tolist() == [1, 0]
+    [name] = plan_studies(workspace, None, {"source": str(source), "task": task})
+    assert re.fullmatch(r"x_DROP_TABLE_b_\w{4}-thesis", name)
