@@ -1,4 +1,4 @@
-"""CALCHAS's accuracy and fit time, and the effect of each departure from the paper.
+"""The accuracy and speed of CALCHAS's two forms, and the effect of each departure from the paper.
 
 Run it on one core: OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 python benchmarks/calchas.py
 """
@@ -8,15 +8,15 @@ import csv
 import io
 import tarfile
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.metrics import log_loss, roc_auc_score
 
 from calchas_model import CalchasClassifier, _classifier, _noise, _partition, _polynomial
 from pipelines.reproduction.calchas.waveform import Data, waveforms
@@ -24,7 +24,8 @@ from pipelines.reproduction.calchas.waveform import Data, waveforms
 Split = tuple[Data, Data]
 
 N_RUNS = 5
-VITALS = ("HR", "RespRate", "SysABP", "DiasABP", "MAP")
+VITALS = ("HR", "RespRate", "NISysABP", "NIDiasABP", "NIMAP")
+FORMS = {"the paper's form": None, 'variation="auto"': "auto"}
 
 
 def vital_signs(n: int, rng: np.random.Generator, n_hours: int = 10) -> Data:
@@ -43,26 +44,28 @@ def vital_signs(n: int, rng: np.random.Generator, n_hours: int = 10) -> Data:
     return np.where(missing, X.mean(axis=(0, 1)), X), y
 
 
-def read_challenge_2012(folder: Path, part: str, n_hours: int = 10) -> Data:
-    """Hourly means of five vital signs, NaN where unmeasured, and death in hospital."""
+def read_challenge_2012(folder: Path, part: str) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Each variable's last value in each of 48 hours, NaN where unmeasured, and death."""
     with (folder / f"Outcomes-{part}.txt").open() as file:
         died = {row["RecordID"]: int(row["In-hospital_death"]) for row in csv.DictReader(file)}
     index = {stay: i for i, stay in enumerate(died)}
-    sums, counts = np.zeros((2, len(died), n_hours, len(VITALS)))
+    variables: dict[str, np.ndarray] = defaultdict(lambda: np.full((len(died), 48), np.nan))
     with tarfile.open(folder / f"set-{part}.tar.gz") as archive:
         for member in archive:
             if (record := archive.extractfile(member)) is None:
                 continue
             stay = index[Path(member.name).stem]
             for clock, name, value in csv.reader(io.TextIOWrapper(record)):
-                name = {"NISysABP": "SysABP", "NIDiasABP": "DiasABP", "NIMAP": "MAP"}.get(
-                    name, name
-                )
-                if name in VITALS and int(clock[:2]) < n_hours and 0 < float(value) < 300:
-                    cell = stay, int(clock[:2]), VITALS.index(name)
-                    sums[cell] += float(value)
-                    counts[cell] += 1
-    return sums / np.where(counts > 0, counts, np.nan), np.array(list(died.values()))
+                if name not in ("", "Parameter", "RecordID") and float(value) >= 0:
+                    variables[name][stay, min(int(clock[:2]), 47)] = float(value)
+    return variables, np.array(list(died.values()))
+
+
+def select(
+    data: tuple[dict[str, np.ndarray], np.ndarray], names: Sequence[str], n_hours: int
+) -> Data:
+    variables, y = data
+    return np.dstack([variables[name][:, :n_hours] for name in names]), y
 
 
 def balanced_split(train: Data, test: Data, rng: np.random.Generator) -> Split:
@@ -83,25 +86,19 @@ def draw_splits(generate: Callable[..., Data], n_train: int) -> list[Split]:
     return [(generate(n_train, rng), generate(5000, rng)) for rng in rngs]
 
 
-def timed_fit(X: np.ndarray, y: np.ndarray) -> tuple[CalchasClassifier, float]:
-    start = time.process_time()
-    return CalchasClassifier().fit(X, y), time.process_time() - start
-
-
-def summarise(splits: list[Split]) -> str:
+def summarise(splits: list[Split], variation: str | None) -> str:
     rows = []
     for train, (X, y) in splits:
-        model, seconds = timed_fit(*train)
-        risk = model.predict_proba(X)
+        start = time.process_time()
+        model = CalchasClassifier(variation=variation).fit(*train)
+        fitted = time.process_time()
+        risk = model.predict_proba_path(X)[:, -1]
+        seconds = fitted - start, time.process_time() - fitted
         auroc = roc_auc_score(y, risk[:, 1] if risk.shape[1] == 2 else risk, multi_class="ovr")
-        rows.append((model.score(X, y), auroc, len(model.disjuncts_), seconds))
-    return "accuracy {:.3f}  AUROC {:.3f}  {:5.1f} disjuncts  {:.2f} s".format(*np.mean(rows, 0))
-
-
-def tree_accuracy(splits: list[Split]) -> float:
-    tree = DecisionTreeClassifier(criterion="entropy", random_state=0)
-    flat = [[(X.reshape(len(X), -1), y) for X, y in split] for split in splits]
-    return float(np.mean([tree.fit(*train).score(*test) for train, test in flat]))
+        accuracy = np.mean(model.classes_[risk.argmax(axis=1)] == y)
+        rows.append((accuracy, auroc, log_loss(y, risk), len(model.disjuncts_), *seconds))
+    line = "accuracy {:.3f}  AUROC {:.3f}  log loss {:.3f}  {:4.1f} disjuncts  fit {:.2f} s"
+    return (line + "  path {:.2f} s").format(*np.mean(rows, axis=0))
 
 
 def departures() -> dict[str, AbstractContextManager]:
@@ -112,38 +109,52 @@ def departures() -> dict[str, AbstractContextManager]:
 
     return {
         "a fit after every series": patch.object(_partition, "GROWTH", 0.0),
-        "greedy growth alone": patch.object(
-            _partition, "_shorten", lambda _, subsets, *__: subsets
-        ),
+        "no revision": patch.object(_partition.Search, "_shorten", lambda _, subsets: subsets),
         "independent errors": patch.object(_classifier, "estimate_noise", independent),
         "a weak variance prior": patch.object(_polynomial, "VARIANCE_PRIOR_WEIGHT", 0.1),
     }
 
 
+def compare(name: str, splits: list[Split], undo: dict[str, AbstractContextManager]) -> None:
+    print(name)
+    for form, variation in FORMS.items():
+        print(f"  {form:26}{summarise(splits, variation)}", flush=True)
+    for change, context in undo.items():
+        with context:
+            print(f"  {change:26}{summarise(splits, None)}", flush=True)
+
+
+def measure_growth() -> None:
+    for form, variation in FORMS.items():
+        seconds = {}
+        for n in (90, 900, 9000, 9200):  # the first warms up
+            X, y = vital_signs(n, np.random.default_rng(0))
+            start = time.process_time()
+            CalchasClassifier(variation=variation).fit(X, y)
+            seconds[n] = time.process_time() - start
+        times = ", ".join(f"{n:,} series {seconds[n]:.2f} s" for n in (900, 9000, 9200))
+        print(f"{form}: {times}; {seconds[9000] / seconds[900]:.1f}-fold from 900 to 9,000")
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Measure CALCHAS's accuracy and fit time.")
+    parser = argparse.ArgumentParser(description="Measure CALCHAS's accuracy and CPU time.")
     parser.add_argument("--departures", action="store_true", help="undo each departure in turn")
     parser.add_argument("--physionet", type=Path, help="the folder of Challenge 2012's files")
     arguments = parser.parse_args()
+    undo = departures() if arguments.departures else {}
 
-    problems = {
-        "waveform, variance 1": draw_splits(partial(waveforms, variance=1.0), 300),
-        "synthetic vital signs": draw_splits(vital_signs, 800),
-    }
+    measure_growth()
+    compare("Waveform, variance 1", draw_splits(partial(waveforms, variance=1.0), 300), undo)
+    compare("Synthetic vital signs", draw_splits(vital_signs, 800), undo)
     if arguments.physionet:
-        train, test = (read_challenge_2012(arguments.physionet, part) for part in "ab")
-        rngs = map(np.random.default_rng, range(N_RUNS))
-        problems["Challenge 2012"] = [balanced_split(train, test, rng) for rng in rngs]
-
-    print(f"Means of {N_RUNS} runs. Times are the process's CPU time for one fit.")
-    for name, splits in problems.items():
-        print(f"{name:28}{summarise(splits)}  (entropy tree {tree_accuracy(splits):.3f})")
-        for change, context in departures().items() if arguments.departures else ():
-            with context:
-                print(f"  {change:26}{summarise(splits)}")
-    for n, n_hours in [(16, 10), (920, 10), (9200, 10), (9200, 48)]:
-        _, seconds = timed_fit(*vital_signs(n, np.random.default_rng(0), n_hours))
-        print(f"{n:5} synthetic series of {n_hours} steps and 5 variables: {seconds:.2f} s")
+        a, b = (read_challenge_2012(arguments.physionet, part) for part in "ab")
+        vitals = select(a, VITALS, 10), select(b, VITALS, 10)
+        splits = [balanced_split(*vitals, np.random.default_rng(run)) for run in range(N_RUNS)]
+        compare("Challenge 2012, five vital signs, balanced and imputed", splits, undo)
+        names = sorted(a[0])
+        exact = {"an exact search": patch.object(_partition, "SEARCH_PAIRS", 10**9)}
+        everything = [(select(a, names, 48), select(b, names, 48))]
+        compare(f"Challenge 2012, all {len(names)} variables", everything, exact if undo else {})
 
 
 if __name__ == "__main__":

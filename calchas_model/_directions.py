@@ -8,7 +8,6 @@ from scipy.linalg import block_diag
 
 from calchas_model._coding import parameter_bits
 from calchas_model._factors import NOISE_FLOOR, Posterior, Sample, infer, square_root
-from calchas_model._likelihood import log_density
 from calchas_model._piecewise import CurveFitter, Moments, overlay
 from calchas_model._polynomial import map_variance
 from calchas_model._shapes import Shapes
@@ -27,6 +26,10 @@ class Process:
     noise: np.ndarray  # (cells,)
     piece_degree: np.ndarray  # (variables, timesteps), of the mean
     curve_bits: float = 0.0
+    is_even: bool = False  # whether the score of a lone direction is uniform, and not normal
+
+    def infer(self, sample: Sample, basis: np.ndarray) -> Posterior:
+        return infer(sample, self.mean, basis @ self.mixtures, self.noise)
 
 
 @dataclass(frozen=True)
@@ -37,8 +40,9 @@ class GroupModel:
 
     def log_densities(self, sample: Sample) -> np.ndarray:
         """(disjuncts, series)."""
-        fits = (infer(sample, p.mean, self.basis @ p.mixtures, p.noise) for p in self.processes)
-        return np.array([log_density(f.chi_square, f.log_determinant, f.n_values) for f in fits])
+        return np.array(
+            [p.infer(sample, self.basis).log_densities(p.is_even) for p in self.processes]
+        )
 
 
 class GroupFitter:
@@ -68,10 +72,7 @@ class GroupFitter:
         return self._prune(shared, is_shared=True), self._prune(own, is_shared=False)
 
     def _infer(self, processes: list[Process]) -> list[Posterior]:
-        return [
-            infer(sample, each.mean, self._basis @ each.mixtures, each.noise)
-            for sample, each in zip(self._samples, processes, strict=True)
-        ]
+        return [p.infer(s, self._basis) for p, s in zip(processes, self._samples, strict=True)]
 
     def _settle(self, processes: list[Process], is_shared: bool) -> list[Process]:
         """Fisher scoring. Expectation-maximisation would crawl towards a variance of zero."""
@@ -137,7 +138,7 @@ class GroupFitter:
 
     def _add_own_curves(self, process: Process, sample: Sample) -> Process:
         """Where the shapes leave something of a disjunct's mean, add a curve if it pays."""
-        posterior = infer(sample, process.mean, self._basis @ process.mixtures, process.noise)
+        posterior = process.infer(sample, self._basis)
         count, total, noise = (
             cells.reshape(process.piece_degree.shape).T
             for cells in (sample.total(sample.seen), posterior.residuals.sum(axis=0), process.noise)
@@ -174,8 +175,18 @@ class GroupFitter:
             bits += process.curve_bits + n_shapes * parameter_bits(self._sizes[i])
             if i == 0 or not is_shared:
                 bits += cost[:n_kept].sum() + len(self._shapes) * parameter_bits(n_series)
-        bits += sum(posterior.bits for posterior in self._infer(pruned))
-        return GroupModel(pruned, self._basis, bits)
+        posteriors = self._infer(pruned)
+        bits += sum(posterior.bits for posterior in posteriors)
+        # An even spread is chosen where it saves more than the bit that says so.
+        savings = np.array(
+            [
+                p.even_gains().sum() / np.log(2) - 1 if p.scores.shape[1] == 1 else 0.0
+                for p in posteriors
+            ]
+        )
+        is_even = np.full(len(savings), savings.sum() > 0) if is_shared else savings > 0
+        pruned = [replace(p, is_even=even) for p, even in zip(pruned, is_even, strict=True)]
+        return GroupModel(pruned, self._basis, bits - savings @ is_even)
 
 
 def _stretch(gradient: np.ndarray, information: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import softmax
 
-from calchas_model._likelihood import log_chi_square_tail, log_density
+from calchas_model._likelihood import log_chi_square_tail, log_density, log_even_ratio
 from calchas_model._model import Model
 
 
@@ -40,10 +40,7 @@ class Evidence:
             log_likelihood -= log_likelihood.max(axis=0)  # or it would swamp the prior
             prior = np.add.reduceat(processes.n_series, self._first)
             return softmax(log_likelihood + np.log(prior)[:, None], axis=0).T
-        densities = [
-            log_density(each.chi_square, each.log_determinant, each.n_values)
-            for each in self._filters
-        ]
+        densities = list(map(_Filter.log_densities, self._filters, processes.is_even.T))
         log_likelihood = np.tensordot(processes.power, densities, 1)
         log_likelihood -= log_likelihood.max(axis=0)
         joint = softmax(log_likelihood + np.log(processes.n_series)[:, None], axis=0)
@@ -69,6 +66,14 @@ class _Filter:
         self._scores = np.zeros((n_disjuncts, n_cases, n_scores))
         # One for all cases, until they differ in which values they have.
         self._covariance = np.tile(np.eye(n_scores), (n_disjuncts, 1, 1, 1))
+
+    def log_densities(self, is_even: np.ndarray) -> np.ndarray:
+        """(disjuncts, cases), given which disjuncts have one evenly spread score."""
+        densities = log_density(self.chi_square, self.log_determinant, self.n_values)
+        if is_even.any():
+            score, variance = self._scores[is_even, :, 0], self._covariance[is_even, :, 0, 0]
+            densities[is_even] += log_even_ratio(score, variance)
+        return densities
 
     def observe(
         self, values: np.ndarray, mean: np.ndarray, noise: np.ndarray, directions: np.ndarray

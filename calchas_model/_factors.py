@@ -5,6 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from calchas_model._likelihood import log_density, log_even_ratio
+
 # Of the noise, in standard units. Precisions of scores then stay within what a float can invert.
 NOISE_FLOOR = 1e-6
 
@@ -50,6 +52,15 @@ class Posterior:
         """The length of all the values under Gauss's density."""
         nats = self.chi_square + self.log_determinant + self.n_values * np.log(2 * np.pi)
         return float(nats.sum() / (2 * np.log(2)))
+
+    def even_gains(self) -> np.ndarray:
+        """Each series' gain in log density if the one score is spread evenly."""
+        return log_even_ratio(self.scores[:, 0], self.covariance[:, 0, 0])
+
+    def log_densities(self, is_even: bool) -> np.ndarray:
+        """Of each series, as a prediction has them."""
+        plain = log_density(self.chi_square, self.log_determinant, self.n_values)
+        return plain + self.even_gains() if is_even else plain
 
 
 def infer(sample: Sample, mean: np.ndarray, directions: np.ndarray, noise: np.ndarray) -> Posterior:

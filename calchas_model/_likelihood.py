@@ -2,11 +2,12 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import gammaincc, gammaln
+from scipy.special import gammaincc, gammaln, log_ndtr
 
 _UNDERFLOW = 1e-280
 _FRACTION_DEPTH = 12  # ample wherever the tail underflows
 _KNEE_SD = 4.0  # standard deviations of chi-square above its mean
+_EVEN_SHARE = 0.95  # the rest of an even score stays Gaussian, since its ends are only estimates
 
 
 def log_chi_square_tail(statistic: np.ndarray, degrees_of_freedom: ArrayLike) -> np.ndarray:
@@ -38,3 +39,19 @@ def log_density(
     knee = n_values + _KNEE_SD * np.sqrt(2 * np.maximum(n_values, 1))
     distance = np.minimum(chi_square, knee) + knee * np.log(np.maximum(chi_square / knee, 1.0))
     return -0.5 * (distance + log_determinant + n_values * np.log(2 * np.pi))
+
+
+def log_even_ratio(score: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """What a log density gains if its one score is spread evenly over a range, not normally.
+
+    Both priors have variance 1. The arguments are the score's posterior under the normal one.
+    """
+    variance = np.clip(variance, 1e-12, 1 - 1e-9)
+    # Without its prior, a series measures its score as `estimate` with this standard error.
+    error, total = np.sqrt(variance / (1 - variance)), np.sqrt(1 / (1 - variance))
+    estimate = np.minimum(np.abs(score) / (1 - variance), 20 * total)
+    end = np.sqrt(3.0)
+    near, far = log_ndtr((end - estimate) / error), log_ndtr((-end - estimate) / error)
+    even = near + np.log1p(-np.exp(far - near)) - np.log(2 * end)
+    normal = -0.5 * (estimate / total) ** 2 - np.log(total * np.sqrt(2 * np.pi))
+    return np.logaddexp(np.log(1 - _EVEN_SHARE), np.log(_EVEN_SHARE) + even - normal)

@@ -25,6 +25,7 @@ _STATE_AXES = {
     "processes.directions": ("disjuncts", "timesteps", "variables", "slots"),
     "processes.group": ("variables",),
     "processes.power": ("groups",),
+    "processes.is_even": ("disjuncts", "groups"),
 }
 
 
@@ -40,6 +41,7 @@ class Processes:
     directions: np.ndarray  # a slot holds one direction of each group, or zeros
     group: np.ndarray  # variables of different groups are independent
     power: np.ndarray  # of each group's density; empty in the paper's form, which has no density
+    is_even: np.ndarray  # whether the score of a lone direction is uniform, and not normal
 
 
 @dataclass(frozen=True)

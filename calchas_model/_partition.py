@@ -54,6 +54,7 @@ def induce_k_models(
         directions=np.zeros((len(subsets), n_timesteps, n_variables, 0)),
         group=np.zeros(n_variables, dtype=np.intp),
         power=np.zeros(0),
+        is_even=np.zeros((len(subsets), 0), dtype=bool),
     )
 
 

@@ -77,7 +77,9 @@ def induce_with_variation(by_class: list[np.ndarray], max_degree: int) -> Proces
         models.append(model)
         densities.append(density)
     curves = _gather(models, group, n_timesteps)
-    return Processes(owner, code.n_series, *curves, group, code.powers(np.array(densities)))
+    is_even = np.array([[process.is_even for process in model.processes] for model in models]).T
+    power = code.powers(np.array(densities))
+    return Processes(owner, code.n_series, *curves, group, power, is_even)
 
 
 def link_variables(series: np.ndarray, labels: np.ndarray, shapes: list[Shapes]) -> np.ndarray:

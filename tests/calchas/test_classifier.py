@@ -175,6 +175,7 @@ def test_the_stored_format_still_loads():
         "processes.directions": np.full((2, 3, 1, 1), 0.5),
         "processes.group": np.array([0]),
         "processes.power": np.array([1.0]),
+        "processes.is_even": np.array([[False], [True]]),
     }
     model = CalchasClassifier().load_state_dict(state)
 

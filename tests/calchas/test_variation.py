@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from scipy.stats import multivariate_normal
+from scipy.integrate import quad
+from scipy.stats import multivariate_normal, norm
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
@@ -109,6 +110,23 @@ def test_training_uses_the_density_of_the_values_that_are_there():
     assert infer(Sample.of(X), np.ones(16), SHAPES.T, noise).bits == pytest.approx(
         -nats / np.log(2)
     )
+
+
+@pytest.mark.parametrize(("estimate", "error"), [(0.3, 0.05), (-1.8, 0.3), (4, 1), (-20, 30)])
+def test_the_even_score_matches_integration(estimate, error):
+    end, variance = np.sqrt(3), error**2 / (1 + error**2)
+    even = quad(norm(estimate, error).pdf, -end, end, points=[0.3])[0] / (2 * end)
+    expected = np.log(0.05 + 0.95 * even / norm.pdf(estimate, scale=np.hypot(1, error)))
+    actual = _likelihood.log_even_ratio(np.array(estimate * (1 - variance)), np.array(variance))
+    assert actual == pytest.approx(expected, abs=1e-7)
+
+
+def test_only_the_class_with_a_uniform_score_is_scored_as_even():
+    rng, y = np.random.default_rng(0), np.arange(600) % 2
+    scores = np.where(y, rng.uniform(-2, 2, 600), rng.normal(size=600))
+    model = fit(scores[:, None] * SHAPES[y] + rng.normal(size=(600, 16)), y)
+    assert model.state_dict()["processes.is_even"].tolist() == [[False], [True]]
+    assert np.isfinite(model.predict_proba_path(SHAPES * 1e300)).all()
 
 
 def test_baselines_are_absorbed_and_probabilities_calibrated():
