@@ -31,6 +31,8 @@ from calchas_model._variation import induce_with_variation
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+# On average. With fewer, variation cannot be told from class, and the paper's form is fitted.
+_MIN_SERIES_PER_CLASS = 5
 _BATCH_SIZE = 1024  # cases, whose filters then stay in the processor's cache
 
 
@@ -47,7 +49,7 @@ class CalchasClassifier(ClassifierMixin, BaseEstimator):
         depend on it, so it can be changed on a fitted model.
     variation : "auto" or None, default=None
         None is the paper's method. With "auto", a disjunct also has the directions of variation
-        that shorten the message, and is scored by its density.
+        that shorten the message, and is scored by its density. That takes five series a class.
     max_degree : int, default=3
         The highest degree of a piece.
     noise_variance : float, array of shape (variables,) or None, default=None
@@ -106,7 +108,7 @@ class CalchasClassifier(ClassifierMixin, BaseEstimator):
 
         scaling = Scaling.fit(series)
         by_class = [scaling.standardise(series[encoded == c]) for c in range(len(classes))]
-        if self.variation and n_cases > len(classes):  # one series a class shows no variation
+        if self.variation and n_cases >= _MIN_SERIES_PER_CLASS * len(classes):
             processes = induce_with_variation(by_class, max_degree)
             variance = np.average(processes.variance[:, 0], axis=0, weights=processes.n_series)
         else:

@@ -15,6 +15,8 @@ from calchas_model._piecewise import CurveFitter, Moments
 
 _MAX_ROUNDS = 25
 _SETTLED_BITS = 0.005  # a round that saves less than this for each value is the last
+# Many sets of pieces fit a faint shape about equally well, so naming one overstates its cost.
+_CURVE_DISCOUNT = 0.7
 
 
 @dataclass(frozen=True)
@@ -145,7 +147,7 @@ def _refit(
         curves,
         piece_degree=np.column_stack([fit.piece_degree for fit in fits]),
         noise=max(noise, NOISE_FLOOR),
-        model_bits=float(bits) + sum(fit.model_bits[0] for fit in fits),
+        model_bits=float(bits) + _CURVE_DISCOUNT * sum(fit.model_bits[0] for fit in fits),
         offsets=offsets,
         spread=square_root(within),
     )

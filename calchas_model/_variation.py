@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from itertools import combinations
-from math import isqrt
 
 import numpy as np
 from scipy.linalg import orth
@@ -19,8 +18,7 @@ from calchas_model._shapes import Shapes, learn_shapes
 # With missing values, fitting costs the cube of a group's shapes and predicting their square.
 _MAX_GROUP_SHAPES = 16
 _MAX_SHAPES = (4, 8)  # of a variable: among many, and alone
-# Every round fits every shape, so long or wide series get a coarser grid of breakpoints.
-_MAX_STARTS, _MAX_PAIRS = 64, 24_000  # of one variable; pairs of them over all variables
+_MAX_STARTS = 64  # steps at which a piece may start, since every round fits every shape
 # Cutting an even spread in two saves about the one bit a series that naming the halves costs, so
 # chance would decide. This tips it towards the direction, which leaves no seam.
 _NAMING_WEIGHT = 1.25
@@ -39,7 +37,7 @@ def induce_with_variation(by_class: list[np.ndarray], max_degree: int) -> Proces
     series = np.concatenate(by_class)
     _, n_timesteps, n_variables = series.shape
     n_varying = max(1, int(np.count_nonzero(~np.isnan(series).all(axis=(0, 1)))))
-    fitter = CurveFitter(n_timesteps, max_degree, min(_MAX_STARTS, isqrt(_MAX_PAIRS // n_varying)))
+    fitter = CurveFitter(n_timesteps, max_degree, _MAX_STARTS)
     max_shapes = int(np.clip(_MAX_GROUP_SHAPES // n_varying, *_MAX_SHAPES))
     labels = np.repeat(np.arange(len(by_class)), list(map(len, by_class)))
     shapes = [learn_shapes(series[:, :, v], labels, fitter, max_shapes) for v in range(n_variables)]

@@ -106,6 +106,15 @@ def test_one_series_in_each_class(form, X):
     assert model.predict(np.add(X, 0.1)).tolist() == ["a", "b"]
 
 
+@pytest.mark.parametrize("n_each", [2, 4, 5, 8])
+def test_a_few_constant_series_in_each_class(form, n_each):
+    X, y = (
+        np.repeat([[0.0] * 4, [1.0] * 4, [3.0] * 4], n_each, axis=0),
+        np.repeat([0, 1, 2], n_each),
+    )
+    assert form().fit(X, y).score(X + 0.05, y) == 1
+
+
 def test_one_series_in_one_class(form, data):
     X, y = (array[:61] for array in data)
     model = form().fit(X, y)
