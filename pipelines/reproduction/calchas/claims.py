@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import pandas as pd
-from scipy.stats import mannwhitneyu
+from scipy.stats import PermutationMethod, mannwhitneyu
 
 from pipelines.reproduction.calchas.experiments import (
     AUTO,
@@ -39,9 +39,9 @@ class Accuracies:
         self.mean, self.standard_error = grouped.mean().unstack(), grouped.sem().unstack()
 
     def p_value(self, method: str, rival: str, variance: float) -> float:
-        """Of Wilcoxon's two-sided rank-sum test."""
+        """Of Wilcoxon's two-sided rank-sum test, exact even with ties."""
         samples = (self._runs.loc[name, variance] for name in (method, rival))
-        return float(mannwhitneyu(*samples).pvalue)
+        return float(mannwhitneyu(*samples, method=PermutationMethod()).pvalue)
 
     def at_least(self, method: str, variance: float, target: float) -> tuple[Verdict, str]:
         mean = self.mean[variance][method]
@@ -71,7 +71,7 @@ class Accuracies:
         least = float(leads.to_numpy().min())
         evidence = f"{100 * abs(least):.1f} points {'behind' if least < 0 else 'ahead'}"
         if len(variances) > 1:
-            evidence += f" at worst (variance {leads.idxmin():g})"
+            evidence += f" at worst (σ²={leads.idxmin():g})"
         return _verdict(least >= -allowance), evidence
 
 
@@ -105,7 +105,7 @@ def variation_claims(runs: Accuracies, novelty: pd.DataFrame) -> list[Claim]:
             *runs.keeps_up(AUTO, [BAYES], allowance=0.01),
         ),
         Claim(
-            "Its novelty score finds each unseen class with an AUROC of 0.6 or more.",
+            "Novelty finds each unseen class with an AUROC of at least 0.6.",
             _verdict(least >= 0.6),
             f"{least:.3f} at worst",
         ),
