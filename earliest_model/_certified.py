@@ -54,10 +54,6 @@ class CertifiedStoppingClassifier(StoppingClassifier):
     ----------
     estimators_ : a list of the one fitted risk model.
     classes_, n_timesteps_, n_variables_ : as in `EarliestClassifier`.
-
-    References
-    ----------
-    Angelopoulos, Bates, Candès, Jordan and Lei, "Learn then Test", 2021.
     """
 
     def __init__(

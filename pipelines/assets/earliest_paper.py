@@ -6,7 +6,13 @@ from pipelines.assets.paper import paper_asset
 from pipelines.assets.step import Metadata
 from pipelines.progress import Progress
 from pipelines.reproduction.earliest.report import report_page
-from pipelines.reproduction.earliest.sweeps import FULL, QUICK, sweep_archive, sweep_simple_signal
+from pipelines.reproduction.earliest.sweeps import (
+    ARCHIVE,
+    QUICK,
+    SIMPLE_SIGNAL,
+    sweep_archive,
+    sweep_simple_signal,
+)
 from pipelines.reproduction.earliest.ucr import read_archive
 from pipelines.reproduction.notebook import Notebook
 
@@ -17,7 +23,7 @@ def archive_sweep(notebook: Notebook, progress: Progress) -> Metadata:
     if not notebook.data:
         return {"rows": 0}
     archive = read_archive(notebook.data)
-    scores = sweep_archive(archive, QUICK if notebook.is_quick else FULL, progress)
+    scores = sweep_archive(archive, QUICK if notebook.is_quick else ARCHIVE, progress)
     notebook.write("archive_sweep", scores)
     return {"rows": len(scores), "series": len(archive.y)}
 
@@ -26,7 +32,7 @@ def archive_sweep(notebook: Notebook, progress: Progress) -> Metadata:
 @paper_asset("earliest", "SimpleSignal", deps=[archive_sweep])
 def simple_signal_sweep(notebook: Notebook, progress: Progress) -> Metadata:
     """A row for each distribution of signals, model, setting and repeat."""
-    scores = sweep_simple_signal(QUICK if notebook.is_quick else FULL, progress)
+    scores = sweep_simple_signal(QUICK if notebook.is_quick else SIMPLE_SIGNAL, progress)
     notebook.write("simple_signal_sweep", scores)
     return {"rows": len(scores)}
 

@@ -51,7 +51,9 @@ def halting_figure(signals: Mapping[str, Results]) -> Figure:
         for (model, setting), shift in zip(_SETTINGS.items(), (-0.15, 0.15), strict=True):
             colour, marker = _STYLES[model]
             halts = signals[name].halts(model, setting)
-            ax.plot(steps + shift, halts, marker, color=colour, ms=4, label=TITLES[model])
+            ax.plot(
+                steps + shift, halts, marker, color=colour, ms=4, label=TITLES[model], clip_on=False
+            )
         ax.set(title=name.capitalize(), xticks=steps)
         ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     for ax in axes[::2]:

@@ -39,12 +39,25 @@ class Protocol:
     lambdas: tuple[float, ...]
     n_fixed_steps: int
     """LSTM-FH is trained for at most this many steps, evenly spaced."""
-    epochs: int | None = None
-    """None leaves each model its default."""
+    epochs: int
+    """For the thesis's three models. It gives no number."""
+    risk_epochs: int = LstmRiskClassifier().epochs
 
 
-FULL = Protocol(10, (0, 0.003, 0.007, THESIS_LAMBDA, 0.02, 0.03, 0.04, 0.05, 0.07, 0.1, 0.15), 12)
-QUICK = Protocol(2, (0, THESIS_LAMBDA, 0.05, 0.15), 4, epochs=4)
+SIMPLE_SIGNAL = Protocol(
+    repeats=10,
+    lambdas=(0, 0.003, 0.007, THESIS_LAMBDA, 0.02, 0.03, 0.04, 0.05, 0.07, 0.1, 0.15),
+    n_fixed_steps=N_STEPS,
+    epochs=50,
+)
+# After 50 epochs on ItalyPowerDemand, EARLIEST is still improving on the validation split.
+ARCHIVE = Protocol(
+    repeats=10,
+    lambdas=(0, 0.004, 0.007, THESIS_LAMBDA, 0.02, 0.03, 0.05, 0.15),
+    n_fixed_steps=9,
+    epochs=200,
+)
+QUICK = Protocol(2, (0, THESIS_LAMBDA, 0.05, 0.15), n_fixed_steps=4, epochs=4, risk_epochs=4)
 
 
 class Split(NamedTuple):
@@ -106,10 +119,9 @@ def split_rows(y: np.ndarray, repeat: int) -> tuple[np.ndarray, np.ndarray, np.n
 def _models(
     protocol: Protocol, n_steps: int, repeat: int, is_whole: bool
 ) -> Iterator[tuple[str, Any, str, Sequence[float]]]:
-    shared: dict[str, Any] = {"random_state": repeat}
-    if protocol.epochs:
-        shared["epochs"] = protocol.epochs
-    stopping = OptimalStoppingClassifier(LstmRiskClassifier(**shared), random_state=repeat)
+    shared: dict[str, Any] = {"epochs": protocol.epochs, "random_state": repeat}
+    risk = LstmRiskClassifier(epochs=protocol.risk_epochs)
+    stopping = OptimalStoppingClassifier(risk, random_state=repeat)
     yield "optimal_stopping", stopping, "time_cost", TIME_COSTS
     yield "lstm_s", LstmSClassifier(**shared), "halt_step", range(1, n_steps + 1)
     for lam in protocol.lambdas if is_whole else [THESIS_LAMBDA]:
@@ -122,8 +134,7 @@ def _models(
 def _run(trials: list[_Trial], progress: Progress) -> pd.DataFrame:
     """A row for each data set, model, setting, repeat and held-out split."""
     jobs = []
-    # Optimal stopping's jobs are the longest, so they go first.
-    ordered = sorted(trials, key=lambda trial: trial.name, reverse=True)
+    ordered = sorted(trials, key=lambda trial: trial.name)
     for _, group in groupby(ordered, key=lambda trial: trial.name):
         alike = list(group)
         n_jobs = math.ceil(len(alike) * getattr(alike[0].model, "n_folds", 1) / _NETWORKS_A_JOB)
