@@ -55,16 +55,29 @@ class Preparation:
     """(variables + traits,)"""
     quantiles: np.ndarray | None
     """(levels, variables + traits) under the clinical protocol."""
+    prevalence: float = 0.5
 
     @classmethod
     def clinical(
-        cls, variables: list[str], traits: list[str], means: np.ndarray, training: np.ndarray
+        cls,
+        variables: list[str],
+        traits: list[str],
+        means: np.ndarray,
+        training: np.ndarray,
+        labels: np.ndarray,
     ) -> "Preparation":
         known = [values[~np.isnan(values)] for values in np.moveaxis(training, 2, 0)]
         known = [values if values.size else np.zeros(1) for values in known]
         trait_means = [values.mean() for values in known[len(variables) :]]
         quantiles = np.stack([np.quantile(values, _LEVELS) for values in known], axis=1)
-        return cls(variables, traits, np.nan_to_num(np.append(means, trait_means)), quantiles)
+        means = np.nan_to_num(np.append(means, trait_means))
+        return cls(variables, traits, means, quantiles, float(labels.mean()))
+
+    def measurements(self, observed: np.ndarray) -> np.ndarray:
+        """What CALCHAS reads. It can leave gaps out, so only the thesis's protocol fills them."""
+        if self.quantiles is None:
+            return self.inputs(observed)
+        return observed[:, :, : len(self.variables)]
 
     def inputs(self, observed: np.ndarray) -> np.ndarray:
         """What the networks and trees read. No hour depends on a later one.

@@ -1,6 +1,6 @@
 """The arrays that models see: each stay's hours by its variables, with the gaps filled."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -37,6 +37,9 @@ class Series:
     observed: np.ndarray
     """(stays, hours, variables + traits) in the cohort's order, NaN where nothing was charted."""
     labels: np.ndarray
+    stay_ids: np.ndarray
+    patients: np.ndarray
+    """A number that a patient's stays share."""
     variables: list[str]
     traits: list[str]
     rows: dict[tuple[int, str], np.ndarray]
@@ -44,6 +47,7 @@ class Series:
     means: np.ndarray
     """(repeats, variables)"""
     is_clinical: bool
+    _preparations: dict[int, Preparation] = field(default_factory=dict)
 
     @classmethod
     def assemble(
@@ -62,9 +66,17 @@ class Series:
             (part["repeat"].iloc[0], part["split"].iloc[0]): stays.get_indexer(part.index)
             for _, part in splits.set_index("stay_id").groupby(["repeat", "split"])
         }
-        observed = observe(cohort, hourly, variables, traits, hours)
-        labels = cohort["label"].to_numpy()
-        return cls(observed, labels, variables, traits, rows, by_repeat.to_numpy(), is_clinical)
+        return cls(
+            observe(cohort, hourly, variables, traits, hours),
+            cohort["label"].to_numpy(),
+            stays.to_numpy(),
+            pd.factorize(cohort["subject_id"])[0],
+            variables,
+            traits,
+            rows,
+            by_repeat.to_numpy(),
+            is_clinical,
+        )
 
     @property
     def repeats(self) -> range:
@@ -77,8 +89,11 @@ class Series:
     def preparation(self, repeat: int) -> Preparation:
         if not self.is_clinical:
             return Preparation(self.variables, self.traits, self.means[repeat], None)
-        training, _ = self.part(repeat, TRAIN)
-        return Preparation.clinical(self.variables, self.traits, self.means[repeat], training)
+        if repeat not in self._preparations:
+            self._preparations[repeat] = Preparation.clinical(
+                self.variables, self.traits, self.means[repeat], *self.part(repeat, TRAIN)
+            )
+        return self._preparations[repeat]
 
     def part(self, repeat: int, split: str) -> tuple[np.ndarray, np.ndarray]:
         """One split's series as observed, and its labels."""

@@ -1,22 +1,17 @@
 """The one model that a study offers for new stays, with all that it needs to read them."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from safetensors import safe_open
-from safetensors.numpy import save
 
 from earliest_model import Decision
 from pipelines.dataset.inputs import Preparation, observe
-from pipelines.errors import UserError
-from pipelines.files import replacing
 from pipelines.study import Study
 from pipelines.training.families import FAMILIES, Model
-
-FORMAT = "1"
+from pipelines.training.predictor import Predictor
+from pipelines.training.store import damaged, read_file, write_file
 
 
 @dataclass(frozen=True)
@@ -38,51 +33,38 @@ class DeployedModel:
 
     def risks(self, observed: np.ndarray) -> np.ndarray:
         """(stays, hours): the outcome's probability after each hour, from that prefix alone."""
-        return self.model.predict_proba_path(self.preparation.inputs(observed))[:, :, 1]
+        return Predictor(self.model, self.preparation).risks(observed)
 
     def decide(self, observed: np.ndarray) -> Decision:
-        return Decision(**vars(self.model.decide(self.preparation.inputs(observed))))
+        """Each stay's call, which comes by the end of the window."""
+        [calls] = Predictor(self.model, self.preparation).calls(observed, [self.setting])
+        probabilities = np.column_stack([1 - calls.risks, calls.risks])
+        return Decision(
+            calls.labels, probabilities, calls.n_steps_seen, np.ones(len(observed), bool)
+        )
 
     def save(self, path: Path) -> None:
-        arrays = {f"model/{key}": array for key, array in self.model.state_dict().items()}
-        arrays["means"] = np.ascontiguousarray(self.preparation.means)
-        if self.preparation.quantiles is not None:
-            arrays["quantiles"] = self.preparation.quantiles
-        facts = {
-            "family": self.family,
-            "setting": self.setting,
-            "hours": self.hours,
-            "variables": self.preparation.variables,
-            "traits": self.preparation.traits,
+        prepared = vars(self.preparation)
+        arrays = {name: each for name, each in prepared.items() if isinstance(each, np.ndarray)}
+        facts = vars(self) | {
+            "preparation": {name: each for name, each in prepared.items() if name not in arrays},
             "study": self.study.model_dump(),
-            "is_synthetic": self.is_synthetic,
-            "arguments": self.model.get_params(),
+            "model": self.model.get_params(),
         }
-        with replacing(path) as draft:
-            draft.write_bytes(save(arrays, {"format": FORMAT, "facts": json.dumps(facts)}))
+        write_file(path, facts, {"preparation": arrays, "model": self.model.state_dict()})
 
     @classmethod
     def load(cls, path: Path) -> "DeployedModel":
-        with safe_open(path, framework="numpy") as file:
-            metadata = file.metadata()
-            arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
-        if metadata["format"] != FORMAT:
-            raise UserError(
-                f"{path} holds a model of format {metadata['format']}, and this Earlyward reads "
-                f"format {FORMAT}. Upgrade Earlyward."
+        facts, arrays = read_file(path)
+        try:
+            model = FAMILIES[facts["family"]].estimator(**facts["model"])
+            return cls(
+                **facts
+                | {
+                    "preparation": Preparation(**facts["preparation"] | arrays["preparation"]),
+                    "study": Study.model_validate(facts["study"]),
+                    "model": model.load_state_dict(arrays["model"]),
+                }
             )
-        facts = json.loads(metadata["facts"])
-        family = FAMILIES[facts["family"]]
-        state = {k.removeprefix("model/"): v for k, v in arrays.items() if k.startswith("model/")}
-        return cls(
-            family.name,
-            family.title,
-            facts["setting"],
-            facts["hours"],
-            Preparation(
-                facts["variables"], facts["traits"], arrays["means"], arrays.get("quantiles")
-            ),
-            Study.model_validate(facts["study"]),
-            facts["is_synthetic"],
-            family.estimator(**facts["arguments"]).load_state_dict(state),
-        )
+        except (KeyError, TypeError, ValueError):
+            raise damaged(path) from None

@@ -1,7 +1,10 @@
 """Spread jobs over the cores, one thread a process, and follow their progress."""
 
+import os
 import signal
 import tempfile
+import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, wait
 from pathlib import Path
@@ -21,7 +24,7 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 def run_jobs(jobs: Sequence[Callable[[Progress], T]], progress: Progress) -> list[T]:
     """Each job is called with its own progress. Workers stay warm for the next call."""
     workers = loky.get_reusable_executor(
-        loky.cpu_count(), timeout=30, env=_ONE_THREAD, initializer=_leave_interrupts_to_parent
+        loky.cpu_count(), timeout=30, env=_ONE_THREAD, initializer=_serve, initargs=(os.getpid(),)
     )
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         path = Path(folder) / "fractions"
@@ -46,5 +49,13 @@ def _run(job: Callable[[Progress], T], path: Path, index: int) -> T:
     return result
 
 
-def _leave_interrupts_to_parent() -> None:
+def _serve(parent: int) -> None:
+    """Leave interrupts to the parent, and end with it, even if it is killed outright."""
+
+    def end_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_parent, daemon=True).start()

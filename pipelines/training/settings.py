@@ -1,5 +1,6 @@
 """How a study's models are trained. It loads no heavy library, since every command reads it."""
 
+import math
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -23,11 +24,40 @@ class Training(BaseModel):
     lambdas: Annotated[list[Cost], AfterValidator(distinct)] = [
         0.0, 0.006, 0.01, 0.014, 0.019, 0.025, 0.032, 0.045, 0.07, 0.15
     ]  # fmt: skip
+    lstm_fh_hours: int | None = Field(default=None, ge=2)
+    """The most hours at which an LSTM-FH is trained. None is all."""
+    calchas_stays: int | None = Field(default=None, ge=1)
+    """The most stays of each class that CALCHAS is given. None is all."""
+    folds: int = Field(default=5, ge=2, le=20)
+    risk_epochs: int = Field(default=10, ge=1, le=10_000)
+    trees: int = Field(default=500, ge=1, le=10_000)
     time_cost: Cost = 0.1
     """An operating point has the least class-balanced error + time_cost × earliness."""
+    max_loss: float = Field(default=0.02, gt=0, lt=1)
+    confidence: float = Field(default=0.95, gt=0, lt=1)
+    device: str = Field(default="cpu", pattern=r"^(cpu|mps|cuda(:\d+)?)$")
 
     def quick(self) -> "Training":
         """A few of the settings, briefly."""
         lambdas = sorted(self.lambdas)
-        few = sorted({lambdas[0], lambdas[len(lambdas) // 2], lambdas[-1]})
-        return self.model_copy(update={"epochs": min(self.epochs, 10), "lambdas": few})
+        return self.model_copy(
+            update={
+                "epochs": min(math.ceil(self.epochs / 5), 10),
+                "lambdas": sorted({lambdas[0], lambdas[len(lambdas) // 2], lambdas[-1]}),
+                "lstm_fh_hours": self.lstm_fh_hours and min(self.lstm_fh_hours, 3),
+                "calchas_stays": self.calchas_stays and min(self.calchas_stays, 60),
+                "folds": min(self.folds, 3),
+                "risk_epochs": min(self.risk_epochs, 2),
+                "trees": min(self.trees, 100),
+            }
+        )
+
+
+CLINICAL_TRAINING = {
+    "epochs": 8,
+    "batch_size": 64,
+    "lambdas": [0.0, 0.01, 0.025, 0.07, 0.15],
+    "lstm_fh_hours": 10,
+    "calchas_stays": 1500,
+}
+"""The defaults that differ under the clinical protocol, which has far more stays and variables."""

@@ -1,54 +1,60 @@
-"""A family's fitted models in one safetensors file, which loads without running any code."""
+"""Models in safetensors files, which load without running any code."""
 
 import json
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from pipelines.dataset.series import Series
 from pipelines.errors import UserError
 from pipelines.files import replacing
 from pipelines.training.families import Candidate, Family
+from pipelines.training.risk import State, flattened, grouped
 
 FORMAT = "1"
 
 
-def save_models(path: Path, candidates: Sequence[Candidate], series: Series) -> None:
-    """Store the models with what they expect: their variables, window and means for gaps."""
-    arrays = {"series/means": np.ascontiguousarray(series.means)}
-    for index, candidate in enumerate(candidates):
-        arrays |= {f"{index}/{key}": array for key, array in candidate.model.state_dict().items()}
-    models = [{"repeat": each.repeat, "arguments": each.model.get_params()} for each in candidates]
-    metadata = {
-        "format": FORMAT,
-        "models": json.dumps(models),
-        "variables": json.dumps(series.variables),
-        "hours": str(series.hours),
-    }
+def write_file(path: Path, facts: Any, groups: Mapping[str, Mapping[str, np.ndarray]]) -> None:
+    """`facts` are whatever JSON can hold."""
+    arrays = {name: np.array(array, order="C") for name, array in flattened(groups).items()}
     with replacing(path) as draft:
-        draft.write_bytes(save(arrays, metadata))
+        draft.write_bytes(save(arrays, {"format": FORMAT, "facts": json.dumps(facts)}))
+
+
+def read_file(path: Path) -> tuple[Any, dict[str, State]]:
+    try:
+        with safe_open(path, framework="numpy") as file:
+            metadata = file.metadata() or {}
+            if (found := metadata["format"]) != FORMAT:
+                raise UserError(
+                    f"{path} holds a model of format {found}, and this Earlyward reads "
+                    f"format {FORMAT}. Upgrade Earlyward."
+                )
+            arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
+        return json.loads(metadata["facts"]), grouped(arrays)
+    except (SafetensorError, KeyError, ValueError):
+        raise damaged(path) from None
+
+
+def damaged(path: Path) -> UserError:
+    return UserError(f"{path} is damaged, or is no model of Earlyward's. Train the study again.")
+
+
+def save_models(path: Path, candidates: Sequence[Candidate]) -> None:
+    facts = [{"repeat": repeat, "arguments": model.get_params()} for repeat, model in candidates]
+    states = {str(index): each.model.state_dict() for index, each in enumerate(candidates)}
+    write_file(path, facts, states)
 
 
 def load_models(path: Path, family: Family) -> list[Candidate]:
-    states: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
-    with safe_open(path, framework="numpy") as file:
-        metadata = file.metadata()
-        if metadata["format"] != FORMAT:
-            raise UserError(
-                f"{path} holds models of format {metadata['format']}, and this Earlyward reads "
-                f"format {FORMAT}. Upgrade Earlyward."
-            )
-        for name in file.offset_keys():
-            owner, key = name.split("/", 1)
-            states[owner][key] = file.get_tensor(name)
+    facts, states = read_file(path)
     return [
         Candidate(
             stored["repeat"],
             family.estimator(**stored["arguments"]).load_state_dict(states[str(index)]),
         )
-        for index, stored in enumerate(json.loads(metadata["models"]))
+        for index, stored in enumerate(facts)
     ]

@@ -23,7 +23,7 @@ def test_the_mimic_iii_demo(open_data, tmp_path):
     for task, n_positive in ("mortality", 38), ("mrsa", 11):
         study = tmp_path / "studies" / f"{task}-thesis"
         assert figures(study) == (125, n_positive, 1115, 86.492)
-        assert len(pd.read_csv(study / "metrics.csv")) == 4 * 10 * 10
+        assert len(pd.read_csv(study / "metrics.csv")) == 6 * 10 * 10
         report = (study / "report.html").read_text()
         assert "too small to mean anything" in report
         assert "synthetic" not in report.lower()

@@ -3,17 +3,20 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import average_precision_score, balanced_accuracy_score, roc_auc_score
 
 from pipelines.catalogue import TASKS
+from pipelines.evaluation.choice import Option, choose
 from pipelines.evaluation.curves import class_curves
-from pipelines.evaluation.scores import Calls, measure
+from pipelines.evaluation.scores import measure
 from pipelines.evaluation.summary import cost, summarise
 from pipelines.reporting import wording
+from pipelines.training.predictor import Calls
 
 
 def test_metrics_of_four_calls():
     risk = np.array([0.1, 0.7, 0.6, 0.9])
-    calls = Calls("", np.column_stack([1 - risk, risk]), np.array([1, 1, 2, 4]))
+    calls = Calls("", risk > 0.5, risk, np.array([1, 1, 2, 4]))
     assert measure(calls, np.array([0, 0, 1, 1]), hours=10) == pytest.approx(
         {
             "accuracy": 0.75,
@@ -27,6 +30,45 @@ def test_metrics_of_four_calls():
             "n_stays": 4,
         }
     )
+
+
+def test_metrics_agree_with_scikit_learn_on_tied_risks_and_a_rare_class():
+    rng = np.random.default_rng(0)
+    labels = (rng.random(300) < 0.1).astype(int)
+    risks = (rng.random(300) / 2 + labels / 5).round(1)
+    found = measure(Calls("", risks > 0.3, risks, np.ones(300)), labels, hours=1)
+    assert found["auroc"] == pytest.approx(roc_auc_score(labels, risks))
+    assert found["auprc"] == pytest.approx(average_precision_score(labels, risks))
+    assert found["balanced_accuracy"] == pytest.approx(balanced_accuracy_score(labels, risks > 0.3))
+
+
+def rivals(errors, labels, seed=0, hours=5):
+    """Options that are wrong at random, each at its own rate."""
+    rng = np.random.default_rng(seed)
+    seen = np.full(len(labels), hours)
+    return {
+        Option("model", f"{hours}/{index}"): Calls(
+            "", labels ^ (rng.random(len(labels)) < e), None, seen
+        )
+        for index, e in enumerate(errors)
+    }
+
+
+def test_luck_seldom_unseats_the_favourite_and_merit_does():
+    labels = (np.arange(400) < 55).astype(int)
+    favourite = Option("model", "5/0")
+    kept = [
+        choose(rivals([0.25] * 100, labels, seed), favourite, labels, 0.01) for seed in range(40)
+    ]
+    assert kept.count(favourite) >= 36
+    assert choose(rivals([0.25] * 99 + [0.02], labels), favourite, labels, 0.01).setting == "5/99"
+    sooner = rivals([0.25], labels) | rivals([0.25], labels, hours=1)
+    assert choose(sooner, favourite, labels, 0.02).setting == "1/0"
+
+
+def test_two_stays_cannot_unseat_the_favourite():
+    labels = np.array([0, 1])
+    assert choose(rivals([1, 0], labels), Option("model", "5/0"), labels, 0.01).setting == "5/0"
 
 
 def scores(test_accuracies, n_stays=200):

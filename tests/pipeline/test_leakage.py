@@ -8,6 +8,8 @@ import pytest
 from hospital import earlyward
 from safetensors.numpy import load_file
 
+DEPLOYED = "builds/*/training-*/model.safetensors"
+
 
 def train(source, root):
     result = earlyward(
@@ -28,7 +30,7 @@ def train(source, root):
 
 def fitted(study):
     paths = list(study.rglob("*_models.safetensors"))
-    assert len(paths) == 4
+    assert len(paths) == 6
     return {(path.stem, key): array for path in paths for key, array in load_file(path).items()}
 
 
@@ -69,11 +71,11 @@ def test_a_repeats_test_values_change_none_of_its_means_or_weights(study, small_
     source = changed_copy(
         small_source, tmp_path / "source", lambda chart: chart["HADM_ID"].isin(held_out)
     )
-    before, after = fitted(study), fitted(train(source, tmp_path / "workspace"))
+    other = train(source, tmp_path / "workspace")
+    before, after = fitted(study), fitted(other)
+    np.testing.assert_equal(*(load_file(next(each.glob(DEPLOYED))) for each in (study, other)))
 
     for family in {family for family, _ in before}:
-        means = before.pop((family, "series/means")), after.pop((family, "series/means"))
-        np.testing.assert_array_equal(means[0][0], means[1][0])
         owners = {key: int(key[1].split("/")[0]) for key in before if key[0] == family}
         differing = {owners[key] for key in owners if not np.array_equal(before[key], after[key])}
         # Models are stored by repeat. The second trains on those stays, so it must change.

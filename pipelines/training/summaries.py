@@ -1,0 +1,48 @@
+"""Each prefix of a stay as one row of a table, for the models that read no sequence."""
+
+import numpy as np
+from sklearn.utils import gen_batches
+
+STEPS_PER_UNIT = 20
+"""Summaries are whole twentieths in one byte each. Normal scores, and their changes, fit."""
+
+_MEMORY_HOURS = 8  # an hour this long ago weighs 1/e in the recent mean and the recent rate
+_HOURS_PER_STAY = 8
+_STAYS_AT_ONCE = 256
+
+
+def summarise_prefixes(inputs: np.ndarray, n_variables: int) -> np.ndarray:
+    """(stays, hours, summaries) from the clinical protocol's inputs. No hour needs a later one."""
+    batches = gen_batches(len(inputs), _STAYS_AT_ONCE)
+    return np.concatenate([_summarise(inputs[stays], n_variables) for stays in batches])
+
+
+def training_rows(inputs: np.ndarray, n_variables: int, rng: np.random.Generator) -> np.ndarray:
+    """(stays, a few hours, summaries): one hour from each equal part of the window."""
+    n_stays, n_hours, _ = inputs.shape
+    n_kept = min(n_hours, _HOURS_PER_STAY)
+    hours = ((np.arange(n_kept) + rng.random((n_stays, n_kept))) * n_hours / n_kept).astype(int)
+    return np.take_along_axis(summarise_prefixes(inputs, n_variables), hours[..., None], axis=1)
+
+
+def _summarise(inputs: np.ndarray, n_variables: int) -> np.ndarray:
+    latest, traits, mask = np.split(inputs, [n_variables, -n_variables], axis=2)
+    hours = np.arange(1, inputs.shape[1] + 1, dtype=np.float32)[:, None]
+    is_measured = mask > 0
+    first = np.take_along_axis(latest, is_measured.argmax(axis=1, keepdims=True), axis=1)
+    lowest = np.minimum.accumulate(np.where(is_measured, latest, np.inf), axis=1)
+    highest = np.maximum.accumulate(np.where(is_measured, latest, -np.inf), axis=1)
+    summaries = [
+        latest,
+        np.minimum(lowest, latest),
+        np.maximum(highest, latest),
+        np.where(np.isfinite(lowest), latest - first, 0),
+    ]
+    for weights in np.ones_like(hours), np.exp(hours / _MEMORY_HOURS):
+        count = (mask * weights).cumsum(axis=1)
+        total = (latest * mask * weights).cumsum(axis=1)
+        mean = np.divide(total, count, out=latest.copy(), where=count > 0)
+        # The root sets a test that was ordered once well apart from one that never was.
+        summaries += [mean, 3 * np.sqrt(count / weights.cumsum(axis=0))]
+    summaries += [traits, np.broadcast_to(np.log(hours), (*inputs.shape[:2], 1))]
+    return np.rint(STEPS_PER_UNIT * np.concatenate(summaries, axis=2)).astype(np.int8)
