@@ -5,6 +5,7 @@ what was made from anything else, and a run that fails leaves the public files a
 """
 
 import shutil
+import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,7 @@ import pandas as pd
 from pipelines.catalogue import TASKS, Task, task_of_column
 from pipelines.dataset.series import Series
 from pipelines.errors import UserError
-from pipelines.files import code_version, digest, replacing
+from pipelines.files import code_version, digest, replacing, write_text
 from pipelines.publication import REPORT, TABLES, VALIDATION_PAGE, Publication
 from pipelines.snapshot import Snapshot, last_snapshot
 from pipelines.study import Study
@@ -66,6 +67,22 @@ class Build:
         """Holds the models and their scores."""
         code = code_version("earliest_model", "calchas_model")
         return self.extracted / f"training-{digest(code, self.training, self.is_quick)}"
+
+    @property
+    def training_id(self) -> str | None:
+        """Set once training is over. A forced training has the same folder and another id."""
+        path = self.trained / "id"
+        return path.read_text(encoding="utf-8") if path.exists() else None
+
+    def seal_training(self) -> str:
+        if self.training_id is None:
+            write_text(self.trained / "id", uuid.uuid4().hex)
+        return str(self.training_id)
+
+    @property
+    def trained_origin(self) -> str:
+        """What the public files are marked with once this training is published."""
+        return f"{self.extracted.name}/{self.training_id}"
 
     def query(self, name: str) -> pd.DataFrame:
         """The result of one of the files in `sql/`."""

@@ -12,7 +12,8 @@ from typer import Argument, Option
 from pipelines.address import given_source
 from pipelines.errors import UserError, explain
 from pipelines.study import MAX_HOURS
-from pipelines.terminal import TerminalDisplay, err, out
+from pipelines.terminal import TerminalDisplay, err, out, show_versions
+from pipelines.versions.registry import Registry
 from pipelines.workspace import DEFAULT_ROOT, ROOT_VARIABLE, Workspace
 
 app = typer.Typer(
@@ -61,6 +62,7 @@ def run(
     ] = None,
     seed: Annotated[int | None, Option(help="Fixes splits and training.", show_default="0")] = None,
     quick: Annotated[bool, Option("--quick", help="Train few settings, briefly.")] = False,
+    force: Annotated[bool, Option("--force", help="Redo every step, even if up to date.")] = False,
     root: Root = Path(DEFAULT_ROOT),
     engine: Annotated[str | None, Option(help="What runs the SQL.", show_default="duckdb")] = None,
 ) -> None:
@@ -71,8 +73,34 @@ def run(
         workspace = Workspace.open(root)
         from pipelines.commands import run_studies
 
-        if not run_studies(workspace, study, flags, context.info_name == "run", quick):
+        train = context.info_name == "run"
+        if not run_studies(workspace, study, flags, train=train, is_quick=quick, is_forced=force):
             raise typer.Exit(1)
+
+
+@app.command()
+def models(
+    study: Annotated[str, Argument(help="The study's name.")],
+    action: Annotated[
+        Literal["list", "promote", "rollback", "prune"],
+        Argument(help="Show the versions, make one current, undo that, or delete old ones."),
+    ] = "list",
+    version: Annotated[int | None, Argument(help="The version to promote.")] = None,
+    keep: Annotated[int, Option(min=1, help="How many of the newest to spare when pruning.")] = 5,
+    root: Root = Path(DEFAULT_ROOT),
+) -> None:
+    """List a study's model versions, and choose the one that predicts."""
+    with _plain_errors():
+        registry = Registry.of_trained(Workspace.existing(root), study)
+        if (action == "promote") != (version is not None):
+            raise UserError(f"A version's number goes with promote: models {study} promote 2")
+        if version is not None:
+            registry.promote(version)
+        elif action == "rollback":
+            registry.roll_back()
+        elif action == "prune":
+            out.print(f"Versions deleted: {registry.prune(keep)}\n")
+        show_versions(registry)
 
 
 @app.command()

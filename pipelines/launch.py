@@ -3,11 +3,15 @@
 import os
 import signal
 import socket
+import sqlite3
 import sys
+import uuid
 from typing import NoReturn
 
 import dagster as dg
+import sqlalchemy.exc
 
+from pipelines.assets.liveness import alive, close_dead_runs
 from pipelines.assets.step import STUDIES, Settings
 from pipelines.definitions import defs
 from pipelines.errors import UserError
@@ -26,22 +30,46 @@ def open_instance(workspace: Workspace, studies: list[str]) -> dg.DagsterInstanc
     return instance
 
 
+def tidy_history(workspace: Workspace) -> None:
+    """A run may have been killed after it published, with nothing left to do but say so."""
+    with open_instance(workspace, []) as instance:
+        close_dead_runs(workspace, instance)
+
+
 def materialise(job: str, settings: Settings, display: Display, study: str | None = None) -> None:
-    with open_instance(settings.open_workspace(), [study] if study else []) as instance:
-        result = defs.resolve_job_def(job).execute_in_process(
-            run_config=_SILENT_CONSOLE,
-            instance=instance,
-            partition_key=study,
-            resources={"settings": settings, "display": display},
-            raise_on_error=False,
-        )
+    """Run a job in this process. The caller has reserved the study."""
+    workspace, run_id = settings.open_workspace(), str(uuid.uuid4())
+    try:
+        with open_instance(workspace, [study] if study else []) as instance:
+            close_dead_runs(workspace, instance)
+            with alive(workspace, run_id):
+                result = defs.resolve_job_def(job).execute_in_process(
+                    run_config=_SILENT_CONSOLE,
+                    instance=instance,
+                    partition_key=study,
+                    resources={
+                        "settings": settings,
+                        "display": display,
+                        "turn": dg.ResourceDefinition.none_resource(),
+                    },
+                    run_id=run_id,
+                    raise_on_error=False,
+                )
+    except (sqlalchemy.exc.OperationalError, sqlite3.OperationalError):
+        raise UserError(
+            f"Dagster could not write in {workspace.dagster_home}. Check the free space."
+        ) from None
+    except dg.DagsterExecutionInterruptedError:
+        raise KeyboardInterrupt from None
     for event in result.get_step_failure_events():
         failure = event.step_failure_data
         if failure.user_failure_data:
             raise UserError(failure.user_failure_data.description)
+        if failure.error and "Interrupt" in str(failure.error.cls_name):
+            raise KeyboardInterrupt
         raise RuntimeError(f"{event.step_key} failed.\n{failure.error_display_string}")
     if not result.success:
-        raise UserError("The run was stopped before its end.")
+        raise UserError("The run stopped before its end. Check the free space, and run it again.")
 
 
 def serve_ui(workspace: Workspace, port: int) -> NoReturn:

@@ -10,6 +10,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import FileLock
+
 from pipelines.files import copy_file, sync, write_text
 
 VALIDATION_PAGE = "validation.html"
@@ -34,6 +36,16 @@ class Publication:
 
     def replace(self, files: Iterable[Path], origin: str) -> None:
         """Make these the public files, and withdraw the others."""
+        with FileLock(self.folder / ".publishing"):
+            self._swap(files, origin)
+
+    def amend(self, path: Path) -> None:
+        """Replace one file, and keep the rest."""
+        others = [self.folder / name for name in PUBLIC_FILES if name != path.name]
+        with FileLock(self.folder / ".publishing"):
+            self._swap([*filter(Path.exists, others), path], self.origin)
+
+    def _swap(self, files: Iterable[Path], origin: str) -> None:
         editions = self.folder / ".editions"
         editions.mkdir(parents=True, exist_ok=True)
         edition = Path(tempfile.mkdtemp(dir=editions))
@@ -56,11 +68,6 @@ class Publication:
         sync(self.folder)
         for earlier in set(editions.iterdir()) - {edition}:
             shutil.rmtree(earlier)
-
-    def amend(self, path: Path) -> None:
-        """Replace one file, and keep the rest."""
-        others = [self.folder / name for name in PUBLIC_FILES if name != path.name]
-        self.replace([*filter(Path.exists, others), path], self.origin)
 
     @property
     def _link(self) -> Path:

@@ -55,7 +55,7 @@ def _session(
     spelling = Spelling(study.date_order, study.decimal_mark)
     with (
         ingested(source, tables, spelling, workspace.sources, progress) as files,
-        duckdb_session(files, workspace.sources) as embedded,
+        duckdb_session(files) as embedded,
     ):
         yield embedded
 

@@ -20,7 +20,7 @@ _QUERIES = (
     "patients", "checked_admissions", "checked_stays", "checked_readings", "checked_outcomes",
     "cohort", "attrition", "hourly_means", "reading_counts",
 )  # fmt: skip
-_LATER_SETTINGS = {"repeats", "seed", *Study.AFTER_VALIDATION, "expectations"}
+_LATER_SETTINGS = {"repeats", "seed", "expectations", "data_docs", *Study.AFTER_VALIDATION}
 
 
 class Snapshot(BaseModel):

@@ -1,9 +1,13 @@
 """A study: a source, a task, a protocol and settings."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Annotated, Any, ClassVar, Literal
+from zoneinfo import ZoneInfo
 
+from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from pipelines.address import SYNTHETIC, split_password
@@ -24,13 +28,42 @@ def _without_password(source: str) -> str:
     return source
 
 
+def _cron(schedule: str) -> str:
+    try:
+        if len(schedule.split()) == 5:
+            next(CronSim(schedule, datetime.now()))
+            return schedule
+    except (CronSimError, StopIteration):
+        pass
+    raise ValueError('give five cron fields, such as "0 3 * * 1" for Mondays at 03:00')
+
+
+def _time_zone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        raise ValueError('give a name such as "UTC" or "Europe/Berlin"') from None
+
+
 def plain_name(text: str) -> str:
     """`Stay ID` and `STAY_ID` both mean `stay_id`."""
-    return re.sub(r"[\s_-]+", "_", text.strip().lower())
+    plain = unicodedata.normalize("NFKC", re.sub(r"[\0\ufeff\u200b]", "", text))
+    return re.sub(r"[\s_-]+", "_", plain.strip().lower())
 
 
 Name = Annotated[str, AfterValidator(plain_name)]
 Variables = Annotated[list[Name], Field(max_length=MAX_VARIABLES), AfterValidator(distinct)]
+
+
+class Expectation(BaseModel):
+    """A user's own. Any further keys are the arguments of Great Expectations' class."""
+
+    model_config = ConfigDict(extra="allow", frozen=True, strict=True)
+
+    type: str = Field(pattern=r"^expect_\w+$")
+    table: Literal["cohort", "hourly"]
+    variable: Name | None = None
+    blocking: bool = True
 
 
 class Study(BaseModel):
@@ -49,9 +82,17 @@ class Study(BaseModel):
     count_resistant_cultures: bool = False
     date_order: DateOrder | None = None
     decimal_mark: DecimalMark | None = None
+    data_docs: bool = False
+    schedule: Annotated[str, AfterValidator(_cron)] = "0 3 * * 1"
+    timezone: Annotated[str, AfterValidator(_time_zone)] = "UTC"
+    settle_seconds: int = Field(default=600, ge=1)
+    promotion_margin: float = Field(default=0.02, ge=0, allow_inf_nan=False)
     training: Training = Training()
+    expectations: list[Expectation] = []
 
-    AFTER_VALIDATION: ClassVar[set[str]] = {"training"}
+    AFTER_VALIDATION: ClassVar[set[str]] = {
+        "schedule", "timezone", "settle_seconds", "promotion_margin", "training",
+    }  # fmt: skip
     """The settings that leave the data alone."""
 
     @property
@@ -65,13 +106,18 @@ class Study(BaseModel):
         return [each for each in VARIABLES.values() if each.name in {*VITAL_SIGNS, *names}]
 
 
-def parse_study(name: str, settings: Mapping[str, Any]) -> Study:
-    # The name becomes a folder and a Dagster partition, so it is kept plain.
+def checked_name(name: str) -> str:
+    """A study's name becomes a folder and a Dagster partition, so it is kept plain."""
     if not re.fullmatch(r"\w([\w.-]{0,78}\w)?", name):
         raise UserError(
             f"{name!r} cannot name a study. Use up to 80 letters, digits and underscores, "
             "with hyphens or dots between them."
         )
+    return name
+
+
+def parse_study(name: str, settings: Mapping[str, Any]) -> Study:
+    checked_name(name)
     try:
         return Study.model_validate(settings)
     except ValidationError as error:

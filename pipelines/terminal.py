@@ -8,6 +8,7 @@ from rich import progress as bars
 from rich.console import Console
 
 from pipelines.progress import Progress
+from pipelines.versions.registry import Registry
 
 # Names and paths are the user's text, never markup, and a path is not broken across lines.
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -25,6 +26,24 @@ class TerminalDisplay:
         with _bar(title) if out.is_terminal else _lines(title) as progress:
             yield progress
         out.print(f"  {title:<28}{time.monotonic() - started:6.1f} s", style="dim")
+
+
+def show_versions(registry: Registry) -> None:
+    versions = registry.read()
+    for each in versions.kept:
+        notes = ["current"] * (each == versions.current) + ["quick"] * each.is_quick
+        scores, hours = each.metrics, each.settings["hours"]
+        out.print(
+            " · ".join([f"Version {each.number}", *notes, f"{each.trained_at:%Y-%m-%d %H:%M} UTC"]),
+            style="bold",
+        )
+        out.print(
+            f"  {each.n_stays:,} stays from {each.source}, fingerprint {each.fingerprint}\n"
+            f"  {each.model}: balanced accuracy {scores['balanced_accuracy']:.1%} and AUROC "
+            f"{scores['auroc']:.3f} after {scores['earliness'] * hours:.1f} of {hours} hours\n"
+            f"  {each.standing}\n"
+            f"  {registry.folder(each)}\n"
+        )
 
 
 @contextmanager

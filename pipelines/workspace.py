@@ -13,12 +13,13 @@ from tomlkit.exceptions import TOMLKitError
 
 from pipelines.errors import UserError
 from pipelines.files import bundled, write_text
-from pipelines.study import Study, parse_study
+from pipelines.study import Study, checked_name, parse_study
 
 FORMAT = 1
 ROOT_VARIABLE = "EARLYWARD_WORKSPACE"
 DEFAULT_ROOT = "earlyward-workspace"
 
+_UNWRITTEN = {"expectations"}  # Beside an empty list, TOML would refuse [[...]] tables.
 _NEW_STUDIES_FILE = f"""\
 # Earlyward's studies. Edit freely: the command line and the Dagster UI both read this file.
 # A flag given to `earlyward run` or `earlyward extract` is saved here.
@@ -51,6 +52,12 @@ class Workspace:
             write_text(dagster_yaml, bundled("dagster.yaml").read_text(encoding="utf-8"))
         return workspace
 
+    @classmethod
+    def existing(cls, root: Path) -> "Workspace":
+        if not cls(root.expanduser()).studies_file.exists():
+            raise UserError(f"{root} is not a workspace. Name the one that holds the study.")
+        return cls.open(root)
+
     @property
     def studies_file(self) -> Path:
         return self.root / "studies.toml"
@@ -64,7 +71,7 @@ class Workspace:
         return self.root / "sources"
 
     def study_folder(self, name: str) -> Path:
-        return self.root / "studies" / name
+        return self.root / "studies" / checked_name(name)
 
     def builds(self, name: str) -> Path:
         return self.study_folder(name) / "builds"
@@ -88,15 +95,17 @@ class Workspace:
                 parse_study(name, {**studies[name].unwrap(), **changes})
                 studies[name].update(changes)
             else:
-                studies[name] = parse_study(name, changes).model_dump(exclude_none=True)
+                studies[name] = parse_study(name, changes).model_dump(
+                    exclude=_UNWRITTEN, exclude_none=True
+                )
             write_text(self.studies_file, tomlkit.dumps(document))
 
     @contextmanager
-    def reserve(self, name: str) -> Iterator[None]:
+    def reserve(self, name: str, wait: bool = False) -> Iterator[None]:
         """Hold a study for one run. The operating system frees the lock if the run dies."""
         lock = FileLock(self.study_folder(name) / ".lock")
         try:
-            lock.acquire(blocking=False)
+            lock.acquire(blocking=wait)
         except Timeout:
             raise UserError(f"Study {name} is already running. Wait for it to end.") from None
         try:

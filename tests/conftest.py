@@ -7,6 +7,8 @@ import pytest
 from pipelines.sources.synthetic import write_synthetic
 from pipelines.workspace import Workspace
 
+os.environ["EARLYWARD_DEBUG"] = "1"  # An unforeseen error fails a test with its message.
+
 
 @pytest.fixture(scope="session")
 def open_data():

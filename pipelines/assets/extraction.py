@@ -11,7 +11,7 @@ from pipelines.reporting.data_figures import attrition_figure, coverage_figure
 from pipelines.snapshot import take_snapshot
 
 
-@study_asset("Read the source", "extraction", "parquet")
+@study_asset("Read the source", "extraction", "parquet", always_runs=True)
 def source_tables(step: Step) -> Metadata:
     """The study's SQL, run on one state of its source. A file is read once, and again only when
     it changes."""

@@ -1,7 +1,8 @@
-"""The ways to run a study or reproduce a paper, and the sensor that lists studies in the UI."""
+"""The ways to run a study or reproduce a paper, and the sensor that keeps the UI true."""
 
 import dagster as dg
 
+from pipelines.assets.liveness import close_dead_runs
 from pipelines.assets.step import STUDIES, Settings
 from pipelines.planning import known_studies
 
@@ -26,10 +27,12 @@ reproductions = [
 
 
 @dg.sensor(default_status=dg.DefaultSensorStatus.RUNNING, minimum_interval_seconds=15)
-def list_studies(context: dg.SensorEvaluationContext, settings: Settings) -> dg.SensorResult:
-    """Makes a partition of each study in studies.toml."""
+def housekeeping(context: dg.SensorEvaluationContext, settings: Settings) -> dg.SensorResult:
+    """Makes a partition of each study in studies.toml, and closes runs whose process died."""
+    workspace = settings.open_workspace()
+    close_dead_runs(workspace, context.instance)
     listed = context.instance.get_dynamic_partitions(str(STUDIES.name))
-    new = [name for name in known_studies(settings.open_workspace()) if name not in listed]
+    new = [name for name in known_studies(workspace) if name not in listed]
     return dg.SensorResult(
         dynamic_partitions_requests=[STUDIES.build_add_request(new)] if new else []
     )

@@ -24,7 +24,9 @@ def paper_asset(
             group_name=f"{paper}_paper",
             deps=deps,
         )
-        def asset(settings: Settings, display: dg.ResourceParam[Display]) -> dg.MaterializeResult:
+        def asset(
+            settings: Settings, display: dg.ResourceParam[Display], turn: dg.ResourceParam[None]
+        ) -> dg.MaterializeResult:
             with running(title, display) as progress:
                 data = tuple(map(Path, settings.data))
                 notebook = Notebook(settings.open_workspace(), paper, settings.quick, data)

@@ -1,28 +1,24 @@
-"""From the scores to the published report."""
+"""From the scores to a model version and the published report."""
 
 import dagster as dg
 
 from pipelines.assets.models import evaluation
 from pipelines.assets.step import Metadata, Step, study_asset
-from pipelines.evaluation.scores import public_metrics
-from pipelines.files import write_text
-from pipelines.publication import METRICS, REPORT, TABLES, VALIDATION_PAGE
-from pipelines.reporting.report import answer_of, report_page
+from pipelines.publication import REPORT, VALIDATION_PAGE
+from pipelines.release import release
+from pipelines.reporting.report import answer_of
 from pipelines.validation.findings import require_validated
 
 
-@study_asset("Write the report", "results", "html", deps=[evaluation])
+@study_asset("Write the report", "results", "html", deps=[evaluation], always_runs=True)
 def report(step: Step) -> Metadata:
-    """One self-contained page with the study's answer, published together with metrics.csv."""
+    """One self-contained page with the study's answer. It is kept with its model as a version, and
+    published together with metrics.csv."""
     build = step.build
     require_validated(build.extracted, build.public / VALIDATION_PAGE)
-    metrics = public_metrics(build.read("scores", build.trained), build.source.is_synthetic)
-    write_text(build.trained / METRICS, metrics.round(6).to_csv(index=False, lineterminator="\n"))
-    write_text(build.trained / REPORT, report_page(build, "", step.progress))
-    files = [build.extracted / name for name in (*TABLES, VALIDATION_PAGE)]
-    files += [build.trained / METRICS, build.trained / REPORT]
-    build.publication.replace(files, build.extracted.name)
+    version = release(build, step.progress)
     return {
         "answer": " ".join(answer_of(build)),
+        "model": version.standing,
         "report": dg.MetadataValue.path(build.public / REPORT),
     }

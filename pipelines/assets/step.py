@@ -1,6 +1,7 @@
 """What every asset and check shares: its study, its progress, and how a mistake is reported."""
 
 import math
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,7 +16,8 @@ from pydantic import Field
 from tabulate import tabulate
 
 from pipelines.build import Build
-from pipelines.errors import UserError, explain
+from pipelines.errors import DEBUG_VARIABLE, UserError, describe_fault, explain
+from pipelines.files import write_text
 from pipelines.progress import Display, Progress
 from pipelines.reporting.canvas import data_uri
 from pipelines.workspace import Workspace
@@ -79,6 +81,12 @@ def running(title: str, display: Display) -> Iterator[Progress]:
         # Dagster would log the exceptions behind this one, and a parser's can quote a row.
         error.__context__ = error.__cause__ = None
         raise dg.Failure(explain(error), allow_retries=False) from None
+    except Exception as error:
+        if os.environ.get(DEBUG_VARIABLE):
+            raise
+        fault = describe_fault(error)
+        error.args, error.__context__, error.__cause__ = (), None, None
+        raise dg.Failure(f"“{title}” failed. {fault}", allow_retries=False) from None
 
 
 def study_asset(
@@ -88,8 +96,12 @@ def study_asset(
     deps: Sequence[dg.AssetsDefinition] = (),
     name: str | None = None,
     description: str | None = None,
+    always_runs: bool = False,
 ) -> Callable[[Callable[[Step], Metadata]], dg.AssetsDefinition]:
-    """Make an asset, partitioned by study, of a function that returns its metadata."""
+    """Make an asset, partitioned by study, of a function that returns its metadata.
+
+    A step that has finished in this build is not done again, unless it `always_runs`.
+    """
 
     def decorate(function: Callable[[Step], Metadata]) -> dg.AssetsDefinition:
         @dg.asset(
@@ -104,15 +116,31 @@ def study_asset(
             context: dg.AssetExecutionContext,
             settings: Settings,
             display: dg.ResourceParam[Display],
+            turn: dg.ResourceParam[None],
         ) -> dg.MaterializeResult:
             with running(title, display) as progress:
                 step = settings.step(context.partition_key, progress)
-                metadata = function(step) | {"source": step.build.source.description}
+                if always_runs:
+                    metadata = function(step)
+                else:
+                    build = step.build
+                    folder = build.trained if group in ("models", "results") else build.extracted
+                    metadata = _once(folder / f".{context.asset_key.path[-1]}.done", function, step)
+                metadata["source"] = step.build.source.description
             return dg.MaterializeResult(metadata=metadata)
 
         return asset
 
     return decorate
+
+
+def _once(record: Path, function: Callable[[Step], Metadata], step: Step) -> Metadata:
+    """The record is written last, so a step that was cut short has none."""
+    if record.exists():
+        return dg.deserialize_value(record.read_text(encoding="utf-8"), dict) | {"reused": True}
+    metadata = function(step)
+    write_text(record, dg.serialize_value(metadata))
+    return metadata
 
 
 def table(rows: pd.DataFrame) -> dg.MetadataValue:

@@ -1,14 +1,23 @@
-"""validation.html: what was checked, what failed and what to do."""
+"""validation.html: what was checked, what failed, what has changed, and what to do."""
 
+import math
 from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from matplotlib.figure import Figure
 
 from pipelines.build import Build
+from pipelines.catalogue import variable_named
+from pipelines.reporting.canvas import BLUE, GREY, ORANGE, canvas, data_uri
 from pipelines.reporting.pages import render
-from pipelines.validation.findings import STAGES, load_findings
+from pipelines.validation.drift import MIN_STAYS, Drift
+from pipelines.validation.findings import STAGES, Finding
 
 
-def validation_page(build: Build) -> str:
-    by_stage = load_findings(build.extracted)
+def validation_page(
+    build: Build, by_stage: Mapping[str, list[Finding]], drift: Drift | None, changed: Sequence[str]
+) -> str:
+    """`changed` names the settings that differ from the current model's."""
     findings = [finding for stage in by_stage.values() for finding in stage]
     return render(
         "validation.html",
@@ -16,4 +25,32 @@ def validation_page(build: Build) -> str:
         stages={title: by_stage.get(stage) for stage, title in STAGES.items()},
         failures=[finding for finding in findings if finding.status == "failed"],
         tally=Counter(finding.status for finding in findings),
+        drift=drift,
+        changed=changed,
+        figure=drift and data_uri(drift_figure(drift), build.source.is_synthetic),
+        min_stays=MIN_STAYS,
     )
+
+
+def drift_figure(drift: Drift) -> Figure:
+    """For each variable, its spread and how often it is charted, then and now."""
+    profiles = [(f"Version {drift.version}", GREY, drift.before), ("Now", BLUE, drift.now)]
+    profiles += [("New stays", ORANGE, drift.added)] if drift.added else []
+    rows = math.ceil(len(drift.variables) / 3)
+    figure, axes = canvas(0.3 + 1.45 * rows, rows, columns=3, sharey=True)
+    for ax, name in zip(axes, drift.variables, strict=False):
+        for place, (_, colour, profile) in enumerate(profiles):
+            found = profile.variable(name)
+            if quantiles := found.quantiles:
+                ax.plot(quantiles[::4], [place] * 2, color=colour, linewidth=1.5)
+                ax.plot(quantiles[1::2], [place] * 2, color=colour, lw=9, solid_capstyle="butt")
+                ax.plot(quantiles[2], place, "|", color="black", markersize=13)
+            where = ax.get_yaxis_transform()
+            ax.text(1.02, place, f"{found.charted:.0%}", transform=where, va="center", color=colour)
+        variable = variable_named(name)
+        ax.set_title(", ".join(filter(None, [variable.title, variable.unit])), fontsize=10)
+        ax.set_yticks(range(len(profiles)), [label for label, *_ in profiles])
+        ax.set_ylim(len(profiles) - 0.4, -0.6)
+    for ax in axes[len(drift.variables) :]:
+        ax.set_axis_off()
+    return figure

@@ -30,8 +30,9 @@ class OwnTables(Folder):
             columns = {name: kind for name, kind in stays.columns.items() if name != "label"}
             return [replace(stays, columns=columns), events]
         if plain_name(task) not in set(map(plain_name, self.headings(stays))) - _NOT_TASKS:
-            choice = " or ".join(self.tasks()) or "one, and add it as a 0/1 column"
-            raise UserError(f"{self.files(stays)[0]} has no column {task!r}. Choose {choice}.")
+            tasks = " or ".join(self.tasks())
+            advice = f"Choose {tasks}." if tasks else "Add it, with 0 or 1 for each stay."
+            raise UserError(f"{self.files(stays)[0]} has no 0/1 column {task!r}. {advice}")
         return [replace(stays, renamed={"label": plain_name(task)}), events]
 
 

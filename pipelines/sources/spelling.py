@@ -96,9 +96,9 @@ class Spelling:
         return pc.replace_substring(cells, mark, ".").cast(pa.float64())
 
     def _results(self, cells: pa.Array) -> pa.Array:
-        """Words, "<0.1" and "120/80" are no number. What only looks like one is still refused."""
-        is_numeric = _matches(cells, "^[-+\u2212]?[.,]?\\d[\\d.,' \u00a0\u202f]*(e[+-]?\\d+)?$")
-        return self._numbers(pc.if_else(is_numeric, cells, None))
+        """Words, "<0.1" and "120/80" are no number. Any other cell with a digit must be one."""
+        is_words = _matches(cells, r"^\P{Nd}*$|^[<>≤≥]|\d *[/:] *\d|\d\+$|[^\PLe]|e[^-+\d]|e$")
+        return self._numbers(pc.if_else(is_words, None, cells))
 
     def _times(self, cells: pa.Array) -> pa.Array:
         if self.date_order is None:

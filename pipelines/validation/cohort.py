@@ -1,9 +1,9 @@
-"""The suite for the cohort."""
+"""The suites for the cohort."""
 
 import pandas as pd
 
 from pipelines.validation.expect import (
-    check,
+    Suite,
     is_between,
     is_present,
     is_true,
@@ -11,21 +11,20 @@ from pipelines.validation.expect import (
     must,
     should,
 )
-from pipelines.validation.findings import Finding
 
 RERUN = "This is not the data's fault. Run the study again, and report it if it recurs."
 
 
-def validate_cohort(cohort: pd.DataFrame, min_age: int) -> list[Finding]:
+def cohort_suites(cohort: pd.DataFrame, min_age: int) -> list[Suite]:
     has_stays = must(
         is_between("n_stays", 1, None),
         "It has at least one stay.",
         "Every admission was left out. Check `min_age`, and that the readings and the stays "
         "cover the same dates.",
     )
-    findings = check("Cohort", pd.DataFrame({"n_stays": [len(cohort)]}), [has_stays])
+    suites = [Suite("Cohort", pd.DataFrame({"n_stays": [len(cohort)]}), [has_stays])]
     if cohort.empty:
-        return findings
+        return suites
     stays = cohort.assign(is_only_stay=~cohort["subject_id"].duplicated(keep=False))
     stay_rules = (
         must(is_unique("stay_id"), "No stay is repeated.", RERUN),
@@ -39,11 +38,11 @@ def validate_cohort(cohort: pd.DataFrame, min_age: int) -> list[Finding]:
             "The others are kept. A patient's stays always go into one split.",
         ),
     )
-    findings += check("Eligible stays", stays, stay_rules)
+    suites += [Suite("Eligible stays", stays, stay_rules)]
     shares = cohort["label"].value_counts(normalize=True).reindex([0, 1], fill_value=0.0)
     rare_class = should(
         is_between("share", 0.01, None),
         "Each holds at least 1% of the stays.",
         "Balancing will leave few stays. Check that the outcome's table is complete.",
     )
-    return findings + check("Classes", shares.to_frame("share"), [rare_class])
+    return [*suites, Suite("Classes", shares.to_frame("share"), [rare_class])]

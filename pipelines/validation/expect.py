@@ -1,7 +1,10 @@
-"""Run Great Expectations on a table, and keep only counts of what it finds."""
+"""Run Great Expectations on tables, and keep only counts of what it finds."""
 
+import re
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import great_expectations as gx
@@ -13,6 +16,7 @@ from great_expectations.data_context.types.base import (
     ProgressBarsConfig,
 )
 
+from pipelines.errors import UserError
 from pipelines.validation.findings import Finding, Status
 
 # By default a result would hold the offending values, which are patients' ids.
@@ -25,6 +29,14 @@ class Rule:
     claim: str
     advice: str
     if_broken: Status
+
+
+@dataclass(frozen=True)
+class Suite:
+    subject: str
+    """What the table's rows are."""
+    table: pd.DataFrame
+    rules: Sequence[Rule]
 
 
 def must(expectation: gxe.Expectation, claim: str, advice: str) -> Rule:
@@ -54,17 +66,17 @@ def is_between(column: str, low: float | None, high: float | None) -> gxe.Expect
     return gxe.ExpectColumnValuesToBeBetween(column=column, min_value=low, max_value=high)
 
 
-def counts_at_most(column: str, share: float) -> gxe.Expectation:
+def counts_at_most(column: str, limit: float) -> gxe.Expectation:
     """For a table of counts, whose `n_rows` column says how many rows each stands for."""
-    return gxe.ExpectColumnSumToBeBetween(column=column, max_value=share)
+    return gxe.ExpectColumnSumToBeBetween(column=column, max_value=limit)
 
 
 def counts_none(column: str) -> gxe.Expectation:
     return counts_at_most(column, 0)
 
 
-def check(subject: str, table: pd.DataFrame, rules: Sequence[Rule]) -> list[Finding]:
-    """Judge a table by a suite of rules. `subject` says what its rows are."""
+def judge(suites: Sequence[Suite], data_docs: Path | None = None) -> list[Finding]:
+    """Run the suites, and write Great Expectations' own site if a folder is given for it."""
     context = gx.get_context(
         mode="ephemeral",
         project_config=DataContextConfig(
@@ -73,34 +85,46 @@ def check(subject: str, table: pd.DataFrame, rules: Sequence[Rule]) -> list[Find
             progress_bars=ProgressBarsConfig(globally=False),
         ),
     )
-    suite = gx.ExpectationSuite(
-        subject, [_numbered(rule.expectation, i, table) for i, rule in enumerate(rules)]
-    )
-    batch = context.data_sources.add_pandas("tables").read_dataframe(table)
-    results = batch.validate(suite, result_format=_COUNTS_ONLY).results
-    by_rule = {
-        result.expectation_config.meta["rule"]: result
-        for result in results
-        if result.expectation_config
-    }
-    return [_finding(subject, table, rule, by_rule[i]) for i, rule in enumerate(rules)]
+    source, findings = context.data_sources.add_pandas("tables"), []
+    for number, suite in enumerate(suites, start=1):
+        name = f"{number:02d} {re.sub(r'[^A-Za-z0-9]+', ' ', suite.subject)}"
+        tagged = [
+            r.expectation.copy(update={"meta": {"rule": i}}) for i, r in enumerate(suite.rules)
+        ]
+        definition = gx.ValidationDefinition(
+            name=name,
+            data=source.add_dataframe_asset(name).add_batch_definition_whole_dataframe("all"),
+            suite=context.suites.add(gx.ExpectationSuite(name, tagged)),
+        )
+        outcome = context.validation_definitions.add(definition).run(
+            batch_parameters={"dataframe": suite.table}, result_format=_COUNTS_ONLY
+        )
+        results = {
+            each.expectation_config.meta["rule"]: each
+            for each in outcome.results
+            if each.expectation_config
+        }
+        findings += [_finding(suite, rule, results[i]) for i, rule in enumerate(suite.rules)]
+    if data_docs is not None:
+        shutil.rmtree(data_docs, ignore_errors=True)
+        store = {"class_name": "TupleFilesystemStoreBackend", "base_directory": str(data_docs)}
+        site: Any = {"class_name": "SiteBuilder", "store_backend": store}
+        context.add_data_docs_site("site", site)
+        context.build_data_docs()
+    return findings
 
 
-def _numbered(expectation: gxe.Expectation, number: int, table: pd.DataFrame) -> gxe.Expectation:
-    changes: dict[str, Any] = {"meta": {"rule": number}}
-    if isinstance(expectation, gxe.ExpectColumnSumToBeBetween):
-        changes["max_value"] = float(expectation.max_value * table["n_rows"].sum())
-    return expectation.copy(update=changes)
-
-
-def _finding(subject: str, table: pd.DataFrame, rule: Rule, outcome: Any) -> Finding:
-    if not outcome.result:
-        raise RuntimeError(f"Great Expectations could not evaluate the rule: {rule.claim}")
-    n_breaches, n_rows = outcome.result.get("unexpected_count"), len(table)
-    if isinstance(rule.expectation, gxe.ExpectColumnSumToBeBetween):
-        n_breaches, n_rows = int(outcome.result["observed_value"]), int(table["n_rows"].sum())
+def _finding(suite: Suite, rule: Rule, outcome: Any) -> Finding:
+    if not outcome.result and "'raised_exception': True" in str(outcome.exception_info):
+        raise UserError(f"Great Expectations could not evaluate “{rule.claim}” on its table.")
+    if "unexpected_count" in outcome.result:
+        n_breaches, n_rows = outcome.result["unexpected_count"], len(suite.table)
+    elif "n_rows" in suite.table:
+        n_breaches, n_rows = int(outcome.result["observed_value"]), int(suite.table["n_rows"].sum())
+    else:  # A rule on the whole table. What it observed could be one patient's value.
+        n_breaches, n_rows = int(not outcome.success), 1
     return Finding(
-        subject=subject,
+        subject=suite.subject,
         claim=rule.claim,
         status="passed" if outcome.success else rule.if_broken,
         n_breaches=n_breaches,

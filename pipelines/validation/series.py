@@ -1,4 +1,4 @@
-"""The suite for the splits and the imputed series."""
+"""The suites for the splits and the imputed series."""
 
 import numpy as np
 import pandas as pd
@@ -7,8 +7,7 @@ from pipelines.catalogue import variable_named
 from pipelines.dataset.series import Series
 from pipelines.dataset.splits import SPLITS
 from pipelines.validation.cohort import RERUN
-from pipelines.validation.expect import check, counts_none, is_between, is_true, must, should
-from pipelines.validation.findings import Finding
+from pipelines.validation.expect import Suite, counts_none, is_between, is_true, must, should
 
 _HOURLY = (
     must(counts_none("n_outside_window"), "Each lies inside the window.", RERUN),
@@ -30,9 +29,9 @@ _PARTS = (
 _BALANCE = (must(is_between("positive_share", 0.5, 0.5), "Each has balanced classes.", RERUN),)
 
 
-def validate_series(
+def series_suites(
     series: Series, cohort: pd.DataFrame, hourly: pd.DataFrame, splits: pd.DataFrame
-) -> list[Finding]:
+) -> list[Suite]:
     is_observed = ~np.isnan(series.observed[..., : len(series.variables)])
     stays = pd.DataFrame({"has_value": is_observed.any(axis=(1, 2))})
     variables = pd.DataFrame({"charted": is_observed.mean(axis=(0, 1))}, index=series.variables)
@@ -43,12 +42,12 @@ def validate_series(
         f"Most values of {sparse} are the training mean. Consider pinning other `variables`.",
     )
     return [
-        *check("Hourly values", _hourly_counts(hourly, series.hours), _HOURLY),
+        Suite("Hourly values", _hourly_counts(hourly, series.hours), _HOURLY),
         # Labs are rarely drawn, and the clinical protocol's mask tells a model so.
-        *([] if series.is_clinical else check("Variables", variables, [mostly_charted])),
-        *check("Stays", stays, _STAYS),
-        *check("Patients in each repeat", _patient_counts(cohort, splits), _PATIENTS),
-        *check("Splits", _parts(series), _PARTS + (() if series.is_clinical else _BALANCE)),
+        *([] if series.is_clinical else [Suite("Variables", variables, [mostly_charted])]),
+        Suite("Stays", stays, _STAYS),
+        Suite("Patients in each repeat", _patient_counts(cohort, splits), _PATIENTS),
+        Suite("Splits", _parts(series), _PARTS + (() if series.is_clinical else _BALANCE)),
     ]
 
 

@@ -1,11 +1,12 @@
-"""The suite for the source tables, as staging presents them."""
+"""The suites for the source tables, as staging presents them."""
 
 from collections.abc import Callable
 
 import pandas as pd
 
 from pipelines.validation.expect import (
-    check,
+    Rule,
+    Suite,
     counts_at_most,
     counts_none,
     is_between,
@@ -15,13 +16,13 @@ from pipelines.validation.expect import (
     must,
     should,
 )
-from pipelines.validation.findings import Finding
 
-_MIN_READINGS_TO_JUDGE_UNITS = 100
+_MIN_READINGS_TO_JUDGE = 100
 
 _REPEATED = "Remove the repeated rows. Two exports may have been joined."
 _UNNAMED = "Give these rows their ids, or remove them."
 _UNLINKED = "A file may be incomplete or from another release. Export all the tables together."
+_UNUSED = "The others are not used."
 _DROPPED = "They are dropped."
 
 _PATIENTS = (
@@ -66,50 +67,58 @@ _STAYS = (
         "MIMIC-III shows patients over 89 as 300 years old. They stay in, as 90.",
     ),
 )
-_LINKED_EVENTS = (
-    should(
-        counts_none("n_of_unknown_admission"), "None names an unknown admission.", "It is not used."
-    ),
-    must(
-        counts_at_most("n_of_unknown_admission", 0.01),
-        "At most 1% name an unknown admission.",
-        _UNLINKED,
-    ),
-    should(counts_none("n_without_admission"), "Each names its admission.", "Others are not used."),
-)
 _READINGS = (
-    *_LINKED_EVENTS,
-    should(counts_none("n_without_time"), "Each has a time.", "The others are not used."),
+    should(counts_none("n_without_time"), "Each has a time.", _UNUSED),
     should(counts_none("n_marked_as_error"), "None is marked as an error.", _DROPPED),
     should(counts_none("n_without_number"), "None lacks a number.", _DROPPED),
     should(counts_none("n_out_of_range"), "None is outside its plausible range.", _DROPPED),
 )
 
 
-def validate_source(query: Callable[[str], pd.DataFrame], label_needs: str) -> list[Finding]:
+def source_suites(query: Callable[[str], pd.DataFrame], label_needs: str) -> list[Suite]:
     """`query` gives the result of a file in `sql/`. `label_needs` is the task's `needs`."""
     admission_rules = _ADMISSIONS + (_DEATHS if label_needs == "deaths" else ())
     readings = query("checked_readings")
-    findings = [
-        *check("Patients", query("patients"), _PATIENTS),
-        *check("Admissions", query("checked_admissions"), admission_rules),
-        *check("ICU stays", query("checked_stays"), _STAYS),
-        *check("Outcomes", query("checked_outcomes"), _OUTCOMES),
-        *check("Readings", readings, _READINGS),
-        *_validate_units(readings),
+    suites = [
+        Suite("Patients", query("patients"), _PATIENTS),
+        Suite("Admissions", query("checked_admissions"), admission_rules),
+        Suite("ICU stays", query("checked_stays"), _STAYS),
+        Suite("Outcomes", query("checked_outcomes"), _OUTCOMES),
+        _events_suite("Readings", readings, *_READINGS),
+        *_variable_suites(readings),
     ]
     if label_needs == "cultures":
-        findings += check("Microbiology results", query("checked_cultures"), _LINKED_EVENTS)
-    return findings
+        suites += [_events_suite("Microbiology results", query("checked_cultures"))]
+    return suites
 
 
-def _validate_units(readings: pd.DataFrame) -> list[Finding]:
-    judged = readings[readings["n_rows"] >= _MIN_READINGS_TO_JUDGE_UNITS]
-    shares = judged.assign(out_of_range=judged["n_out_of_range"] / judged["n_rows"])
-    suspects = ", ".join(sorted(shares.loc[shares["out_of_range"] > 0.5, "variable"])) or "each"
-    rule = must(
-        is_between("out_of_range", 0, 0.5),
-        "Most readings of each lie in its plausible range.",
-        f"Check the unit of {suspects}.",
+def _events_suite(subject: str, counts: pd.DataFrame, *rules: Rule) -> Suite:
+    # A few strays are what a live export has when its tables are written minutes apart.
+    unknown, tolerated = "n_of_unknown_admission", 0.01 * counts["n_rows"].sum()
+    links = (
+        must(
+            counts_at_most(unknown, tolerated), "At most 1% name an unknown admission.", _UNLINKED
+        ),
+        should(counts_none(unknown), "None names an unknown admission.", _UNUSED),
+        should(counts_none("n_without_admission"), "Each names its admission.", _UNUSED),
     )
-    return check("Variables", shares, [rule]) if len(shares) else []
+    return Suite(subject, counts, links + rules)
+
+
+def _variable_suites(readings: pd.DataFrame) -> list[Suite]:
+    judged = readings[readings["n_rows"] >= _MIN_READINGS_TO_JUDGE].set_index("variable")
+    shares = judged[["n_out_of_range", "n_without_number"]].div(judged["n_rows"], axis=0)
+    implausible, wordy = (", ".join(shares.index[shares[each] > 0.5]) or "each" for each in shares)
+    rules = (
+        must(
+            is_between("n_out_of_range", 0, 0.5),
+            "Most readings of each lie in its plausible range.",
+            f"Check the unit of {implausible}.",
+        ),
+        should(
+            is_between("n_without_number", 0, 0.5),
+            "Most readings of each are numbers.",
+            f"Words, or numbers with a unit beside them, are dropped. Check {wordy}.",
+        ),
+    )
+    return [Suite("Variables", shares, rules)] if len(shares) else []

@@ -64,10 +64,10 @@ def launch_alone(workspace, asset, study="mrsa-thesis"):
 
 
 def test_the_graph_is_the_designs():
-    graph = defs.resolve_asset_graph()
-    parents = {
-        node.key.path[0]: {key.path[0] for key in node.parent_keys} for node in graph.asset_nodes
-    }
+    nodes = [
+        node for node in defs.resolve_asset_graph().asset_nodes if "paper" not in node.group_name
+    ]
+    parents = {node.key.path[0]: {key.path[0] for key in node.parent_keys} for node in nodes}
     assert parents == {
         "source_tables": set(),
         "cohort": {"source_tables"},
@@ -79,7 +79,7 @@ def test_the_graph_is_the_designs():
         "evaluation": MODELS,
         "report": {"evaluation"},
     }
-    assert all(node.description and node.partitions_def for node in graph.asset_nodes)
+    assert all(node.description and node.partitions_def for node in nodes)
 
 
 def test_help_loads_no_heavy_library():
@@ -172,7 +172,7 @@ def test_a_report_never_stands_beside_another_cohort(copy):
     assert public_files(copy) == before
     assert "kept under" in " ".join(earlyward(*extract, "--hours", 3).output.split())
     assert public_files(copy).keys() == before.keys() - {"report.html", "metrics.csv"}
-    [kept] = copy.study_folder("mrsa-thesis").rglob("report.html")
+    [kept] = copy.study_folder("mrsa-thesis").glob("models/*/report.html")
     assert kept.read_bytes() == before["report.html"]
 
 

@@ -10,9 +10,10 @@ from hospital import ENTRY, HOUR, Hospital
 from pipelines.catalogue import TASKS
 from pipelines.dataset.series import Series, training_means
 from pipelines.dataset.splits import draw_splits
-from pipelines.validation.cohort import validate_cohort
-from pipelines.validation.series import validate_series
-from pipelines.validation.source import validate_source
+from pipelines.validation.cohort import cohort_suites
+from pipelines.validation.expect import judge
+from pipelines.validation.series import series_suites
+from pipelines.validation.source import source_suites
 
 
 def broken(findings, status):
@@ -22,7 +23,7 @@ def broken(findings, status):
 
 
 def source_findings(hospital, workspace, task="mortality"):
-    return validate_source(hospital.sql(workspace, task=task).query, TASKS[task].needs)
+    return judge(source_suites(hospital.sql(workspace, task=task).query, TASKS[task].needs))
 
 
 SOURCE_FAULTS = [
@@ -101,7 +102,9 @@ COHORT = pd.DataFrame(
     ],
 )
 def test_the_cohort_suite(cohort, claims):
-    assert [claim for _, claim in broken(validate_cohort(cohort, min_age=16), "failed")] == claims
+    assert [
+        claim for _, claim in broken(judge(cohort_suites(cohort, min_age=16)), "failed")
+    ] == claims
 
 
 def test_the_series_suite():
@@ -111,7 +114,8 @@ def test_the_series_suite():
 
     def failures(series=series, cohort=COHORT, hourly=hourly):
         return [
-            claim for _, claim in broken(validate_series(series, cohort, hourly, splits), "failed")
+            claim
+            for _, claim in broken(judge(series_suites(series, cohort, hourly, splits)), "failed")
         ]
 
     assert failures() == []
@@ -130,6 +134,6 @@ def test_the_series_suite():
         "Each holds both classes.",
         "Each has balanced classes.",
     ]
-    assert broken(validate_series(series, COHORT, hourly, splits), "warning") == {
+    assert broken(judge(series_suites(series, COHORT, hourly, splits)), "warning") == {
         ("Variables", "Each is charted in at least half of the hours."): 1
     }

@@ -3,8 +3,7 @@ SELECT
     stay_id AS admission_id,
     time AS charted_at,
     time AS stored_at,
-    variable,
-    value,
+    COALESCE(variable, '(unnamed)') AS variable,
+    CASE WHEN variable IS NOT NULL THEN value END AS value,
     FALSE AS is_marked_as_error
 FROM raw.events
-WHERE variable IS NOT NULL

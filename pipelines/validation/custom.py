@@ -1,0 +1,36 @@
+"""The expectations that a user adds in the studies file."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+from great_expectations import expectations as gxe
+
+from pipelines.errors import UserError
+from pipelines.study import Expectation
+from pipelines.validation.expect import Suite, must, should
+
+
+def custom_suite(given: Expectation, tables: Mapping[str, pd.DataFrame]) -> Suite:
+    table, subject = tables[given.table], f"Your own, on {given.table}"
+    if given.variable is not None:
+        if given.table != "hourly" or not (table["variable"] == given.variable).any():
+            raise _wrong(given, f"the table {given.table} has no variable {given.variable}")
+        table = table[table["variable"] == given.variable]
+        subject += f" {given.variable}"
+    arguments = given.model_extra or {}
+    if "column" in arguments and arguments["column"] not in list(table):
+        raise _wrong(given, f"its column must be one of {', '.join(table.columns)}")
+    kind = getattr(gxe, given.type.title().replace("_", ""), None)
+    if kind is None:
+        raise _wrong(given, "Great Expectations has no expectation of that type")
+    try:
+        expectation = kind(**arguments)
+    except ValueError as error:
+        raise _wrong(given, " ".join(str(error).split())) from None
+    claim = f"{given.type}: {', '.join(f'{key} = {value}' for key, value in arguments.items())}"
+    rule = (must if given.blocking else should)(expectation, claim, "It is set in studies.toml.")
+    return Suite(subject, table, [rule])
+
+
+def _wrong(given: Expectation, reason: str) -> UserError:
+    return UserError(f"The expectation {given.type} in studies.toml cannot be used: {reason}.")

@@ -1,0 +1,102 @@
+"""How an extraction differs from the one that the current model learnt from."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
+MIN_STAYS = 20
+"""Fewer say too little of a distribution, and too much of a patient."""
+
+
+class Distribution(BaseModel):
+    charted: float
+    """The share of the cohort's hours that have a value."""
+    share_of_stays: float
+    quantiles: list[float] | None
+
+
+class Profile(BaseModel):
+    n_stays: int
+    prevalence: float
+    variables: dict[str, Distribution]
+
+    @classmethod
+    def of(cls, cohort: pd.DataFrame, hourly: pd.DataFrame, hours: int) -> "Profile":
+        by_variable = hourly[hourly["stay_id"].isin(cohort["stay_id"])].groupby("variable")
+        variables = {
+            str(name): Distribution(
+                charted=len(rows) / (len(cohort) * hours),
+                share_of_stays=rows["stay_id"].nunique() / len(cohort),
+                quantiles=rows["value"].quantile(LEVELS).tolist()
+                if rows["stay_id"].nunique() >= MIN_STAYS
+                else None,
+            )
+            for name, rows in by_variable
+        }
+        return cls(n_stays=len(cohort), prevalence=cohort["label"].mean(), variables=variables)
+
+    def variable(self, name: str) -> Distribution:
+        return self.variables.get(name, Distribution(charted=0, share_of_stays=0, quantiles=None))
+
+
+class Change(BaseModel):
+    text: str
+    blocks_promotion: bool
+
+
+class Drift(BaseModel):
+    version: int
+    """The current model's."""
+    variables: list[str]
+    """Those that it reads."""
+    before: Profile
+    now: Profile
+    added: Profile | None
+    """The stays that are new since. A change of unit may have touched only these."""
+
+    @property
+    def changes(self) -> list[Change]:
+        return [*self._of_cohort(), *filter(None, map(self._of_variable, self.variables))]
+
+    def _of_cohort(self) -> Iterator[Change]:
+        before, now = self.before, self.now
+        if now.n_stays < 0.9 * before.n_stays:
+            text = f"The cohort has shrunk from {before.n_stays:,} to {now.n_stays:,} stays."
+            yield Change(text=text, blocks_promotion=False)
+        if not 2 / 3 < now.prevalence / before.prevalence < 3 / 2:
+            text = f"Prevalence has gone from {before.prevalence:.1%} to {now.prevalence:.1%}."
+            yield Change(text=text, blocks_promotion=False)
+
+    def _of_variable(self, name: str) -> Change | None:
+        old = self.before.variable(name)
+        for where, profile in ("", self.now), (" in the new stays", self.added):
+            if profile is None:
+                continue
+            new = profile.variable(name)
+            # Among few stays, a rare test is often absent by chance.
+            is_expected = old.share_of_stays * profile.n_stays >= MIN_STAYS / 2
+            if is_expected and new.share_of_stays < old.share_of_stays / 10:
+                return Change(text=f"{name} has vanished{where}.", blocks_promotion=True)
+            if old.quantiles and new.quantiles and _is_other_unit(old.quantiles, new.quantiles):
+                text = (
+                    f"{name} seems to be in another unit{where}: its median has gone from "
+                    f"{old.quantiles[2]:.3g} to {new.quantiles[2]:.3g}."
+                )
+                return Change(text=text, blocks_promotion=True)
+        charted = self.now.variable(name).charted
+        if abs(charted - old.charted) > 0.1:
+            text = f"{name} is charted in {charted:.0%} of hours, where it was {old.charted:.0%}."
+            return Change(text=text, blocks_promotion=False)
+        return None
+
+
+def _is_other_unit(old: Sequence[float], new: Sequence[float]) -> bool:
+    """The middle halves do not overlap, or all three quartiles have moved by half or more."""
+    before, after = np.array(old[1:4]), np.array(new[1:4])
+    if after[0] > before[2] or after[2] < before[0]:
+        return True
+    is_positive = min(before[0], after[0]) > 0
+    return is_positive and bool(np.all(after >= 1.5 * before) or np.all(before >= 1.5 * after))

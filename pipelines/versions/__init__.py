@@ -1,0 +1,1 @@
+"""Every training of a study, and which one answers predictions."""

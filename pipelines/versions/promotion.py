@@ -1,0 +1,92 @@
+"""Decide whether a new model takes the current one's place."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import roc_auc_score
+
+from pipelines.training.deployed import DeployedModel
+from pipelines.validation.drift import Drift
+from pipelines.versions.registry import Version
+
+# Under another value of one of these, two models answer different questions.
+_QUESTION = ("task", "count_resistant_cultures", "protocol", "hours", "min_age", "variables")
+_ADDRESS = ("source", "schema")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    is_promoted: bool
+    reason: str
+
+    def standing(self, number: int, current: Version | None) -> str:
+        if self.is_promoted or current is None:
+            return f"Version {number} became the current model: {self.reason}"
+        return (
+            f"Version {number} was not promoted, and {current.number} stays current: {self.reason}"
+        )
+
+
+def measure(model: DeployedModel, stays: pd.DataFrame, hourly: pd.DataFrame) -> dict[str, float]:
+    """`stays` holds both classes."""
+    observed = model.observe(stays, hourly[hourly["stay_id"].isin(stays["stay_id"])])
+    decision, labels = model.decide(observed), stays["label"].to_numpy()
+    return {
+        "balanced_accuracy": np.mean([(decision.labels[labels == k] == k).mean() for k in (0, 1)]),
+        "earliness": decision.n_steps_seen.mean() / model.hours,
+        "auroc": roc_auc_score(labels, decision.probabilities[:, 1]),
+    }
+
+
+def changed_settings(current: Version, settings: Mapping[str, Any]) -> list[str]:
+    return [key for key in _ADDRESS + _QUESTION if current.settings.get(key) != settings.get(key)]
+
+
+def is_same_question(current: Version, settings: Mapping[str, Any], source: str) -> bool:
+    """Even if the source has moved, its values should then look as they did."""
+    return current.source == source and not {*changed_settings(current, settings)} & {*_QUESTION}
+
+
+def judge_without_scores(
+    current: Version, settings: Mapping[str, Any], is_quick: bool, drift: Drift | None
+) -> Verdict | None:
+    """The verdict, unless it takes a comparison."""
+    if blocks := [each.text for each in (drift.changes if drift else []) if each.blocks_promotion]:
+        return Verdict(False, f"{' '.join(blocks)} See validation.html.")
+    if changed := changed_settings(current, settings):
+        return Verdict(
+            True,
+            f"the study's {' and '.join(changed)} changed, so it was not compared with version "
+            f"{current.number}.",
+        )
+    if is_quick and not current.is_quick:
+        return Verdict(False, "a quick run does not replace a full one.")
+    if current.is_quick and not is_quick:
+        return Verdict(True, f"version {current.number} came from a quick run.")
+    return None
+
+
+def judge_by_scores(
+    new: DeployedModel,
+    old: DeployedModel,
+    unseen: pd.DataFrame,
+    hourly: pd.DataFrame,
+    margin: float,
+) -> Verdict:
+    """`unseen` holds the stays of patients that neither model was trained or chosen on."""
+    if unseen["label"].nunique() < 2:
+        return Verdict(False, "too few patients are new to both models to compare them.")
+    new_cost, old_cost = (
+        1 - scores["balanced_accuracy"] + new.study.training.time_cost * scores["earliness"]
+        for scores in (measure(model, unseen, hourly) for model in (new, old))
+    )
+    is_no_worse = bool(new_cost <= old_cost + margin)
+    return Verdict(
+        is_no_worse,
+        f"on {len(unseen):,} stays that neither model had seen, its cost is {new_cost:.3f} against "
+        f"{old_cost:.3f}, which is {'no worse within' if is_no_worse else 'worse by more than'} "
+        f"the margin of {margin:g}.",
+    )

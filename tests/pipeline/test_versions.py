@@ -1,0 +1,169 @@
+"""Retraining: what is kept, what is promoted, and what is not done twice."""
+
+import re
+import shutil
+
+import pandas as pd
+import pytest
+from hospital import earlyward
+from ward import BRIEF, double_heart_rates, write_ward
+
+from pipelines.publication import PUBLIC_FILES
+from pipelines.versions.registry import Registry
+from pipelines.workspace import Workspace
+
+
+class Ward:
+    """A study with one version."""
+
+    def __init__(self, root):
+        self.source, self.workspace = root / "export", Workspace.open(root / "workspace")
+        self.registry = Registry(self.workspace, "ward")
+
+    def command(self, *arguments, exit_code=0):
+        result = earlyward(*arguments, "--workspace", self.workspace.root)
+        assert result.exit_code == exit_code, result.output
+        return " ".join(result.output.split())
+
+    def run(self, *flags, command="run", exit_code=0):
+        return self.command(command, "--study", "ward", *flags, exit_code=exit_code)
+
+    def numbers(self):
+        versions = self.registry.read()
+        return [each.number for each in versions.kept], versions.current.number
+
+    def public(self, name):
+        return (self.workspace.study_folder("ward") / name).read_text()
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    ward = Ward(tmp_path_factory.mktemp("trained"))
+    write_ward(ward.source)
+    ward.workspace.save_study("ward", {"source": "../export", "task": "sepsis", **BRIEF})
+    assert "Version 1 became the current model" in ward.run()
+    return ward.source.parent
+
+
+@pytest.fixture
+def ward(trained, tmp_path):
+    return Ward(shutil.copytree(trained, tmp_path / "copy", symlinks=True))
+
+
+def test_nothing_is_done_twice_unless_forced(ward, monkeypatch):
+    metrics = ward.public("metrics.csv")
+    with monkeypatch.context() as patch:
+        patch.setattr("pipelines.training.parallel.loky", None)  # Any training would now fail.
+        assert "up to date" not in ward.run()  # The copy's files are new, and their rows are not.
+        assert "up to date" in ward.run()
+        (ward.workspace.study_folder("ward") / "report.html").unlink()
+        assert "up to date" not in ward.run()
+    assert "Version 1" in ward.public("report.html")
+    assert ward.numbers() == ([1], 1)
+    ward.run("--force")
+    assert (ward.numbers(), ward.public("metrics.csv")) == (([1, 2], 2), metrics)
+
+
+def test_more_stays_give_a_version_that_is_compared_on_unseen_patients(ward):
+    write_ward(ward.source, 260)
+    n_unseen = re.search(r"on (\d+) stays that neither model had seen", ward.run())[1]
+    assert 20 <= int(n_unseen) <= 26
+    assert ward.numbers() == ([1, 2], 2)
+    assert "resemble those that version 1" in ward.public("validation.html")
+    for version in ward.registry.read().kept:
+        names = {path.name for path in ward.registry.folder(version).iterdir()}
+        assert {"model.safetensors", "metrics.csv", "report.html"} <= names
+    assert len(list(ward.workspace.builds("ward").glob("extraction-*"))) == 1
+
+    assert "Version 1 · current" in ward.command("models", "ward", "rollback")
+    assert "No earlier version" in ward.command("models", "ward", "rollback", exit_code=1)
+    assert "up to date" in ward.run()
+    assert "Choose from 1, 2" in ward.command("models", "ward", "promote", 7, exit_code=1)
+    assert "Version 2 · current" in ward.command("models", "ward", "promote", 2)
+
+
+def test_a_worse_model_is_kept_and_not_promoted(ward):
+    splits = ward.workspace.study_folder("ward") / "models/1/patients.parquet"
+
+    def invert_the_signal_outside_the_test_split(stays, events):
+        is_test = stays["stay_id"].isin(pd.read_parquet(splits).query("split == 'test'")["stay_id"])
+        is_inverted = events["stay_id"].isin(stays.loc[~is_test, "stay_id"]) & (
+            events["variable"] == "heart_rate"
+        )
+        return stays, events.assign(value=events["value"].mask(is_inverted, 180 - events["value"]))
+
+    write_ward(ward.source, change=invert_the_signal_outside_the_test_split)
+    assert "worse by more than the margin" in ward.run()
+    assert ward.numbers() == ([1, 2], 1)
+
+
+def test_a_change_of_unit_blocks_promotion(ward):
+    write_ward(ward.source, 240, lambda *tables: double_heart_rates(*tables, after=200))
+    assert "heart_rate seems to be in another unit in the new stays" in ward.run()
+    assert ward.numbers() == ([1, 2], 1)
+    assert "This blocks promotion" in ward.public("validation.html")
+
+
+def test_a_vanished_variable_shows_before_any_training(ward):
+    write_ward(
+        ward.source, change=lambda stays, events: (stays, events[events["variable"] != "spo2"])
+    )
+    ward.run(command="extract")
+    assert "spo2 has vanished" in ward.public("validation.html")
+
+
+def test_another_source_is_not_compared_in_silence(ward):
+    other = write_ward(ward.source.with_name("other"), 210)
+    assert "source changed, so it was not compared with version 1" in ward.run("--source", other)
+    assert "models are not compared" in ward.public("validation.html")
+
+
+def test_pruning_spares_the_newest_the_current_and_the_one_before(ward):
+    with ward.registry.editing() as versions:
+        first = versions.kept[0]
+        for number in range(2, 6):
+            versions.kept.append(first.model_copy(update={"number": number}))
+            shutil.copytree(ward.registry.folder(first), ward.registry.folder(versions.kept[-1]))
+        versions.promoted += [2, 3]
+    ward.command("models", "ward", "prune", "--keep", 1)
+    assert ward.numbers() == ([2, 3, 5], 3)
+    assert sorted(path.name for path in ward.workspace.root.glob("*/*/models/[0-9]")) == list("235")
+
+
+def test_your_own_expectations_warn_or_block_and_data_docs_are_an_opt_in(ward):
+    def add(text):
+        with ward.workspace.studies_file.open("a") as file:
+            file.write(
+                f'[[studies.ward.expectations]]\ntable = "hourly"\ncolumn = "value"\n{text}\n'
+            )
+
+    docs = ward.workspace.study_folder("ward") / "data-docs"
+    add(
+        'type = "expect_column_max_to_be_between"\nvariable = "spo2"\n'
+        "max_value = 90\nblocking = false"
+    )
+    ward.run(command="extract")
+    assert re.search(
+        r"warning</span></td>\s*<td>Your own, on hourly spo2", ward.public("validation.html")
+    )
+    assert not docs.exists()
+
+    ward.workspace.save_study("ward", {"data_docs": True})
+    add('type = "expect_column_values_to_be_between"\nmin_value = 0\nmax_value = 100')
+    assert "Validation failed" in ward.run(exit_code=1)
+    assert "Hourly values" in (docs / "series/index.html").read_text()
+    assert not any("7300000" in path.read_text() for path in docs.rglob("*.html"))
+
+    add('type = "expect_wonders"')
+    assert "no expectation of that type" in ward.run(exit_code=1)
+
+
+def test_a_copy_that_followed_the_links_still_publishes(trained, tmp_path):
+    ward = Ward(shutil.copytree(trained, tmp_path / "copy"))
+    ward.run()
+    assert all((ward.workspace.study_folder("ward") / name).is_symlink() for name in PUBLIC_FILES)
+
+
+@pytest.mark.parametrize("name", ["absent", "../ward"])
+def test_only_a_trained_study_has_models(ward, name):
+    assert "Choose ward" in ward.command("models", name, exit_code=1)
