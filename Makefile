@@ -9,7 +9,8 @@ run: install  ## The whole study on synthetic data, or as ARGS say: make run ARG
 test: install
 	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadscope
 
-test-slow: install  ## Needs Chromium on the PATH
+test-slow: install  ## Needs Chromium, PostgreSQL and Java
+	$(BIN)/pip install --quiet --constraint constraints.txt pyspark
 	$(BIN)/pytest -m slow
 
 lint: install

@@ -64,11 +64,15 @@ def run(
     quick: Annotated[bool, Option("--quick", help="Train few settings, briefly.")] = False,
     force: Annotated[bool, Option("--force", help="Redo every step, even if up to date.")] = False,
     root: Root = Path(DEFAULT_ROOT),
-    engine: Annotated[str | None, Option(help="What runs the SQL.", show_default="duckdb")] = None,
+    engine: Annotated[str | None, Option(help="duckdb or spark.", show_default="duckdb")] = None,
+    spark_master: Annotated[
+        str | None, Option(help="A cluster, such as spark://HOST:7077.", show_default="local")
+    ] = None,
 ) -> None:
     with _plain_errors(), given_source(source) as address:
         settings = {"source": address, "schema": schema, "task": task, "protocol": protocol}
-        more = {"engine": engine, "hours": hours, "repeats": repeats, "seed": seed}
+        settings |= {"engine": engine, "spark_master": spark_master}
+        more = {"hours": hours, "repeats": repeats, "seed": seed}
         flags = {name: value for name, value in (settings | more).items() if value is not None}
         workspace = Workspace.open(root)
         from pipelines.commands import run_studies

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 import pandas as pd
 
@@ -9,6 +10,8 @@ from pipelines.engines.embedded import duckdb_session
 from pipelines.engines.postgres import postgres_session
 from pipelines.engines.queries import Queries
 from pipelines.engines.session import Session
+from pipelines.engines.spark import require_spark, spark_session
+from pipelines.errors import UserError
 from pipelines.progress import Progress, portion
 from pipelines.sources.database import Database
 from pipelines.sources.ingest import ingested
@@ -31,7 +34,7 @@ def run_queries(
     is_prediction: bool = False,
 ) -> dict[str, pd.DataFrame]:
     """The results of files in `sql/`, all from one state of the source, with rows in order."""
-    reading = 0 if isinstance(source, Database) else 0.9
+    reading = 0.9 if study.engine == "duckdb" and not isinstance(source, Database) else 0.1
     with _session(source, study, workspace, is_prediction, portion(progress, 0, reading, 1)) as run:
         queries = Queries(study, source.layout, run.origins, is_prediction)
         kept = [_SHARED] if run.keep(_SHARED, queries.statement(_SHARED)) else []
@@ -49,15 +52,30 @@ def _session(
 ) -> Iterator[Session]:
     tables = tables_of(source, study, is_prediction)
     if isinstance(source, Database):
+        if study.engine == "spark":
+            raise UserError("A database runs the SQL itself. Use --engine spark on Parquet files.")
         with postgres_session(source, tables) as server:
             yield server
         return
-    spelling = Spelling(study.date_order, study.decimal_mark)
+    ingest = partial(
+        ingested,
+        source,
+        spelling=Spelling(study.date_order, study.decimal_mark),
+        root=workspace.sources,
+        progress=progress,
+    )
+    if study.engine == "duckdb":
+        with ingest(tables) as files, duckdb_session(files) as embedded:
+            yield embedded
+        return
+    require_spark()
+    ready = {table.name: found for table in tables if (found := source.in_place(table))}
+    others = [table for table in tables if table.name not in ready]
     with (
-        ingested(source, tables, spelling, workspace.sources, progress) as files,
-        duckdb_session(files) as embedded,
+        ingest(others, zoned_elsewhere=[each.is_zoned for each in ready.values()]) as files,
+        spark_session(study.spark_master, tables, {**files, **ready}, workspace.sources) as cluster,
     ):
-        yield embedded
+        yield cluster
 
 
 def _restore_numeric_ids(results: Sequence[pd.DataFrame]) -> None:

@@ -16,7 +16,7 @@ from pipelines.sources.recognition import Source, open_source, tables_of
 from pipelines.study import Study
 from pipelines.workspace import Workspace
 
-_QUERIES = (
+QUERIES = (
     "patients", "checked_admissions", "checked_stays", "checked_readings", "checked_outcomes",
     "cohort", "attrition", "hourly_means", "reading_counts",
 )  # fmt: skip
@@ -60,10 +60,10 @@ def take_snapshot(
     """Also say whether the last one still held."""
     source = open_source(study, workspace)
     state, last = _state(source, study), last_snapshot(builds, study)
-    if last and last.state == state and last.path(builds, _QUERIES[-1]).exists():
+    if last and last.state == state and last.path(builds, QUERIES[-1]).exists():
         return last, True
     has_cultures = any(table.only_for == "cultures" for table in tables_of(source, study))
-    names = ["checked_cultures", *_QUERIES] if has_cultures else _QUERIES
+    names = ["checked_cultures", *QUERIES] if has_cultures else QUERIES
     results = run_queries(names, source, study, workspace, progress)
     snapshot = Snapshot(
         settings=_settings(study),

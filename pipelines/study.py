@@ -73,7 +73,8 @@ class Study(BaseModel):
     database_schema: str | None = Field(default=None, alias="schema")
     task: str = Field(min_length=1)
     protocol: Literal["thesis", "clinical"] = "thesis"
-    engine: Literal["duckdb"] = "duckdb"
+    engine: Literal["duckdb", "spark"] = "duckdb"
+    spark_master: str = Field(default="local[*]", min_length=1)
     hours: int = Field(default=10, ge=1, le=MAX_HOURS)
     repeats: int = Field(default=10, ge=1, le=100)
     seed: int = Field(default=0, ge=0, lt=2**63)

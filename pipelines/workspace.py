@@ -19,7 +19,8 @@ FORMAT = 1
 ROOT_VARIABLE = "EARLYWARD_WORKSPACE"
 DEFAULT_ROOT = "earlyward-workspace"
 
-_UNWRITTEN = {"expectations"}  # Beside an empty list, TOML would refuse [[...]] tables.
+# Beside an empty list of expectations, TOML would refuse [[...]] tables.
+_UNWRITTEN = {"expectations"}
 _NEW_STUDIES_FILE = f"""\
 # Earlyward's studies. Edit freely: the command line and the Dagster UI both read this file.
 # A flag given to `earlyward run` or `earlyward extract` is saved here.

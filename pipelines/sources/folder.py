@@ -63,6 +63,14 @@ class Folder:
         with reading(path):
             return (parquet_file if is_parquet(path) else csv_file).read_headings(path, table)
 
+    def in_place(self, table: Table) -> parquet_file.InPlace | None:
+        """An event table that a cluster can read without this machine's help."""
+        paths = self.files(table)
+        if not (table.is_events and is_parquet(paths[0])):
+            return None
+        with reading(paths[0]):
+            return parquet_file.in_place(paths, table)
+
     def read(self, table: Table, spelling: Spelling, progress: Progress) -> Iterator[pa.Table]:
         """Yield a table's typed rows, or say what is wrong with its file."""
         paths, n_rows = self.files(table), 0

@@ -22,12 +22,17 @@ _ZONED, _LOCAL = b"has_zoned_times", b"has_local_times"
 
 @contextmanager
 def ingested(
-    folder: Folder, tables: Sequence[Table], spelling: Spelling, root: Path, progress: Progress
+    folder: Folder,
+    tables: Sequence[Table],
+    spelling: Spelling,
+    root: Path,
+    progress: Progress,
+    zoned_elsewhere: Iterable[bool] = (),
 ) -> Iterator[Mapping[str, Path]]:
     """The typed files, which no other run replaces while the block lasts."""
     sizes = [sum(path.stat().st_size + 1 for path in folder.files(table)) for table in tables]
     store = root / digest(str(folder.path), spelling)
-    files, clocks = {}, set()
+    files, clocks = {}, {_ZONED if is_zoned else _LOCAL for is_zoned in zoned_elsewhere}
     with FileLock(store / ".lock"):
         for index, table in enumerate(tables):
             path = files[table.name] = _target(folder, table, store)

@@ -46,6 +46,11 @@ class Table:
     renamed: Mapping[str, str] = field(default_factory=dict)
     """The headings that differ from their columns' names."""
 
+    @property
+    def is_events(self) -> bool:
+        """Whether it has a row for each reading, and so can be very large."""
+        return "value" in self.columns or "valuenum" in self.columns
+
     def heading(self, column: str) -> str:
         return self.renamed.get(column, column)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
@@ -14,6 +15,36 @@ from pipelines.sources.layouts import Kind, Table
 from pipelines.sources.spelling import Spelling
 
 _BATCH_ROWS = 2**18
+
+
+_is_number = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_null)
+_is_text = (pa.types.is_string, pa.types.is_large_string, pa.types.is_dictionary)
+_READY_TYPES = {
+    **dict.fromkeys((Kind.INTEGER, Kind.FLAG, Kind.NUMBER, Kind.RESULT), _is_number),
+    **dict.fromkeys((Kind.TEXT, Kind.NAME), _is_text),
+    Kind.ID: (pa.types.is_integer, *_is_text),
+    Kind.TIME: (pa.types.is_timestamp, pa.types.is_null),
+}
+
+
+@dataclass(frozen=True)
+class InPlace:
+    """Parquet files whose types need no reading of text, so that an engine can use them as is."""
+
+    paths: list[Path]
+    headings: dict[str, str]
+    is_zoned: bool
+
+
+def in_place(paths: list[Path], table: Table) -> InPlace | None:
+    with _opened(paths[0]) as file:
+        schema = file.schema_arrow
+    fields = {name: schema.field(at) for name, at in find_columns(schema.names, table).items()}
+    for name, field in fields.items():
+        if not any(is_ready(field.type) for is_ready in _READY_TYPES[table.columns[name]]):
+            return None
+    is_zoned = any(getattr(field.type, "tz", None) for field in fields.values())
+    return InPlace(paths, {name: field.name for name, field in fields.items()}, is_zoned)
 
 
 def parts(folder: Path) -> list[Path]:

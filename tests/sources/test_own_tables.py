@@ -1,6 +1,7 @@
 """A hospital's two tables, as people really save them."""
 
 import re
+import sys
 from datetime import datetime
 
 import pandas as pd
@@ -158,3 +159,11 @@ def test_a_tasks_name_stays_text(tmp_path, workspace):
     assert Sql(source, workspace, task).query("cohort")["label"].tolist() == [1, 0]
     [name] = plan_studies(workspace, None, {"source": str(source), "task": task})
     assert re.fullmatch(r"x_DROP_TABLE_b_\w{4}-thesis", name)
+
+
+@pytest.mark.parametrize(("lacking", "advice"), [("extra", r"\.\[spark\]"), ("Java", "Java 17")])
+def test_spark_says_what_to_install(tmp_path, workspace, monkeypatch, lacking, advice):
+    monkeypatch.setitem(sys.modules, "pyspark", None if lacking == "extra" else sys)
+    monkeypatch.setenv("JAVA_HOME", str(tmp_path))
+    with pytest.raises(UserError, match=advice):
+        hourly(write(tmp_path / "source"), workspace, engine="spark")

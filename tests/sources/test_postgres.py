@@ -11,12 +11,9 @@ from postgres import PASSWORD
 from pipelines.address import split_password
 from pipelines.engines.postgres import PostgresSession
 from pipelines.errors import UserError
-from pipelines.snapshot import source_state
+from pipelines.snapshot import QUERIES, source_state
 
-QUERIES = (
-    "cohort", "attrition", "hourly_means", "reading_counts", "checked_admissions", "checked_stays",
-    "checked_readings", "checked_outcomes", "checked_cultures",
-)  # fmt: skip
+EVERY_QUERY = (*QUERIES, "checked_cultures")
 
 
 @pytest.fixture
@@ -38,7 +35,7 @@ def tiny(server, tmp_path, signed_in):
     server.execute("postgres", "DROP DATABASE tiny")
 
 
-def assert_same(url, folder, workspace, names=QUERIES, **settings):
+def assert_same(url, folder, workspace, names=EVERY_QUERY, **settings):
     found, expected = (
         Sql(each, workspace, "mrsa", **settings).queries(*names) for each in (url, folder)
     )
@@ -50,7 +47,14 @@ def assert_same(url, folder, workspace, names=QUERIES, **settings):
 def test_postgres_agrees_with_duckdb(synthetic, small_source, workspace, signed_in, protocol):
     settings = {"protocol": protocol, "count_resistant_cultures": True}
     assert_same(synthetic, small_source, workspace, **settings)
-    assert_same(synthetic, small_source, workspace, QUERIES[:3:2], is_prediction=True, **settings)
+    assert_same(
+        synthetic,
+        small_source,
+        workspace,
+        ["cohort", "hourly_means"],
+        is_prediction=True,
+        **settings,
+    )
 
 
 @pytest.mark.slow
