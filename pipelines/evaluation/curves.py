@@ -6,9 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from calchas_model import Disjunct
-
-MIN_STAYS_SHOWN = 11
-"""A curve through fewer stays comes too close to being one patient's chart."""
+from pipelines.evaluation.disclosure import MIN_STAYS_SHOWN
 
 
 @dataclass(frozen=True)
