@@ -100,7 +100,6 @@ class Contrast:
     n_repeats: int
     n_cheaper: int
     """The repeats in which the first rule cost less."""
-    is_same_rule: bool
 
 
 def contrast(
@@ -122,7 +121,6 @@ def contrast(
         Estimate.of(earliness * hours),
         len(differences),
         sum(bool(each[0, 0] < 0) for each in differences),
-        first[["call", "hours"]].equals(second[["call", "hours"]]),
     )
 
 

@@ -31,13 +31,13 @@ def groups_of(stays: pd.DataFrame, column: str, classes: np.ndarray) -> dict[str
         names = sizes.index[sizes >= MIN_STAYS_SHOWN][:_MAX_CATEGORIES].tolist()
         masks = [values.isin([name]).to_numpy() for name in names]
     parts = np.stack([*masks, ~np.any([np.zeros(len(stays), bool), *masks], axis=0)])
-    groups = {}
+    groups: dict[str, np.ndarray] = {}
     for run in pool_neighbours(parts.astype(int) @ classes):
         known = [part for part in run if part < len(masks)]
         titles = _age_span(known) if column == "age" else [str(names[part]) for part in known]
         if run[-1] == len(masks) and parts[-1].any():
             titles.append("not recorded" if column == "age" else _REST)
-        groups[", ".join(titles)] = parts[run].any(axis=0)
+        groups[" + ".join(titles)] = parts[run].sum(axis=0) > 0
     return groups if len(groups) > 1 else {}
 
 

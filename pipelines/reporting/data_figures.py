@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from pipelines.catalogue import variable_named
-from pipelines.reporting.canvas import BLUE, canvas
+from pipelines.reporting.canvas import BLUE, as_label, canvas
 
 _MAX_LINES = 10
 
@@ -24,7 +24,7 @@ def coverage_figure(hourly: pd.DataFrame, n_stays: int, hours: int) -> Figure:
     counts = hourly.groupby(["hour", "variable"]).size().unstack(fill_value=0)
     counts = counts[counts.sum().nlargest(_MAX_LINES).index]
     for name, charted in counts.reindex(range(hours), fill_value=0).items():
-        ax.plot(charted / n_stays, marker=".", label=variable_named(str(name)).title)
+        ax.plot(charted / n_stays, marker=".", label=as_label(variable_named(str(name)).title))
     ax.set(xlabel="Hour of the ICU stay, from 0", ylabel="Stays with a value", ylim=(0, 1.02))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.yaxis.set_major_formatter(PercentFormatter(1))

@@ -4,6 +4,8 @@ from typing import Any
 
 import jinja2
 
+from pipelines.reporting.formats import FILTERS
+
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("pipelines.reporting"),
     autoescape=True,
@@ -11,7 +13,7 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters["thousands"] = "{:,.0f}".format
+_TEMPLATES.filters.update(FILTERS, thousands="{:,.0f}".format)
 
 
 def render(template: str, **values: Any) -> str:

@@ -1,7 +1,25 @@
 """A study's result in plain sentences, for the report and the terminal."""
 
+from dataclasses import replace
+
+from pipelines.build import Build
 from pipelines.catalogue import Task
 from pipelines.evaluation.summary import Summary
+
+
+def reported_task(build: Build) -> Task:
+    """The task, named for what its label counts under the study's settings."""
+    if not (build.task.needs == "cultures" and build.study.count_resistant_cultures):
+        return build.task
+    return replace(
+        build.task,
+        outcome="a positive MRSA screen or culture",
+        negative="No MRSA found",
+        positive="MRSA found",
+        caveat="The label counts organism 80293, which is a positive screening swab, and any "
+        "culture of oxacillin-resistant S. aureus, so it mixes carriage with infection. "
+        "Admissions that were never screened or cultured count as negative.",
+    )
 
 
 def answer(summary: Summary, task: Task, hours: int) -> list[str]:
@@ -12,6 +30,13 @@ def answer(summary: Summary, task: Task, hours: int) -> list[str]:
         f"EARLIEST, choosing its own moment, calls it after {early['earliness'] * hours:.1f} hours "
         f"on average and is right in {early['accuracy']:.0%}.",
     ]
+    if "optimal_stopping" in summary.operating_points.index:
+        stopped = summary.operating_points.loc["optimal_stopping"]
+        sentences.insert(
+            1,
+            f"With optimal stopping, an LSTM calls it after {stopped['earliness'] * hours:.1f} "
+            f"hours on average and is right in {stopped['accuracy']:.0%}.",
+        )
     return sentences if summary.is_too_small else [*sentences, _comparison(summary)]
 
 

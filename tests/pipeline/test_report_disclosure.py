@@ -96,8 +96,8 @@ def test_the_baseline_pools_small_groups_and_never_names_a_rare_one():
         cohort, pd.DataFrame(rows, columns=["stay_id", "hour", "variable", "value"])
     )
     assert table.groups == {
-        "Sex": {"female": [60, 36], "male, other or not recorded": [61, 31]},
-        "Age": {"under 65": [90, 36], "65 and over, not recorded": [31, 31]},
+        "Sex": {"female": [60, 36], "male + other or not recorded": [61, 31]},
+        "Age": {"under 65": [90, 36], "65 and over + not recorded": [31, 31]},
     }
     negative, positive = table.variables["lactate"]
     assert (negative.share, negative.quartiles.tolist()) == ((30 / 121, 30 / 121), [2, 2, 2])

@@ -103,7 +103,7 @@ def test_the_contrast_is_the_mean_over_repeats_of_the_difference_in_cost():
     found = alerts.contrast(*rules, hours=10, time_cost=0.5, seed=0)
     assert found.cost.value == pytest.approx(np.mean(adaptive) - np.mean(fixed))
     assert found.cost.high < 0
-    assert (found.n_cheaper, found.n_repeats, found.is_same_rule) == (2, 2, False)
+    assert (found.n_cheaper, found.n_repeats) == (2, 2)
 
 
 def test_testing_the_same_stays_again_does_not_narrow_the_contrast():
