@@ -8,12 +8,12 @@ from typing import Annotated, Any, ClassVar, Literal
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from pipelines.address import SYNTHETIC, split_password
 from pipelines.catalogue import VARIABLES, VITAL_SIGNS, Variable
 from pipelines.errors import UserError
-from pipelines.training.settings import Training, distinct
+from pipelines.training.settings import CLINICAL_TRAINING, Training, distinct
 
 MAX_HOURS = 168
 MAX_VARIABLES = 200
@@ -95,6 +95,16 @@ class Study(BaseModel):
         "schedule", "timezone", "settle_seconds", "promotion_margin", "training",
     }  # fmt: skip
     """The settings that leave the data alone."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _clinical_defaults(cls, given: Any) -> Any:
+        if not (isinstance(given, dict) and given.get("protocol") == "clinical"):
+            return given
+        training = given.get("training", {})
+        if isinstance(training, dict):
+            training = CLINICAL_TRAINING | training
+        return {"repeats": 5, **given, "training": training}
 
     @property
     def is_clinical(self) -> bool:

@@ -15,7 +15,8 @@ from pipelines.definitions import defs
 from pipelines.launch import open_instance
 from pipelines.workspace import Workspace
 
-MODELS = {"earliest", "lstm_fh", "lstm_s", "calchas"}
+MODELS = {"earliest", "lstm_fh", "lstm_s", "calchas", "calchas_variation", "optimal_stopping"}
+CLINICAL_MODELS = {"boosted_trees", "blend"}
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +77,9 @@ def test_the_graph_is_the_designs():
         "balanced_splits": {"first_hours"},
         "imputed_series": {"balanced_splits"},
         **{model: {"imputed_series"} for model in MODELS},
-        "evaluation": MODELS,
+        "boosted_trees": {"imputed_series"},
+        "blend": {"imputed_series", "boosted_trees", "optimal_stopping"},
+        "evaluation": MODELS | CLINICAL_MODELS,
         "report": {"evaluation"},
     }
     assert all(node.description and node.partitions_def for node in nodes)
@@ -103,7 +106,7 @@ def test_a_run_leaves_the_public_files(finished, name):
     assert list(metrics)[:6] == ["model", "setting", "repeat", "accuracy", "earliness", "auroc"]
     assert not metrics.duplicated(["model", "setting", "repeat"]).any()
     assert set(metrics["model"]) == MODELS
-    for model in MODELS - {"earliest"}:
+    for model in MODELS - {"earliest", "optimal_stopping"}:
         assert metrics[metrics["model"] == model]["earliness"].tolist() == [0.25, 0.5, 0.75, 1] * 2
 
 
