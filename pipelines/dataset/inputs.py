@@ -53,29 +53,31 @@ class Preparation:
     traits: list[str]
     means: np.ndarray
     """(variables + traits,)"""
-    quantiles: np.ndarray | None
-    """(levels, variables + traits) under the clinical protocol."""
-    prevalence: float = 0.5
+    quantiles: np.ndarray
+    """(levels, variables + traits), all 0 for a variable that training never saw."""
+    prevalence: float
+    is_clinical: bool
 
     @classmethod
-    def clinical(
+    def learn(
         cls,
         variables: list[str],
         traits: list[str],
         means: np.ndarray,
         training: np.ndarray,
         labels: np.ndarray,
+        is_clinical: bool,
     ) -> "Preparation":
         known = [values[~np.isnan(values)] for values in np.moveaxis(training, 2, 0)]
         known = [values if values.size else np.zeros(1) for values in known]
         trait_means = [values.mean() for values in known[len(variables) :]]
         quantiles = np.stack([np.quantile(values, _LEVELS) for values in known], axis=1)
         means = np.nan_to_num(np.append(means, trait_means))
-        return cls(variables, traits, means, quantiles, float(labels.mean()))
+        return cls(variables, traits, means, quantiles, float(labels.mean()), is_clinical)
 
     def measurements(self, observed: np.ndarray) -> np.ndarray:
         """What CALCHAS reads. It can leave gaps out, so only the thesis's protocol fills them."""
-        if self.quantiles is None:
+        if not self.is_clinical:
             return self.inputs(observed)
         return observed[:, :, : len(self.variables)]
 
@@ -87,7 +89,7 @@ class Preparation:
         was-measured mask for each variable.
         """
         is_measured = ~np.isnan(observed)
-        if self.quantiles is None:
+        if not self.is_clinical:
             return np.where(is_measured, observed, self.means)
         hours = np.arange(observed.shape[1], dtype=np.int16)[:, None]
         latest = np.take_along_axis(observed, np.maximum.accumulate(is_measured * hours, 1), 1)

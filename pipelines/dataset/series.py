@@ -87,11 +87,13 @@ class Series:
         return int(self.observed.shape[1])
 
     def preparation(self, repeat: int) -> Preparation:
-        if not self.is_clinical:
-            return Preparation(self.variables, self.traits, self.means[repeat], None)
         if repeat not in self._preparations:
-            self._preparations[repeat] = Preparation.clinical(
-                self.variables, self.traits, self.means[repeat], *self.part(repeat, TRAIN)
+            self._preparations[repeat] = Preparation.learn(
+                self.variables,
+                self.traits,
+                self.means[repeat],
+                *self.part(repeat, TRAIN),
+                self.is_clinical,
             )
         return self._preparations[repeat]
 

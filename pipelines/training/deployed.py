@@ -35,9 +35,9 @@ class DeployedModel:
         """(stays, hours): the outcome's probability after each hour, from that prefix alone."""
         return Predictor(self.model, self.preparation).risks(observed)
 
-    def decide(self, observed: np.ndarray) -> Decision:
-        """Each stay's call, which comes by the end of the window."""
-        [calls] = Predictor(self.model, self.preparation).calls(observed, [self.setting])
+    def decide(self, observed: np.ndarray, risks: np.ndarray | None = None) -> Decision:
+        """Each stay's call, which comes by the window's end. Pass `risks` if they are at hand."""
+        [calls] = Predictor(self.model, self.preparation).calls(observed, [self.setting], risks)
         probabilities = np.column_stack([1 - calls.risks, calls.risks])
         return Decision(
             calls.labels, probabilities, calls.n_steps_seen, np.ones(len(observed), bool)

@@ -70,9 +70,11 @@ class Predictor:
         path = path * (np.array([1 - preparation.prevalence, preparation.prevalence]) / taught)
         return path[:, :, 1] / path.sum(axis=2)
 
-    def calls(self, observed: np.ndarray, settings: Iterable[str]) -> Iterator[Calls]:
+    def calls(
+        self, observed: np.ndarray, settings: Iterable[str], risks: np.ndarray | None = None
+    ) -> Iterator[Calls]:
         """A risk above the prevalence is called positive, for the least class-balanced error."""
-        risks = self.risks(observed)
+        risks = self.risks(observed) if risks is None else risks
         for setting in settings:
             n_steps_seen = self._n_steps_seen(setting, observed, risks)
             at_halt = risks[np.arange(len(risks)), n_steps_seen - 1]

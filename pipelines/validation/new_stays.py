@@ -1,0 +1,98 @@
+"""What a user must hear before trusting a prediction. It speaks in names and counts only."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from pipelines.dataset.inputs import Preparation
+from pipelines.errors import UserError
+
+_MIN_STAYS_TO_JUDGE_UNITS = 5
+
+
+def require_ids(all_stays: pd.DataFrame, cohort: pd.DataFrame) -> None:
+    ids = all_stays["stay_id"]
+    if n_blank := (ids.isna() | (ids == "")).sum():
+        raise UserError(f"Stays without an id: {n_blank:,}. Give them their ids, or remove them.")
+    # A repeated admission or patient repeats its stay, too.
+    if n_repeated := ids.duplicated().sum() or cohort["stay_id"].duplicated().sum():
+        raise UserError(
+            f"Rows that repeat a stay's id: {n_repeated:,}. Remove them. "
+            "Two exports may have been joined."
+        )
+
+
+def left_out(all_stays: pd.DataFrame, cohort: pd.DataFrame, min_age: int) -> list[str]:
+    others = all_stays[~all_stays["stay_id"].isin(cohort["stay_id"])]
+    n_untimed = (~others["has_entry_time"]).sum()
+    n_young = (others["has_entry_time"] & (others["age"] < min_age)).sum()
+    n_rest = len(others) - n_untimed - n_young
+    counts = {
+        "without an entry time": n_untimed,
+        f"younger than {min_age}": n_young,
+        "not the first of an admission, or begun after death": n_rest,
+    }
+    reasons = "; ".join(f"{count:,} {reason}" for reason, count in counts.items() if count)
+    return [f"Stays left out: {reasons}."] if reasons else []
+
+
+def synthetic(is_model: bool, is_source: bool) -> Iterator[str]:
+    if is_model:
+        yield "The model was trained on synthetic data. Its risks say nothing of real patients."
+    if is_source:
+        yield "The source is synthetic."
+
+
+def unused_readings(readings: pd.DataFrame) -> Iterator[str]:
+    for column, what in (
+        ("n_of_unknown_admission", "of unknown stays"),
+        ("n_without_time", "without a time"),
+    ):
+        if count := readings[column].sum():
+            yield f"Readings {what}, which are not used: {count:,}. Check the export."
+
+
+def unlike_training(
+    preparation: Preparation, observed: np.ndarray, readings: pd.DataFrame
+) -> Iterator[str]:
+    """Inputs that are absent, or that seem to be in another unit or coding."""
+    names = [*preparation.variables, *preparation.traits]
+    by_stay = _means_by_stay(observed)
+    n_known = (~np.isnan(by_stay)).sum(axis=0)
+    # A column that training never saw either has quantiles of 0, and no effect.
+    is_trained = preparation.quantiles.any(axis=0)
+    absent = [
+        name for name, *is_so in zip(names, is_trained, n_known == 0, strict=True) if all(is_so)
+    ]
+    if absent:
+        listed = ", ".join(dict.fromkeys(name.partition("=")[0] for name in absent))
+        yield (
+            f"The source has no valid value of {listed} in the window. The model was trained with "
+            "them, and takes the training mean in their place, so its risks may be off."
+        )
+
+    own = readings[readings["variable"].isin(preparation.variables)]
+    for name in own.loc[own["n_out_of_range"] > own["n_rows"] / 2, "variable"]:
+        yield f"Most values of {name} are out of its plausible range, and dropped. Check its unit."
+
+    low, high = preparation.quantiles[[2, -3]]
+    slack = 1e-9 * np.abs(high)  # a constant's mean is that constant only up to rounding
+    n_unusual = ((by_stay < low - slack) | (by_stay > high + slack)).sum(axis=0)
+    is_far = is_trained & (n_known >= _MIN_STAYS_TO_JUDGE_UNITS) & (n_unusual > n_known / 2)
+    for index in np.flatnonzero(
+        is_far[: len(preparation.variables) + ("age" in preparation.traits)]
+    ):
+        yield f"In most stays, {names[index]} is far from its values in training. Check its unit."
+
+    for column in dict.fromkeys(
+        trait.partition("=")[0] for trait in preparation.traits if "=" in trait
+    ):
+        categories = by_stay[:, [name.startswith(f"{column}=") for name in names]]
+        if (categories.sum(axis=1) == 0).mean() > 0.5:
+            yield f"In most stays, {column} is none of those in training. Check its coding."
+
+
+def _means_by_stay(observed: np.ndarray) -> np.ndarray:
+    counts = (~np.isnan(observed)).sum(axis=1)
+    return np.nansum(observed, axis=1) / np.where(counts, counts, np.nan)

@@ -1,0 +1,201 @@
+"""Predicting for new stays, with a model that a clinical study trained on a ward's own tables."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hospital import earlyward
+from safetensors.numpy import save_file
+from ward import FIRST_ID, double_heart_rates, write_ward
+
+from pipelines.build import Build
+from pipelines.errors import UserError
+from pipelines.prediction import predict_with
+from pipelines.prediction_file import check_output, write_predictions
+from pipelines.progress import unwatched
+from pipelines.training.deployed import DeployedModel
+from pipelines.workspace import Workspace
+
+HOURS = 4
+
+
+def blurred(stays, events):
+    """Noise makes some stays wait, and ages and sexes give the model traits."""
+    rng = np.random.default_rng(1)
+    noise = rng.normal(0, 20, len(events)) * (events["variable"] == "heart_rate")
+    stays = stays.assign(age=40 + stays.index % 37, sex=np.resize(["F", "M"], len(stays)))
+    return stays, events.assign(value=events["value"] + noise)
+
+
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    root = tmp_path_factory.mktemp("prediction")
+    workspace, source = Workspace.open(root / "workspace"), write_ward(root / "ward", 400, blurred)
+    training = {"epochs": 1, "lambdas": [0.02], "folds": 2, "trees": 40, "risk_epochs": 3}
+    settings = {"source": str(source), "task": "sepsis", "protocol": "clinical", "repeats": 1}
+    training |= {"max_loss": 0.2}
+    workspace.save_study("ward", settings | {"hours": HOURS, "training": training})
+    result = earlyward("run", "--study", "ward", "--workspace", workspace.root)
+    assert result.exit_code == 0, result.output
+    return Build.current(workspace, "ward")
+
+
+@pytest.fixture(scope="module")
+def model(build):
+    return DeployedModel.load(build.trained / "model.safetensors")
+
+
+@pytest.fixture
+def predict(model, workspace, tmp_path):
+    def run(change=lambda *tables: tables, model=model):
+        def without_outcome(*tables):
+            stays, events = blurred(*tables)
+            return change(stays.drop(columns="sepsis"), events)
+
+        source = write_ward(tmp_path / "new", 400, without_outcome)
+        return predict_with(model, str(source), workspace, unwatched)
+
+    return run
+
+
+def test_predicting_the_test_stays_reproduces_their_evaluation(build, model, predict):
+    table, warnings = predict()
+    assert (list(table), warnings) == (["stay_id", "hour", "risk", "halted", "label"], [])
+    assert table.groupby("stay_id")["halted"].is_monotonic_increasing.all()
+    assert table["label"].notna().equals(table["halted"])
+
+    test = build.read("splits").query("split == 'test'").merge(build.read("cohort"))
+    calls = test.merge(table[table["halted"]].drop_duplicates("stay_id"), on="stay_id")
+    metrics = pd.read_csv(build.public / "metrics.csv").set_index(["model", "setting"])
+    reported = metrics.loc[(model.family, model.setting)]
+    assert len(calls) == reported["n_stays"]
+    assert calls["hour"].nunique() > 1
+    assert (calls["label_x"] == calls["label_y"]).mean() == pytest.approx(reported["accuracy"])
+    assert (calls["hour"] + 1).mean() / HOURS == pytest.approx(reported["earliness"])
+
+
+@pytest.mark.parametrize("hours", [1, 3])
+def test_deleting_later_events_changes_no_earlier_row_and_makes_no_call(predict, hours):
+    def until(stays, events):
+        since = events["time"] - events["stay_id"].map(stays.set_index("stay_id")["start_time"])
+        return stays, events[since < pd.Timedelta(hours=hours)]
+
+    whole, so_far = predict().table, predict(until).table
+    pd.testing.assert_frame_equal(so_far, whole[whole["hour"] < hours].reset_index(drop=True))
+    assert 0 < so_far.groupby("stay_id")["halted"].any().mean() < 1
+
+
+def test_a_stay_that_ended_early_or_has_no_event_is_kept(predict):
+    def change(stays, events):
+        ends = (stays["start_time"] + pd.Timedelta("30min")).where(stays.index == 0)
+        return stays.assign(end_time=ends), events[events["stay_id"] > FIRST_ID + 1]
+
+    table = predict(change).table
+    assert table.groupby("stay_id").size().tolist()[:3] == [HOURS, 1, HOURS]
+    assert table["risk"].between(0, 1).all()
+
+
+def test_the_certificates_and_the_fixed_hour_are_written(build, model):
+    overall, by_class = build.read("certificates", build.trained).itertuples()
+    assert (overall.is_certified, overall.confidence, overall.n_calibration) == (True, 0.95, 40)
+    assert overall.earliness < 1
+    assert model.model.confidence == pytest.approx(0.975)
+    assert by_class.per_class
+    assert "of each class" in by_class.reason
+    assert (by_class.earliness, by_class.loss) == (1, 0)
+    paired = build.read("fixed_hour", build.trained)
+    assert (len(paired), paired["fixed_hours"].nunique()) == (40, 1)
+
+
+WARNINGS = {
+    "no valid value of spo2 ": lambda s, e: (s, e[e["variable"] != "spo2"]),
+    "no valid value of age, sex ": lambda s, e: (s.drop(columns=["age", "sex"]), e),
+    "spo2 is far from": lambda s, e: (
+        s,
+        e.assign(value=e["value"].mask(e["variable"] == "spo2", 0.9)),
+    ),
+    "heart_rate is far from": double_heart_rates,
+    "heart_rate are out of its plausible range": lambda s, e: (s, e.assign(value=60 * e["value"])),
+    "sex is none of those": lambda s, e: (s.assign(sex="2"), e),
+    "of unknown stays, which are not used: 8.": lambda s, e: (s[1:], e),
+    "left out: 2 younger than 16.": lambda s, e: (s.assign(age=s["age"].mask(s.index < 2, 9)), e),
+}
+
+
+@pytest.mark.parametrize(("warning", "change"), WARNINGS.items(), ids=list(WARNINGS))
+def test_a_doubtful_source_is_warned_about(predict, warning, change):
+    warnings = " ".join(predict(change).warnings)
+    assert warning in warnings
+    assert str(FIRST_ID) not in warnings
+
+
+def test_a_synthetic_model_says_so(predict, model):
+    table, [warning] = predict(model=replace(model, is_synthetic=True))
+    assert "trained on synthetic data" in warning
+    assert table.attrs["synthetic"]
+
+
+def test_a_wards_model_reads_mimic(model, small_source, workspace):
+    table, warnings = predict_with(model, str(small_source), workspace, unwatched)
+    assert table.groupby("stay_id")["halted"].any().all()
+    assert table["risk"].nunique() > 100
+    assert "The source is synthetic." in warnings
+
+
+REFUSALS = {
+    "repeat a stay's id: 1": lambda s, e: (pd.concat([s, s[:1]]), e),
+    "without an id: 1": lambda s, e: (s.assign(stay_id=s["stay_id"].mask(s.index == 0)), e),
+    "no stay to predict for.* 400 younger": lambda s, e: (s.assign(age=3), e),
+}
+
+
+@pytest.mark.parametrize(("refusal", "change"), REFUSALS.items(), ids=list(REFUSALS))
+def test_stays_that_cannot_be_told_apart_or_used_are_refused(predict, refusal, change):
+    with pytest.raises(UserError, match=refusal):
+        predict(change)
+
+
+def test_a_newer_or_damaged_model_is_refused(build, tmp_path):
+    path = tmp_path / "model.safetensors"
+    save_file({}, path, {"format": "99"})
+    with pytest.raises(UserError, match=r"format 99.*Upgrade"):
+        DeployedModel.load(path)
+    save_file({}, path, {"format": "1", "facts": json.dumps({"family": "os.system"})})
+    with pytest.raises(UserError, match="damaged"):
+        DeployedModel.load(path)
+    stored = (build.trained / "model.safetensors").read_bytes()
+    assert build.study.source.encode() not in stored
+    path.write_bytes(stored[:-9])
+    with pytest.raises(UserError, match="damaged"):
+        DeployedModel.load(path)
+
+
+def test_files_keep_the_table_and_a_formula_stays_text(predict, tmp_path):
+    def named(*tables):
+        return [
+            t.assign(stay_id=t["stay_id"].astype(str).replace(str(FIRST_ID), "=1+1"))
+            for t in tables
+        ]
+
+    table = predict(named).table
+    for name in "out.parquet", "out.CSV":
+        write_predictions(table, tmp_path / "new" / name)
+        check_output(tmp_path / "new" / name, str(tmp_path / "new"))  # It may be written again.
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "new/out.parquet"), table)
+    read = pd.read_csv(tmp_path / "new/out.CSV", dtype={"label": "Int64"})
+    assert set(read["stay_id"]) - set(table["stay_id"]) == {"'=1+1"}
+    pd.testing.assert_frame_equal(read.iloc[:, 1:], table.iloc[:, 1:])
+
+
+@pytest.mark.parametrize(
+    "name", ["out.xlsx", "ward/stays.csv", "ward/Events.parquet", "ward/notes.csv", "linked.csv"]
+)
+def test_an_unknown_ending_or_a_sources_file_is_refused(tmp_path, name):
+    source = write_ward(tmp_path / "ward", 2)
+    (source / "notes.csv").write_text("a,b\n")
+    (source / "events.csv").rename(tmp_path / "linked.csv")
+    (source / "events.csv").symlink_to(tmp_path / "linked.csv")
+    with pytest.raises(UserError, match=r"ends in \.parquet or \.csv|the source's tables"):
+        check_output(tmp_path / name, str(source))
