@@ -5,7 +5,7 @@ A table or column may be marked with the one need that requires it:
     training     any study, but not a prediction
     clinical     the clinical protocol
     labs         a variable from the laboratory
-    deaths, cultures, resistance     a task's label
+    deaths, discharges, cultures, resistance     a task's label
     nothing      it is used if it is there
 """
 
@@ -84,7 +84,7 @@ _ADMISSIONS = Table(
     "admissions",
     {"hadm_id": INTEGER, "subject_id": INTEGER, "admittime": TIME, "dischtime": TIME,
      "deathtime": TIME, "hospital_expire_flag": FLAG},
-    optional={"dischtime": "training", "deathtime": "training", "hospital_expire_flag": "deaths"},
+    optional={"dischtime": "discharges", "deathtime": "training", "hospital_expire_flag": "deaths"},
 )
 _STAY = {"hadm_id": INTEGER, "subject_id": INTEGER, "intime": TIME, "outtime": TIME,
          "first_careunit": TEXT}

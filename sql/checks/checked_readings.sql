@@ -1,15 +1,22 @@
 -- One row per variable, with the counts that validation checks.
--- The readings are too many to fetch, so they are counted where they lie.
+-- The readings are too many to fetch, or to join one by one, so they are tallied first.
+WITH tallies AS (
+    SELECT admission_id, variable, dropped_because, COUNT(*) AS n, COUNT(known_at) AS n_timed
+    FROM judged_readings
+    GROUP BY admission_id, variable, dropped_because
+)
+
 SELECT
-    reading.variable,
-    COUNT(*) AS n_rows,
-    COUNT(*) - COUNT(reading.admission_id) AS n_without_admission,
-    COUNT(reading.admission_id) - COUNT(admission.admission_id) AS n_of_unknown_admission,
-    COUNT(*) - COUNT(reading.known_at) AS n_without_time,
-    COUNT(*) FILTER (WHERE reading.dropped_because = 'marked as an error') AS n_marked_as_error,
-    COUNT(*) FILTER (WHERE reading.dropped_because = 'no number') AS n_without_number,
-    COUNT(*) FILTER (WHERE reading.dropped_because = 'out of range') AS n_out_of_range
-FROM judged_readings AS reading
+    tally.variable,
+    CAST(SUM(n) AS BIGINT) AS n_rows,
+    CAST(SUM(IF(tally.admission_id IS NULL, n, 0)) AS BIGINT) AS n_without_admission,
+    CAST(SUM(IF(tally.admission_id IS NOT NULL AND admission.admission_id IS NULL, n, 0)) AS BIGINT)
+        AS n_of_unknown_admission,
+    CAST(SUM(n - n_timed) AS BIGINT) AS n_without_time,
+    CAST(SUM(IF(dropped_because = 'marked as an error', n, 0)) AS BIGINT) AS n_marked_as_error,
+    CAST(SUM(IF(dropped_because = 'no number', n, 0)) AS BIGINT) AS n_without_number,
+    CAST(SUM(IF(dropped_because = 'out of range', n, 0)) AS BIGINT) AS n_out_of_range
+FROM tallies AS tally
 LEFT JOIN (SELECT DISTINCT admission_id FROM admissions) AS admission
-    ON admission.admission_id = reading.admission_id
-GROUP BY reading.variable
+    ON admission.admission_id = tally.admission_id
+GROUP BY tally.variable
