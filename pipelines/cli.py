@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 from pipelines.address import given_source
 from pipelines.errors import UserError, explain
-from pipelines.study import MAX_HOURS
+from pipelines.study import MAX_HOURS, SETTINGS, DateOrder, DecimalMark
 from pipelines.terminal import TerminalDisplay, err, out, show_versions
 from pipelines.versions.registry import Registry
 from pipelines.workspace import DEFAULT_ROOT, ROOT_VARIABLE, Workspace
@@ -20,6 +20,7 @@ app = typer.Typer(
     help="How early in an ICU stay can an outcome be called, and at what price in accuracy?",
     no_args_is_help=True,
     add_completion=False,
+    rich_markup_mode=None,
     pretty_exceptions_enable=False,  # Its tracebacks can show variables, which hold patient data.
 )
 
@@ -28,18 +29,19 @@ Root = Annotated[
     Option("--workspace", envvar=ROOT_VARIABLE, help="The folder for studies and their results."),
 ]
 Schema = Annotated[str | None, Option(help="MIMIC's schema, in a database that has several.")]
+Order = Annotated[DateOrder | None, Option(help="Settles dates such as 01/02/2024.")]
+Mark = Annotated[DecimalMark | None, Option(help="Settles numbers such as 1,234.")]
 _SOURCES = "A folder of MIMIC, Challenge 2012 or your own tables, or a postgresql:// URL."
 
 
 @app.command("extract", help="Build and validate the cohort and its series, and train nothing.")
-@app.command("run", help="Go from the source to four trained models and a report.")
+@app.command("run", help="Go from the source to trained models and a report.")
 def run(
     context: typer.Context,
     source: Annotated[
         str | None,
         Option(help=f"{_SOURCES} A new study without one runs on synthetic data."),
     ] = None,
-    schema: Schema = None,
     task: Annotated[
         str | None,
         Option(help="mortality, mrsa, or a 0/1 column of your own stays. Without it, all run."),
@@ -64,22 +66,57 @@ def run(
     quick: Annotated[bool, Option("--quick", help="Train few settings, briefly.")] = False,
     force: Annotated[bool, Option("--force", help="Redo every step, even if up to date.")] = False,
     root: Root = Path(DEFAULT_ROOT),
+    schema: Schema = None,
+    date_order: Order = None,
+    decimal_mark: Mark = None,
     engine: Annotated[str | None, Option(help="duckdb or spark.", show_default="duckdb")] = None,
     spark_master: Annotated[
         str | None, Option(help="A cluster, such as spark://HOST:7077.", show_default="local")
     ] = None,
 ) -> None:
     with _plain_errors(), given_source(source) as address:
-        settings = {"source": address, "schema": schema, "task": task, "protocol": protocol}
-        settings |= {"engine": engine, "spark_master": spark_master}
-        more = {"hours": hours, "repeats": repeats, "seed": seed}
-        flags = {name: value for name, value in (settings | more).items() if value is not None}
+        given = context.params | {"source": address}
+        flags = {name: given[name] for name in SETTINGS if given.get(name) is not None}
         workspace = Workspace.open(root)
         from pipelines.commands import run_studies
 
         train = context.info_name == "run"
         if not run_studies(workspace, study, flags, train=train, is_quick=quick, is_forced=force):
             raise typer.Exit(1)
+
+
+@app.command()
+def predict(
+    study: Annotated[str, Argument(help="The study's name.")],
+    source: Annotated[str, Option(help=f"{_SOURCES} It needs no outcomes.")],
+    output: Annotated[Path, Option(help="A .parquet or .csv file to write.")],
+    version: Annotated[
+        int | None, Option(help="The model to use.", show_default="the current one")
+    ] = None,
+    root: Root = Path(DEFAULT_ROOT),
+    schema: Schema = None,
+    date_order: Order = None,
+    decimal_mark: Mark = None,
+) -> None:
+    """Give each new stay its risk by the hour, and its call."""
+    with _plain_errors(), given_source(source) as address:
+        workspace = Workspace.existing(root)
+        from pipelines.prediction import predict_for_study
+        from pipelines.prediction_file import check_output, write_predictions
+
+        check_output(output, str(address))
+        spelling = {"date_order": date_order, "decimal_mark": decimal_mark}
+        reading = {"source": address, "schema": schema, **spelling}
+        with TerminalDisplay().step("Predict") as progress:
+            table, warnings = predict_for_study(workspace, study, version, reading, progress)
+            write_predictions(table, output)
+    for warning in warnings:
+        err.print(f"Warning: {warning}", style="yellow")
+    calls = table.groupby("stay_id")["label"].last()
+    out.print(
+        f"{len(calls):,} stays: {calls.eq(1).sum():,} called positive, {calls.eq(0).sum():,} "
+        f"negative and {calls.isna().sum():,} still waiting. Written to {output}"
+    )
 
 
 @app.command()

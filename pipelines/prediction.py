@@ -1,5 +1,6 @@
 """Hourly risks and calls for the stays of any source, with no outcomes needed."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,10 @@ from pipelines.errors import UserError
 from pipelines.progress import Progress, portion
 from pipelines.querying import run_queries
 from pipelines.sources.recognition import open_source
-from pipelines.study import DateOrder, DecimalMark
+from pipelines.study import DateOrder, DecimalMark, parse_study
 from pipelines.training.deployed import DeployedModel
 from pipelines.validation import new_stays
+from pipelines.versions.registry import Registry
 from pipelines.workspace import Workspace
 
 _QUERIES = ("cohort", "hourly_means", "checked_stays", "checked_readings")
@@ -23,6 +25,30 @@ class Prediction(NamedTuple):
     table: pd.DataFrame
     """`stay_id, hour, risk, halted, label`: a row per stay and hour followed so far."""
     warnings: list[str]
+
+
+def predict_for_study(
+    workspace: Workspace,
+    name: str,
+    version: int | None,
+    reading: Mapping[str, str | None],
+    progress: Progress,
+) -> Prediction:
+    """`reading` has the source and how to read it. A spelling that it leaves open is the study's."""
+    model = DeployedModel.load(Registry.of_trained(workspace, name).model_file(version))
+    stored = workspace.stored_settings().get(name, {})
+    settings = {key: stored[key] for key in ("date_order", "decimal_mark") if key in stored}
+    settings |= {key: value for key, value in reading.items() if value is not None}
+    given = parse_study(name, {**settings, "task": model.study.task})
+    return predict_with(
+        model,
+        given.source,
+        workspace,
+        progress,
+        schema=given.database_schema,
+        date_order=given.date_order,
+        decimal_mark=given.decimal_mark,
+    )
 
 
 def predict_with(
@@ -40,6 +66,7 @@ def predict_with(
         update={
             "source": source,
             "database_schema": schema,
+            "engine": "duckdb",
             "date_order": date_order,
             "decimal_mark": decimal_mark,
             "variables": model.preparation.variables,

@@ -117,6 +117,9 @@ class Study(BaseModel):
         return [each for each in VARIABLES.values() if each.name in {*VITAL_SIGNS, *names}]
 
 
+SETTINGS = [field.alias or name for name, field in Study.model_fields.items()]
+
+
 def checked_name(name: str) -> str:
     """A study's name becomes a folder and a Dagster partition, so it is kept plain."""
     if not re.fullmatch(r"\w([\w.-]{0,78}\w)?", name):

@@ -24,10 +24,7 @@ _UNWRITTEN = {"expectations"}
 _NEW_STUDIES_FILE = f"""\
 # Earlyward's studies. Edit freely: the command line and the Dagster UI both read this file.
 # A flag given to `earlyward run` or `earlyward extract` is saved here.
-# Settings that a study may add:
-#   variables = ["heart_rate", "spo2"]   in place of the five most frequent vital signs
-#   date_order = "day-first"             or "month-first", for dates such as 01/02/2130
-#   decimal_mark = ","                   or ".", for numbers such as 1,234
+# docs/studies.md lists every setting.
 format = {FORMAT}
 """
 

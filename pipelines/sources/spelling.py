@@ -82,7 +82,7 @@ class Spelling:
             _refuse(
                 _matches(cells, r"^[+-]?\d*[.,][\d.,]+$"),
                 "has a mark that could be a decimal point or a thousands separator. "
-                'Set decimal_mark = "." or "," for this study in studies.toml',
+                'Give --decimal-mark "." or ",", or set decimal_mark in studies.toml',
             )
         mark = self.decimal_mark or "."
         grouping = f"[{',' if mark == '.' else '.'}' \u00a0\u202f]"
@@ -105,7 +105,7 @@ class Spelling:
             _refuse(
                 _matches(cells, _NUMERIC_DATE),
                 "has a date whose day and month could be either way round. "
-                'Set date_order = "day-first" or "month-first" for this study in studies.toml',
+                "Give --date-order day-first or month-first, or set date_order in studies.toml",
             )
         # Dates are left with spaces between their parts, so that few formats cover them all.
         cells = pc.replace_substring_regex(

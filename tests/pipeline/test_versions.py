@@ -8,6 +8,7 @@ import pytest
 from hospital import earlyward
 from ward import BRIEF, double_heart_rates, write_ward
 
+from pipelines.api import predict
 from pipelines.publication import PUBLIC_FILES
 from pipelines.versions.registry import Registry
 from pipelines.workspace import Workspace
@@ -80,6 +81,24 @@ def test_more_stays_give_a_version_that_is_compared_on_unseen_patients(ward):
     assert "up to date" in ward.run()
     assert "Choose from 1, 2" in ward.command("models", "ward", "promote", 7, exit_code=1)
     assert "Version 2 · current" in ward.command("models", "ward", "promote", 2)
+
+
+def test_predict_uses_the_current_version_unless_told_otherwise(ward, tmp_path):
+    def risks(*flags):
+        output = tmp_path / "calls.csv"
+        said = ward.command("predict", "ward", "--source", new, "--output", output, *flags)
+        assert "6 stays: 2 called positive, 4 negative" in said
+        return pd.read_csv(output)["risk"].tolist()
+
+    new = write_ward(
+        tmp_path / "new", 6, lambda stays, events: (stays.drop(columns="sepsis"), events)
+    )
+    first = risks()
+    write_ward(ward.source, 260)
+    ward.run()
+    assert risks("--version", 1) == first != risks()
+    table = predict("ward", new, workspace=ward.workspace.root)
+    assert table["risk"].tolist() == pytest.approx(risks())
 
 
 def test_a_worse_model_is_kept_and_not_promoted(ward):

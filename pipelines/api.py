@@ -1,0 +1,44 @@
+"""Earlyward from Python."""
+
+import warnings
+from pathlib import Path
+
+import pandas as pd
+
+from pipelines.address import given_source
+from pipelines.errors import UserError
+from pipelines.prediction import predict_for_study
+from pipelines.progress import unwatched
+from pipelines.study import DateOrder, DecimalMark
+from pipelines.workspace import Workspace, default_root
+
+__all__ = ["UserError", "predict"]
+
+
+def predict(
+    study: str,
+    source: str | Path,
+    *,
+    workspace: str | Path | None = None,
+    version: int | None = None,
+    schema: str | None = None,
+    date_order: DateOrder | None = None,
+    decimal_mark: DecimalMark | None = None,
+) -> pd.DataFrame:
+    """`stay_id, hour, risk, halted, label` for each stay and hour, as `earlyward predict` writes.
+
+    It uses the study's current model, unless `version` names another. What the command would warn
+    of is a `UserWarning`, and what it would refuse is a `UserError`.
+    """
+    opened = Workspace.existing(Path(workspace or default_root()))
+    with given_source(str(source)) as address:
+        reading = {
+            "source": address,
+            "schema": schema,
+            "date_order": date_order,
+            "decimal_mark": decimal_mark,
+        }
+        table, notes = predict_for_study(opened, study, version, reading, unwatched)
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
+    return table
