@@ -15,7 +15,7 @@ from earliest_model import (
     LstmRiskClassifier,
     OptimalStoppingClassifier,
 )
-from pipelines.training.calibration import calibrated, fit_weights
+from pipelines.training.calibration import calibrated, fit_weights, sharpened
 from pipelines.training.summaries import summarise_prefixes
 from pipelines.training.tabular import AdditiveModel, BoostedTrees, as_columns
 
@@ -23,6 +23,7 @@ Member = LstmRiskClassifier | BoostedTrees | AdditiveModel
 State = dict[str, np.ndarray]
 
 _PREFIXES_AT_ONCE = 50_000
+_STAYS_TO_JUDGE_NOISE = 500
 _SURE = 1e-9
 
 
@@ -59,7 +60,7 @@ class RiskModel(BaseEstimator):
     def new_member(self, part: str, seed: int = 0) -> Member:
         if part == "lstm":
             return LstmRiskClassifier(
-                weight_decay=3,
+                weight_decay=1,
                 hidden_size=16,
                 epochs=self.risk_epochs,
                 learning_rate=0.005,
@@ -76,8 +77,11 @@ class RiskModel(BaseEstimator):
         log_odds = np.empty((*inputs.shape[:2], len(self.parts)))
         for fold in np.unique(fold_of):
             log_odds[fold_of == fold] = self._log_odds(inputs[fold_of == fold], [fold])
-        self._weights = fit_weights(log_odds, labels)
-        risks = calibrated(log_odds, self._weights)
+        weights = fit_weights(log_odds, labels)
+        some = np.s_[:: 1 + len(labels) // _STAYS_TO_JUDGE_NOISE]
+        members = [self._log_odds(inputs[some], [fold]) for fold in np.unique(fold_of)]
+        self._weights = sharpened(weights, np.stack(members), fold_of[some])
+        risks = calibrated(log_odds, weights)
         is_wrong = (risks > self._prevalence) != labels[:, None]
         self.errors_ = np.mean([is_wrong[labels == label].mean(axis=0) for label in (0, 1)], axis=0)
         self._rules = {"optimal": self._optimal().fit(risks, labels).state_dict()}

@@ -29,7 +29,7 @@ class Training(BaseModel):
     calchas_stays: int | None = Field(default=None, ge=1)
     """The most stays of each class that CALCHAS is given. None is all."""
     folds: int = Field(default=5, ge=2, le=20)
-    risk_epochs: int = Field(default=10, ge=1, le=10_000)
+    risk_epochs: int = Field(default=40, ge=1, le=10_000)
     trees: int = Field(default=500, ge=1, le=10_000)
     time_cost: Cost = 0.1
     """An operating point has the least class-balanced error + time_cost × earliness."""
@@ -47,7 +47,7 @@ class Training(BaseModel):
                 "lstm_fh_hours": self.lstm_fh_hours and min(self.lstm_fh_hours, 3),
                 "calchas_stays": self.calchas_stays and min(self.calchas_stays, 60),
                 "folds": min(self.folds, 3),
-                "risk_epochs": min(self.risk_epochs, 2),
+                "risk_epochs": min(math.ceil(self.risk_epochs / 5), 4),
                 "trees": min(self.trees, 100),
             }
         )
@@ -59,5 +59,6 @@ CLINICAL_TRAINING = {
     "lambdas": [0.0, 0.01, 0.025, 0.07, 0.15],
     "lstm_fh_hours": 10,
     "calchas_stays": 1500,
+    "risk_epochs": 10,
 }
 """The defaults that differ under the clinical protocol, which has far more stays and variables."""

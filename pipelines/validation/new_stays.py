@@ -62,10 +62,7 @@ def unlike_training(
     n_known = (~np.isnan(by_stay)).sum(axis=0)
     # A column that training never saw either has quantiles of 0, and no effect.
     is_trained = preparation.quantiles.any(axis=0)
-    absent = [
-        name for name, *is_so in zip(names, is_trained, n_known == 0, strict=True) if all(is_so)
-    ]
-    if absent:
+    if absent := np.array(names)[is_trained & (n_known == 0)].tolist():
         listed = ", ".join(dict.fromkeys(name.partition("=")[0] for name in absent))
         yield (
             f"The source has no valid value of {listed} in the window. The model was trained with "

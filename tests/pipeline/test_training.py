@@ -19,7 +19,7 @@ from pipelines.errors import UserError
 from pipelines.evaluation.held_out import evaluate
 from pipelines.progress import unwatched
 from pipelines.study import Study
-from pipelines.training.calibration import calibrated, fit_weights
+from pipelines.training.calibration import calibrated, fit_weights, sharpened
 from pipelines.training.cross_fitting import draw_folds
 from pipelines.training.families import FAMILIES, lend_members
 from pipelines.training.fitting import fit_candidates
@@ -144,6 +144,16 @@ def test_calibration_undoes_overconfidence_and_never_inverts_a_part():
     weights = fit_weights(parts, labels)
     assert (weights >= 0)[:, 1:].all()
     assert np.abs(calibrated(parts, weights) - expit(truth)[:, None]).mean() < 0.01
+
+
+def test_weights_fitted_on_noisy_members_are_sharpened_for_their_mean():
+    rng = np.random.default_rng(0)
+    members = rng.normal(-2, 1.5, 50_000) + rng.normal(0, 0.7, (5, 50_000))
+    labels, folds = rng.random(50_000) < expit(members.mean(axis=0)), np.arange(50_000) % 5
+    members = members[:, :, None, None]
+    weights = fit_weights(members[folds, np.arange(50_000)], labels)
+    assert weights[0, 1] < 0.87
+    assert sharpened(weights, members, folds)[0, 1] == pytest.approx(1, abs=0.07)
 
 
 def test_folds_keep_a_patient_whole_and_share_out_the_rare_class():
