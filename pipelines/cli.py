@@ -34,7 +34,7 @@ Mark = Annotated[DecimalMark | None, Option(help="Settles numbers such as 1,234.
 _SOURCES = "A folder of MIMIC, Challenge 2012 or your own tables, or a postgresql:// URL."
 
 
-@app.command("extract", help="Build and validate the cohort and its series, and train nothing.")
+@app.command("extract", help="Build and validate the cohort, and train nothing.")
 @app.command("run", help="Go from the source to trained models and a report.")
 def run(
     context: typer.Context,
@@ -130,7 +130,7 @@ def models(
     keep: Annotated[int, Option(min=1, help="How many of the newest to spare when pruning.")] = 5,
     root: Root = Path(DEFAULT_ROOT),
 ) -> None:
-    """List a study's model versions, and choose the one that predicts."""
+    """List, promote, roll back or prune a study's models."""
     with _plain_errors():
         registry = Registry.of_trained(Workspace.existing(root), study)
         if (action == "promote") != (version is not None):
@@ -197,7 +197,7 @@ def reproduce(
     quick: Annotated[bool, Option("--quick", help="Run few repeats, briefly.")] = False,
     root: Root = Path(DEFAULT_ROOT),
 ) -> None:
-    """Run a paper's own experiments, and judge its claims in a report."""
+    """Run a paper's experiments, and judge its claims."""
     with _plain_errors():
         if data and paper == "calchas":
             raise UserError("The CALCHAS paper's data are generated. Leave out --data.")

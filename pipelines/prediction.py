@@ -34,7 +34,7 @@ def predict_for_study(
     reading: Mapping[str, str | None],
     progress: Progress,
 ) -> Prediction:
-    """`reading` has the source and how to read it. A spelling that it leaves open is the study's."""
+    """`reading` is the source and how to read it. A spelling left open is the study's."""
     model = DeployedModel.load(Registry.of_trained(workspace, name).model_file(version))
     stored = workspace.stored_settings().get(name, {})
     settings = {key: stored[key] for key in ("date_order", "decimal_mark") if key in stored}

@@ -25,9 +25,6 @@ from pipelines.sources.parquet_file import InPlace
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-# Spark is given no pandas table. Great Expectations imports it too, wherever it is installed.
-warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
-
 _SETTINGS = {
     "spark.sql.session.timeZone": "UTC",  # Or daylight saving would move timestamps.
     "spark.sql.legacy.parquet.nanosAsLong": "true",
@@ -111,6 +108,7 @@ def _started(master: str, scratch: str) -> Iterator["SparkSession"]:
     from pyspark.java_gateway import launch_gateway
     from pyspark.sql import SparkSession
 
+    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")  # None is sent.
     logging.getLogger("SQLQueryContextLogger").disabled = True
     settings = {**_SETTINGS, "spark.sql.warehouse.dir": scratch}
     if master.startswith("local"):
