@@ -60,7 +60,7 @@ def run(
         int | None, Option(help=f"The window's length, up to {MAX_HOURS}.", show_default="10")
     ] = None,
     repeats: Annotated[
-        int | None, Option(help="How many times to split and train.", show_default="10")
+        int | None, Option(help="How many times to split and train.", show_default="10; clinical 5")
     ] = None,
     seed: Annotated[int | None, Option(help="Fixes splits and training.", show_default="0")] = None,
     quick: Annotated[bool, Option("--quick", help="Train few settings, briefly.")] = False,

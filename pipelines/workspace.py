@@ -19,8 +19,7 @@ FORMAT = 1
 ROOT_VARIABLE = "EARLYWARD_WORKSPACE"
 DEFAULT_ROOT = "earlyward-workspace"
 
-# Beside an empty list of expectations, TOML would refuse [[...]] tables.
-_UNWRITTEN = {"expectations"}
+_SPELT_OUT = {"source", "task", "protocol", "hours", "seed", "schedule", "timezone"}
 _NEW_STUDIES_FILE = f"""\
 # Earlyward's studies. Edit freely: the command line and the Dagster UI both read this file.
 # A flag given to `earlyward run` or `earlyward extract` is saved here.
@@ -85,7 +84,7 @@ class Workspace:
         return parse_study(name, stored[name])
 
     def save_study(self, name: str, changes: Mapping[str, Any]) -> None:
-        """Add a study with every setting spelt out, or change one, keeping the file's comments."""
+        """Add a study with its main settings spelt out, or change one, keeping the file's comments."""
         with FileLock(self.root / ".studies.lock"):
             document = self._read()
             studies = document.setdefault("studies", tomlkit.table(is_super_table=True))
@@ -93,9 +92,8 @@ class Workspace:
                 parse_study(name, {**studies[name].unwrap(), **changes})
                 studies[name].update(changes)
             else:
-                studies[name] = parse_study(name, changes).model_dump(
-                    exclude=_UNWRITTEN, exclude_none=True
-                )
+                main = parse_study(name, changes).model_dump(include=_SPELT_OUT)
+                studies[name] = {**main, **changes}
             write_text(self.studies_file, tomlkit.dumps(document))
 
     @contextmanager

@@ -13,6 +13,12 @@ from pathlib import Path
 import pytest
 from hospital import earlyward
 from playwright.sync_api import expect, sync_playwright
+from ward import BRIEF, double_heart_rates, write_ward
+
+from pipelines.api import predict
+from pipelines.freshness import UP_TO_DATE
+from pipelines.launch import open_instance
+from pipelines.versions.registry import Registry
 
 pytestmark = pytest.mark.slow
 
@@ -76,7 +82,7 @@ def test_a_command_line_run_shows_and_materialize_completes_a_study(
         page.goto("/locations/pipelines.definitions/jobs/run_study")
         page.get_by_role("button", name="Materialize all").click()
         page.get_by_role("button", name="All", exact=True).click()
-        page.get_by_test_id("launch-button").click()
+        page.get_by_role("dialog").get_by_role("button", name="Launch").click()
         expect(page.get_by_role("dialog")).to_have_count(0)
         page.goto("/runs")
         expect(page.get_by_text("Success", exact=True)).to_have_count(2, timeout=240_000)
@@ -93,3 +99,45 @@ def test_dagster_dev_in_the_checkout_offers_the_synthetic_studies(browser, tmp_p
             if page.get_by_text("mrsa-thesis").count():
                 break
         expect(page.get_by_text("mortality-thesis").first).to_be_visible()
+
+
+def test_a_schedule_switched_on_in_the_ui_retrains_skips_and_holds_back(
+    browser, workspace, tmp_path
+):
+    source = write_ward(tmp_path / "export")
+    settings = {"source": str(source), "task": "sepsis", "schedule": "* * * * *", **BRIEF}
+    workspace.save_study("ward", settings)
+    assert earlyward("run", "--study", "ward", "--workspace", workspace.root).exit_code == 0
+    registry, new_stays = Registry(workspace, "ward"), write_ward(tmp_path / "new", 5)
+
+    def wait_until(has_happened):
+        for _ in range(100):
+            assert len(predict("ward", new_stays, workspace=workspace.root)) == 5 * BRIEF["hours"]
+            if has_happened():
+                return
+            time.sleep(3)
+        pytest.fail("The daemon did not act in five minutes.")
+
+    def export(*arguments):
+        """Whole files, as a tick may fall at any moment."""
+        for path in sorted(write_ward(tmp_path / "draft", *arguments).iterdir(), reverse=True):
+            path.replace(source / path.name)
+
+    def was_skipped():
+        with open_instance(workspace, []) as instance:
+            return any(
+                tick.skip_reason == UP_TO_DATE
+                for state in instance.all_instigator_state()
+                for tick in instance.get_ticks(state.instigator_origin_id, state.selector_id)
+            )
+
+    export(260)
+    with serving(browser, [BIN / "earlyward", "ui", "--workspace", workspace.root]) as page:
+        page.goto("/locations/pipelines.definitions/schedules/retrain_ward")
+        page.locator("label:has(input[type=checkbox])").first.click()
+        wait_until(lambda: registry.read().current.number == 2)
+        wait_until(was_skipped)
+        export(260, double_heart_rates)
+        wait_until(lambda: len(registry.read().kept) == 3)
+    assert registry.read().current.number == 2
+    assert "another unit" in registry.read().kept[-1].standing
