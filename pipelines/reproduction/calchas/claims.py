@@ -1,8 +1,6 @@
 """The paper's claims and this project's targets, each judged by the runs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
 
 import pandas as pd
 from scipy.stats import PermutationMethod, mannwhitneyu
@@ -16,18 +14,10 @@ from pipelines.reproduction.calchas.experiments import (
     TUNED_LOGISTIC,
     VARIANCES,
 )
-
-Verdict = Literal["holds", "unclear", "fails"]
+from pipelines.reproduction.claim import Claim, Judgement, verdict_of
 
 SIGNIFICANCE = 0.05
 _NEAR = 0.02  # how far a replicated accuracy may lie from a published one
-
-
-@dataclass(frozen=True)
-class Claim:
-    text: str
-    verdict: Verdict
-    evidence: str
 
 
 class Accuracies:
@@ -43,15 +33,15 @@ class Accuracies:
         samples = (self._runs.loc[name, variance] for name in (method, rival))
         return float(mannwhitneyu(*samples, method=PermutationMethod()).pvalue)
 
-    def at_least(self, method: str, variance: float, target: float) -> tuple[Verdict, str]:
+    def at_least(self, method: str, variance: float, target: float) -> Judgement:
         mean = self.mean[variance][method]
-        return _verdict(mean >= target), f"{mean:.1%}"
+        return verdict_of(mean >= target), f"{mean:.1%}"
 
-    def near(self, method: str, variance: float, target: float) -> tuple[Verdict, str]:
+    def near(self, method: str, variance: float, target: float) -> Judgement:
         mean = self.mean[variance][method]
-        return _verdict(abs(mean - target) <= _NEAR), f"{mean:.1%}"
+        return verdict_of(abs(mean - target) <= _NEAR), f"{mean:.1%}"
 
-    def beats(self, method: str, rival: str, variances: Sequence[float]) -> tuple[Verdict, str]:
+    def beats(self, method: str, rival: str, variances: Sequence[float]) -> Judgement:
         """Unclear if it is ahead everywhere, but not significantly so."""
         verdict, evidence = self.keeps_up(method, [rival], variances)
         p = max(self.p_value(method, rival, variance) for variance in variances)
@@ -65,14 +55,14 @@ class Accuracies:
         rivals: list[str],
         variances: Sequence[float] = VARIANCES,
         allowance: float = 0.0,
-    ) -> tuple[Verdict, str]:
+    ) -> Judgement:
         means = self.mean[list(variances)]
         leads = means.loc[method] - means.loc[rivals].max()
         least = float(leads.to_numpy().min())
         evidence = f"{100 * abs(least):.1f} points {'behind' if least < 0 else 'ahead'}"
         if len(variances) > 1:
             evidence += f" at worst (σ²={leads.idxmin():g})"
-        return _verdict(least >= -allowance), evidence
+        return verdict_of(least >= -allowance), evidence
 
 
 def paper_claims(runs: Accuracies) -> list[Claim]:
@@ -106,11 +96,7 @@ def variation_claims(runs: Accuracies, novelty: pd.DataFrame) -> list[Claim]:
         ),
         Claim(
             "Novelty finds each unseen class with an AUROC of at least 0.6.",
-            _verdict(least >= 0.6),
+            verdict_of(least >= 0.6),
             f"{least:.3f} at worst",
         ),
     ]
-
-
-def _verdict(holds: bool) -> Verdict:
-    return "holds" if holds else "fails"

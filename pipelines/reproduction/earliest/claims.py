@@ -1,68 +1,59 @@
 """The claims of the thesis's section 4.4, each judged from the scores by a stated rule."""
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from pipelines.reproduction.claim import Claim, Judgement, verdict_of
 from pipelines.reproduction.earliest.results import Results
 from pipelines.reproduction.earliest.simple_signal import N_STEPS
 from pipelines.reproduction.earliest.sweeps import THESIS_LAMBDA
 
-Verdict = Literal["holds", "partly holds", "fails", "not tested"]
-
 THESIS_DATASET = "ItalyPowerDemand"
-
-
-class Claim(NamedTuple):
-    text: str
-    rule: str
-    verdict: Verdict
-    evidence: str
 
 
 def judge(signals: Mapping[str, Results], archive: Results | None) -> list[Claim]:
     uniform, errors = signals["uniform"], halting_errors(signals)
-    untested: tuple[Verdict, str] = "not tested", f"Needs the {THESIS_DATASET} files."
+    untested: Judgement = "not tested", f"Needs the {THESIS_DATASET} files."
     italy = archive.leads() if archive and archive.name == THESIS_DATASET else None
     return [
         Claim(
             "On SimpleSignal, EARLIEST beats both baselines at nearly all halting points.",
-            "Significantly ahead at 80% of the λ that halt over half a step from both ends.",
             *_is_ahead(_away_from_the_ends(uniform.leads()), share=0.8),
+            rule="Significantly ahead at 80% of the λ that halt over half a step from both ends.",
         ),
         Claim(
             "λ moves halting smoothly over all steps.",
-            "From the last two steps to the first two, with no jump of over three steps.",
             *_is_steered(N_STEPS * uniform.curve("earliest")["earliness"]),
+            rule="From the last two steps to the first two, with no jump of over three steps.",
         ),
         Claim(
             f"At λ = {THESIS_LAMBDA}, it halts at the signal, whatever their distribution.",
-            "An RMSE of at most one step on all four.",
-            _verdict(errors["earliest"] <= 1),
+            verdict_of(*(errors["earliest"] <= 1)),
             f"RMSE from {errors['earliest'].min():.2f} to {errors['earliest'].max():.2f} steps.",
+            rule="An RMSE of at most one step on all four.",
         ),
         Claim(
             "It halts far closer to the signal than the baselines do.",
-            "At most half the RMSE of the best fixed step on all four.",
-            _verdict(errors["earliest"] <= errors["fixed"] / 2),
+            verdict_of(*(errors["earliest"] <= errors["fixed"] / 2)),
             f"A fixed step has {errors['fixed'].min():.2f} to {errors['fixed'].max():.2f}.",
+            rule="At most half the RMSE of the best fixed step on all four.",
         ),
         Claim(
             "The RMSE is poor at both low and high λ, and better in between.",
-            "At each end of the range it is a step or more above its least.",
             *_has_a_valley(uniform.curve("earliest")["rmse"]),
+            rule="At each end of the range it is a step or more above its least.",
         ),
         Claim(
             f"On {THESIS_DATASET}, it beats both baselines at many settings.",
-            "Significantly ahead at a third of the λ.",
             *(untested if italy is None else _is_ahead(italy, share=1 / 3)),
+            rule="Significantly ahead at a third of the λ.",
         ),
         Claim(
             "There, it at least keeps the baselines' accuracy at every setting.",
-            "Significantly behind at no λ; partly, if on average over a point behind at one.",
             *(untested if italy is None else _keeps_up(italy)),
+            rule="Significantly behind at no λ; partly, if on average over a point behind at one.",
         ),
     ]
 
@@ -76,27 +67,23 @@ def halting_errors(signals: Mapping[str, Results]) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index", columns=["earliest", "fixed"])
 
 
-def _verdict(conditions: pd.Series | list[bool]) -> Verdict:
-    return "holds" if all(conditions) else "partly holds" if any(conditions) else "fails"
-
-
 def _away_from_the_ends(leads: pd.DataFrame) -> pd.DataFrame:
     """At the first or the last step, no rule can differ from a fixed one."""
     return leads[(N_STEPS * leads["earliness"]).between(1.5, N_STEPS - 0.5)]
 
 
-def _is_ahead(leads: pd.DataFrame, share: float) -> tuple[Verdict, str]:
+def _is_ahead(leads: pd.DataFrame, share: float) -> Judgement:
     if leads.empty:
         return "not tested", "Every λ halted at the first or the last step."
     n_ahead = (leads["low"] > 0).sum()
     return (
-        _verdict([n_ahead >= share * len(leads), n_ahead > 0]),
+        verdict_of(n_ahead >= share * len(leads), n_ahead > 0),
         f"Ahead at {n_ahead} of {len(leads)}. Its lead runs from "
         f"{100 * leads['lead'].min():+.1f} to {100 * leads['lead'].max():+.1f} points.",
     )
 
 
-def _keeps_up(leads: pd.DataFrame) -> tuple[Verdict, str]:
+def _keeps_up(leads: pd.DataFrame) -> Judgement:
     n_behind = (leads["high"] < 0).sum()
     return (
         "fails" if n_behind else "holds" if leads["lead"].min() >= -0.01 else "partly holds",
@@ -105,19 +92,19 @@ def _keeps_up(leads: pd.DataFrame) -> tuple[Verdict, str]:
     )
 
 
-def _is_steered(steps: pd.Series) -> tuple[Verdict, str]:
+def _is_steered(steps: pd.Series) -> Judgement:
     first, last, moves = steps.iloc[0], steps.iloc[-1], np.abs(np.diff(steps))
     covers = first >= N_STEPS - 1 and last <= 2
     return (
-        _verdict([covers, covers and moves.max() <= 3]),
+        verdict_of(covers, covers and moves.max() <= 3),
         f"From step {first:.1f} to step {last:.1f}. The largest move is {moves.max():.1f} steps.",
     )
 
 
-def _has_a_valley(rmse: pd.Series) -> tuple[Verdict, str]:
+def _has_a_valley(rmse: pd.Series) -> Judgement:
     ends = rmse.iloc[[0, -1]]
     return (
-        _verdict(ends >= rmse.min() + 1),
+        verdict_of(*(ends >= rmse.min() + 1)),
         f"{ends.iloc[0]:.2f} and {ends.iloc[1]:.2f} at the ends, and {rmse.min():.2f} at "
         f"λ = {rmse.idxmin():g}.",
     )
