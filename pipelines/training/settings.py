@@ -1,6 +1,5 @@
 """How a study's models are trained. It loads no heavy library, since every command reads it."""
 
-import math
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -42,12 +41,12 @@ class Training(BaseModel):
         lambdas = sorted(self.lambdas)
         return self.model_copy(
             update={
-                "epochs": min(math.ceil(self.epochs / 5), 10),
+                "epochs": min(max(self.epochs // 5, 1), 10),
                 "lambdas": sorted({lambdas[0], lambdas[len(lambdas) // 2], lambdas[-1]}),
                 "lstm_fh_hours": self.lstm_fh_hours and min(self.lstm_fh_hours, 3),
                 "calchas_stays": self.calchas_stays and min(self.calchas_stays, 60),
-                "folds": min(self.folds, 3),
-                "risk_epochs": min(math.ceil(self.risk_epochs / 5), 4),
+                "folds": 2,
+                "risk_epochs": min(max(self.risk_epochs // 10, 1), 4),
                 "trees": min(self.trees, 100),
             }
         )
