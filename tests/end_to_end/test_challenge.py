@@ -1,0 +1,20 @@
+"""The clinical protocol on real stays: trained on set a of Challenge 2012, and judged on set b."""
+
+import runpy
+
+import pytest
+
+from pipelines.files import bundled
+
+pytestmark = pytest.mark.slow
+
+
+def test_a_default_model_is_accurate_and_calibrated_on_set_b(open_data, tmp_path):
+    measure = runpy.run_path(bundled("benchmarks/challenge.py"))["measure"]
+    figures = measure(open_data / "physionet-2012", tmp_path, hours=48)
+    assert figures["stays"] == 4000
+    assert figures["AUROC at hour 10"] >= 0.81
+    assert figures["AUROC at hour 48"] >= 0.855
+    for hour in 10, 48:
+        assert 0.85 <= figures[f"calibration slope at hour {hour}"] <= 1.15
+    assert figures["saving"] > 0
