@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, wait
+from multiprocessing.util import Finalize
 from pathlib import Path
 from typing import TypeVar
 
@@ -26,6 +27,8 @@ def run_jobs(jobs: Sequence[Callable[[Progress], T]], progress: Progress) -> lis
     workers = loky.get_reusable_executor(
         loky.cpu_count(), timeout=30, env=_ONE_THREAD, initializer=_serve, initargs=(os.getpid(),)
     )
+    # A process that Dagster started waits for its children as it exits, and so for their timeout.
+    Finalize(workers, workers.shutdown, exitpriority=100)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         path = Path(folder) / "fractions"
         fractions = np.memmap(path, np.float64, "w+", shape=len(jobs))
