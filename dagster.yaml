@@ -10,6 +10,11 @@ concurrency:
   runs:
     max_concurrent_runs: 1
 
+# A run that dies before its first step would otherwise hold that one turn for ever.
+run_monitoring:
+  enabled: true
+  start_timeout_seconds: 600
+
 # Steps report through Dagster's event log. Capturing the terminal too would break progress bars.
 compute_logs:
   module: dagster._core.storage.noop_compute_log_manager

@@ -38,8 +38,10 @@ def given_source(source: str | None) -> Iterator[str | None]:
     if source is None or source == SYNTHETIC:
         yield source
         return
-    if re.search(r"(^|\s)(password|dbname)\s*=", source):
+    if re.search(r"(^|\s)(password|dbname)\s*=|^postgres\w*:(?!//)", source):
         raise UserError("Give a database as a URL: postgresql://USER@HOST:PORT/DATABASE")
+    if re.search(r"[?&]sslpassword=", source):
+        raise UserError("A URL is stored, so put sslpassword in a connection service file.")
     source, password = split_password(source)
     earlier = os.environ.get("PGPASSWORD")
     if password:

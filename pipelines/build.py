@@ -18,7 +18,7 @@ from pipelines.files import code_version, digest, replacing, write_text
 from pipelines.publication import REPORT, TABLES, VALIDATION_PAGE, Publication
 from pipelines.snapshot import Snapshot, last_snapshot
 from pipelines.study import Study
-from pipelines.training.settings import Training
+from pipelines.training_settings import Training
 from pipelines.workspace import Workspace
 
 

@@ -1,5 +1,6 @@
 """The `earlyward` command. Heavy libraries load only once a command needs them."""
 
+import os
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 from pipelines.address import given_source
-from pipelines.errors import UserError, explain
+from pipelines.errors import DEBUG_VARIABLE, UserError, describe_fault, explain
 from pipelines.study import MAX_HOURS, SETTINGS, DateOrder, DecimalMark
 from pipelines.terminal import TerminalDisplay, err, out, show_versions
 from pipelines.versions.registry import Registry
@@ -214,4 +215,9 @@ def _plain_errors() -> Iterator[None]:
         yield
     except (UserError, OSError) as error:
         err.print(f"Error: {explain(error)}", style="red")
+        raise typer.Exit(1) from None
+    except Exception as error:
+        if isinstance(error, typer.Exit) or os.environ.get(DEBUG_VARIABLE):
+            raise
+        err.print(describe_fault(error), style="red")
         raise typer.Exit(1) from None

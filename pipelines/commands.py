@@ -111,8 +111,9 @@ def _show_results(build: Build) -> None:
         _say("This was a quick run, so the networks are undertrained.", style="yellow")
     for paragraph in answer_of(build):
         _say(paragraph)
+    _say("Each model at its best setting on validation data, as a mean over repeats:")
     table = Table("Model", box=None, pad_edge=False)
-    for heading in "Hours seen", "Accuracy", "AUROC":
+    for heading in "Hours seen", "Balanced accuracy", "AUROC":
         table.add_column(heading, justify="right")
     for name, point in summary.operating_points.iterrows():
         table.add_row(

@@ -40,10 +40,10 @@ class Publication:
             self._swap(files, origin)
 
     def amend(self, path: Path) -> None:
-        """Replace one file, and keep the rest."""
+        """Replace one file, and keep the rest. The origin then says that they are a mixture."""
         others = [self.folder / name for name in PUBLIC_FILES if name != path.name]
         with FileLock(self.folder / ".publishing"):
-            self._swap([*filter(Path.exists, others), path], self.origin)
+            self._swap([*filter(Path.exists, others), path], self.origin.rstrip("+") + "+")
 
     def _swap(self, files: Iterable[Path], origin: str) -> None:
         editions = self.folder / ".editions"

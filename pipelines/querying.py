@@ -1,8 +1,10 @@
 """Run a study's SQL on its source, on whichever engine that takes."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 
@@ -35,7 +37,11 @@ def run_queries(
 ) -> dict[str, pd.DataFrame]:
     """The results of files in `sql/`, all from one state of the source, with rows in order."""
     reading = 0.9 if study.engine == "duckdb" and not isinstance(source, Database) else 0.1
-    with _session(source, study, workspace, is_prediction, portion(progress, 0, reading, 1)) as run:
+    share = portion(progress, 0, reading, 1)
+    with (
+        _store(workspace, is_prediction) as store,
+        _session(source, study, Path(store), is_prediction, share) as run,
+    ):
         queries = Queries(study, source.layout, run.origins, is_prediction)
         kept = [_SHARED] if run.keep(_SHARED, queries.statement(_SHARED)) else []
         results = {}
@@ -46,9 +52,17 @@ def run_queries(
     return {name: rows.sort_values(list(rows), ignore_index=True) for name, rows in results.items()}
 
 
+def _store(workspace: Workspace, is_prediction: bool) -> AbstractContextManager[Path | str]:
+    """Where typed files go. Each day's export to predict for must not leave a copy behind."""
+    workspace.sources.mkdir(exist_ok=True)
+    if is_prediction:
+        return TemporaryDirectory(".prediction", ".", workspace.sources)
+    return nullcontext(workspace.sources)
+
+
 @contextmanager
 def _session(
-    source: Source, study: Study, workspace: Workspace, is_prediction: bool, progress: Progress
+    source: Source, study: Study, store: Path, is_prediction: bool, progress: Progress
 ) -> Iterator[Session]:
     tables = tables_of(source, study, is_prediction)
     if isinstance(source, Database):
@@ -61,7 +75,7 @@ def _session(
         ingested,
         source,
         spelling=Spelling(study.date_order, study.decimal_mark),
-        root=workspace.sources,
+        root=store,
         progress=progress,
     )
     if study.engine == "duckdb":
@@ -73,7 +87,7 @@ def _session(
     others = [table for table in tables if table.name not in ready]
     with (
         ingest(others, zoned_elsewhere=[each.is_zoned for each in ready.values()]) as files,
-        spark_session(study.spark_master, tables, {**files, **ready}, workspace.sources) as cluster,
+        spark_session(study.spark_master, tables, {**files, **ready}, store) as cluster,
     ):
         yield cluster
 

@@ -47,6 +47,7 @@ def _add_version(
         trained_at=datetime.now(UTC).replace(microsecond=0),
         training_id=training_id,
         is_quick=build.is_quick,
+        is_synthetic=build.source.is_synthetic,
         settings=build.study.model_dump(),
         source=build.source.description,
         fingerprint=data_fingerprint(cohort, build.read("hourly")),

@@ -13,7 +13,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from pipelines.address import SYNTHETIC, split_password
 from pipelines.catalogue import VARIABLES, VITAL_SIGNS, Variable
 from pipelines.errors import UserError
-from pipelines.training.settings import CLINICAL_TRAINING, Training, distinct
+from pipelines.training_settings import CLINICAL_TRAINING, Training, distinct
 
 MAX_HOURS = 168
 MAX_VARIABLES = 200

@@ -1,7 +1,5 @@
 """Validate a build, stage by stage and against the current model's data, and write its page."""
 
-import sys
-
 import pandas as pd
 
 from pipelines.build import Build
@@ -30,9 +28,7 @@ def validate(build: Build, stage: str) -> list[Finding]:
 
 
 def _run_suites(build: Build, stage: str) -> list[Finding]:
-    # Great Expectations takes seconds to load. Where Spark is installed it also loads Spark
-    # Connect, which takes a process that Dagster spawned for a doctest, and exits.
-    sys.modules.setdefault("pyspark.sql.connect", None)  # type: ignore[arg-type]
+    # Great Expectations takes seconds to load.
     from pipelines.validation import cohort, custom, expect, series, source
 
     study = build.study

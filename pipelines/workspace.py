@@ -19,7 +19,7 @@ FORMAT = 1
 ROOT_VARIABLE = "EARLYWARD_WORKSPACE"
 DEFAULT_ROOT = "earlyward-workspace"
 
-_SPELT_OUT = {"source", "task", "protocol", "hours", "seed", "schedule", "timezone"}
+_SPELT_OUT = {"source", "task", "protocol", "hours", "seed", "min_age", "schedule", "timezone"}
 _NEW_STUDIES_FILE = f"""\
 # Earlyward's studies. Edit freely: the command line and the Dagster UI both read this file.
 # A flag given to `earlyward run` or `earlyward extract` is saved here.
@@ -84,7 +84,7 @@ class Workspace:
         return parse_study(name, stored[name])
 
     def save_study(self, name: str, changes: Mapping[str, Any]) -> None:
-        """Add a study with its main settings spelt out, or change one, keeping the file's comments."""
+        """Add a study with its main settings spelt out, or change one. Comments are kept."""
         with FileLock(self.root / ".studies.lock"):
             document = self._read()
             studies = document.setdefault("studies", tomlkit.table(is_super_table=True))

@@ -4,7 +4,11 @@ import numpy as np
 import pandas as pd
 
 FIRST_ID = 73_000_000
-BRIEF = {"hours": 4, "repeats": 1, "training": {"epochs": 2, "lambdas": [0.02]}}
+BRIEF = {
+    "hours": 4,
+    "repeats": 1,
+    "training": {"epochs": 2, "risk_epochs": 10, "folds": 2, "trees": 20, "lambdas": [0.02]},
+}
 
 
 def ward_tables(n_stays):

@@ -17,6 +17,7 @@ from pipelines.training.families import FAMILIES, Candidate, Family, lend_member
 from pipelines.training.fitting import fit_candidates
 from pipelines.training.store import load_models, save_models
 from pipelines.validation.findings import require_validated
+from pipelines.versions.registry import MODEL
 
 
 def _validated_series(build: Build) -> Series:
@@ -70,7 +71,7 @@ def evaluation(step: Step) -> Metadata:
     tables, model = evaluate(fitted, series, build.study, build.source.is_synthetic, step.progress)
     for name, rows in tables.items():
         build.write(name, rows, build.trained)
-    model.save(build.trained / "model.safetensors")
+    model.save(build.trained / MODEL)
     summary = summarise(tables["scores"])
     return {
         "test stays": summary.n_test,

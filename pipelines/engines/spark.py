@@ -132,6 +132,8 @@ def _read(spark: "SparkSession", table: Table, files: InPlace) -> "DataFrame":
         elif kind is Kind.NAME:
             words = f.lower(f.regexp_replace(column, r"^\s+|\s+$", ""))
             column = f.nullif(f.regexp_replace(words, r"[\s_-]+", "_"), f.lit(""))
+        elif kind in (Kind.NUMBER, Kind.RESULT):
+            column = f.when(~f.isnan(column.cast("double")), column)
         elif kind is Kind.ID:
             column = f.trim(column.cast("string"))
         columns.append(column.alias(name))

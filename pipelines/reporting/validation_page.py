@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from pipelines.build import Build
 from pipelines.catalogue import variable_named
-from pipelines.reporting.canvas import BLUE, GREY, ORANGE, canvas, data_uri
+from pipelines.reporting.canvas import BLUE, GREY, ORANGE, as_label, canvas, data_uri
 from pipelines.reporting.pages import render
 from pipelines.validation.drift import MIN_STAYS, Drift
 from pipelines.validation.findings import STAGES, Finding
@@ -48,7 +48,7 @@ def drift_figure(drift: Drift) -> Figure:
             where = ax.get_yaxis_transform()
             ax.text(1.02, place, f"{found.charted:.0%}", transform=where, va="center", color=colour)
         variable = variable_named(name)
-        ax.set_title(", ".join(filter(None, [variable.title, variable.unit])), fontsize=10)
+        ax.set_title(", ".join(filter(None, [as_label(variable.title), variable.unit])), size=10)
         ax.set_yticks(range(len(profiles)), [label for label, *_ in profiles])
         ax.set_ylim(len(profiles) - 0.4, -0.6)
     for ax in axes[len(drift.variables) :]:

@@ -27,6 +27,7 @@ _RECORDS, _OUTCOMES = CHALLENGE_2012.tables
 _SET = re.compile(r"set-([a-z])(\.tar\.gz|\.zip)?", re.IGNORECASE)
 _RECORD = re.compile(r"\d+\.txt", re.IGNORECASE)
 _COLUMNS = ["time", "parameter", "value"]
+_ENTRY = np.datetime64("1970-01-01T12:00", "us")
 _RECORDS_AT_ONCE = 500
 
 
@@ -152,9 +153,9 @@ def _typed(records: Sequence[pa.Table], n_before: int) -> pa.Table:
 
 
 def _since_entry(clock: pa.ChunkedArray) -> pa.Array:
-    """HH:MM, which runs to 48:00, as a time after the start of 1970."""
+    """HH:MM, which runs to 48:00, as a time after a made-up entry."""
     parts = pc.extract_regex(clock.combine_chunks(), r"^(?P<h>\d{1,3}):(?P<m>[0-5]\d)$")
     if parts.null_count:
         raise BadCell(pc.index(parts.is_null(), True).as_py(), "is not a time as HH:MM")
     hours, minutes = (part.cast(pa.int64()).to_numpy() for part in parts.flatten())
-    return pa.array((60 * hours + minutes).astype("datetime64[m]").astype("datetime64[us]"))
+    return pa.array(_ENTRY + (60 * hours + minutes).astype("timedelta64[m]"))

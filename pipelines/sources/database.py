@@ -26,6 +26,11 @@ _TABLES = """
     FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
     WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT relispartition
 """
+# A foreign table changes without a write here, so a database with one is never unchanged.
+_STATE = """
+    SELECT CAST(txid_current_snapshot() AS text), pg_postmaster_start_time(),
+        (SELECT clock_timestamp() FROM pg_foreign_table LIMIT 1)
+"""
 # Notice a silent network within a minute, however long a query may run.
 _TIMEOUTS = {"connect_timeout": "10", "keepalives_idle": "30", "keepalives_interval": "3"}
 
@@ -63,8 +68,7 @@ class Database:
     def state(self, tables: Sequence[Table]) -> object:
         """It stays the same only while nothing at all is written to the server."""
         with _connect(self.url, "its state") as connection:
-            query = "SELECT CAST(txid_current_snapshot() AS text), pg_postmaster_start_time()"
-            return str(connection.exec_driver_sql(query).one())
+            return str(connection.exec_driver_sql(_STATE).one())
 
     @contextmanager
     def connect(self, tables: Sequence[Table]) -> Iterator[sqlalchemy.Connection]:

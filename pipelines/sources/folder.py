@@ -20,6 +20,7 @@ ENDINGS = (".csv", ".csv.gz", ".tsv", ".parquet")
 _IMPOSTORS = {
     (b"<!doctype", b"<html", b"<head", b"<?xml"): "is a web page, probably a login page, "
     "in place of the data. Sign in and download it again",
+    (b"\xff\xfe", b"\xfe\xff"): "is in UTF-16. Save it as CSV in UTF-8",
     (b"version https://git-lfs",): "is a Git LFS pointer in place of the data. Run `git lfs pull`",
 }
 
@@ -97,7 +98,7 @@ class Folder:
             for folder in (self.path, *filter(Path.is_dir, modules))
             for path in folder.iterdir()
             if path.name.lower() in {table.name + ending for ending in ENDINGS}
-            or (path.name.lower() == table.name and any(path.glob("*.parquet")))
+            or (path.name.lower() == table.name and any(path.rglob("*.parquet")))
         )
 
 

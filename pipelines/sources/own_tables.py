@@ -1,11 +1,15 @@
 """A hospital's own two tables, in which any 0/1 column of `stays` is a task."""
 
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipelines.errors import UserError
-from pipelines.progress import unwatched
+from pipelines.progress import Progress, unwatched
 from pipelines.sources.folder import Folder
 from pipelines.sources.layouts import OWN_TABLES, Kind, Table
 from pipelines.sources.spelling import BadCell, Spelling
@@ -13,11 +17,12 @@ from pipelines.study import plain_name
 
 _STAYS = OWN_TABLES.tables[0]
 _NOT_TASKS = {"", *_STAYS.columns} - {"label"}
+_MAX_SPELLINGS = 20
 
 
 class OwnTables(Folder):
     def tasks(self) -> list[str]:
-        """The columns that hold both 0 and 1, and nothing else."""
+        """The columns that hold both 0 and 1, and no other number."""
         names = dict.fromkeys(map(plain_name, self.headings(_STAYS)))
         others = [name for name in names if name not in _NOT_TASKS]
         table = Table(_STAYS.name, dict.fromkeys(["stay_id", *others], Kind.TEXT))
@@ -35,10 +40,25 @@ class OwnTables(Folder):
             raise UserError(f"{self.files(stays)[0]} has no 0/1 column {task!r}. {advice}")
         return [replace(stays, renamed={"label": plain_name(task)}), events]
 
+    def read(self, table: Table, spelling: Spelling, progress: Progress) -> Iterator[pa.Table]:
+        has_clock = not table.is_events
+        for rows in super().read(table, spelling, progress):
+            has_clock = has_clock or pc.any(pc.greater(pc.hour(rows["time"]), 0)).as_py()
+            has_clock = has_clock or pc.any(pc.greater(pc.minute(rows["time"]), 0)).as_py()
+            yield rows
+        if not has_clock:
+            raise UserError(
+                f"{self.files(table)[0]} has no time of day in its column time, so its hours are "
+                "unknown. Export dates with their times."
+            )
+
 
 def _is_outcome(cells: pa.ChunkedArray) -> bool:
-    try:
-        flags = Spelling().read(cells, Kind.FLAG)
-    except BadCell:
-        return False
-    return set(flags.drop_null().unique().to_pylist()) == {0, 1}
+    """A few stray words do not hide a task. Its study then names them."""
+    flags: Counter[int] = Counter()
+    counts = cells.drop_null().value_counts().to_pylist()
+    for each in counts if len(counts) <= _MAX_SPELLINGS else []:
+        with suppress(BadCell):
+            [flag] = Spelling().read(pa.chunked_array([[each["values"]]]), Kind.FLAG).to_pylist()
+            flags[flag] += each["counts"]
+    return flags.keys() == {0, 1} and 2 * flags.total() > len(cells) - cells.null_count

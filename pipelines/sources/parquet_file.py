@@ -1,7 +1,7 @@
 """Stream a Parquet file, whatever types its writer chose."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,8 +54,8 @@ def parts(folder: Path) -> list[Path]:
             f"{folder} is a Delta table, whose files include deleted rows. Export plain Parquet."
         )
     paths = sorted(folder.glob("[!._]*.parquet"))
-    if not paths:
-        raise UserError(f"{folder} has no .parquet file directly in it. Export it unpartitioned.")
+    if not paths or any(folder.glob("[!._]*/**/*.parquet")):
+        raise UserError(f"{folder} must hold its .parquet files directly. Export it unpartitioned.")
     return paths
 
 
@@ -102,6 +102,13 @@ def _readable(column: pa.Array, kind: Kind) -> pa.Array:
         return column.cast(pa.float64())
     if kind in (Kind.INTEGER, Kind.FLAG) and pa.types.is_integer(column.type):
         return column.cast(pa.int64())
-    if kind is Kind.TEXT and pa.types.is_nested(column.type):
+    if pa.types.is_floating(column.type) or pa.types.is_decimal(column.type):
+        with suppress(pa.ArrowInvalid):  # Warehouses and pandas keep whole numbers in these.
+            column = column.cast(pa.int64())
+    is_binary = "binary" in str(column.type) or "uuid" in str(column.type)
+    if kind is Kind.ID and is_binary:
+        cells = getattr(column, "storage", column).to_pylist()
+        return pa.array([cell and cell.hex() for cell in cells], pa.string())
+    if kind is Kind.TEXT and (is_binary or pa.types.is_nested(column.type)):
         return pa.nulls(len(column), pa.string())
     return column.cast(pa.string())

@@ -59,8 +59,13 @@ class Spelling:
 
     def read(self, column: pa.ChunkedArray, kind: Kind) -> pa.Array | pa.ChunkedArray:
         """Convert a column, if it is text. Times that state a zone come back in UTC, and say so."""
-        if not pa.types.is_string(column.type):
-            return column
+        typed = self._convert(column, kind) if pa.types.is_string(column.type) else column
+        # An engine would hold NaN to be greater than any number.
+        if pa.types.is_floating(typed.type) and _any(is_nan := pc.is_nan(typed)):
+            return pc.if_else(is_nan, None, typed)
+        return typed
+
+    def _convert(self, column: pa.ChunkedArray, kind: Kind) -> pa.Array | pa.ChunkedArray:
         if kind in (Kind.TEXT, Kind.ID):
             return _text(column, kind)
         if kind is Kind.NAME:
@@ -97,7 +102,10 @@ class Spelling:
 
     def _results(self, cells: pa.Array) -> pa.Array:
         """Words, "<0.1" and "120/80" are no number. Any other cell with a digit must be one."""
-        is_words = _matches(cells, r"^\P{Nd}*$|^[<>≤≥]|\d *[/:] *\d|\d\+$|[^\PLe]|e[^-+\d]|e$")
+        _refuse_swallowed_rows(cells)
+        is_words = _matches(
+            cells, r"^\P{Nd}*$|^[<>≤≥]|\d *[-/:] *\d|\d *[+%°]$|[^\PLe]|e[^-+\d]|e$"
+        )
         return self._numbers(pc.if_else(is_words, None, cells))
 
     def _times(self, cells: pa.Array) -> pa.Array:
@@ -107,6 +115,7 @@ class Spelling:
                 "has a date whose day and month could be either way round. "
                 "Give --date-order day-first or month-first, or set date_order in studies.toml",
             )
+        _refuse(_matches(cells, "^(now|today)$"), "is not a date. Write it as YYYY-MM-DD HH:MM:SS")
         # Dates are left with spaces between their parts, so that few formats cover them all.
         cells = pc.replace_substring_regex(
             cells, r"^(\w+)[-/. ]+(\w+)[-/., ]+(\d+)[t, ]*", r"\1 \2 \3 "
@@ -145,8 +154,9 @@ class Spelling:
 def _text(column: pa.ChunkedArray, kind: Kind) -> pa.Array:
     cells = pc.utf8_trim_whitespace(column.combine_chunks())
     if kind is Kind.ID:
+        _refuse_swallowed_rows(cells)
         _refuse(
-            _matches(cells, r"^\d[.,]\d+[eE]\+?\d+$"),
+            _matches(cells, r"^\d([.,]\d+[eE]\+?|[eE]\+)\d+$"),
             "is an id that a spreadsheet has rounded. Export the column as text",
         )
         cells = pc.replace_substring_regex(cells, r"^(\d+)[.,]0$", r"\1")
@@ -156,8 +166,17 @@ def _text(column: pa.ChunkedArray, kind: Kind) -> pa.Array:
 def _names(column: pa.ChunkedArray) -> pa.Array:
     """Only an empty name is missing: "Na" is sodium."""
     coded = column.combine_chunks().dictionary_encode()
+    if _any(_matches(coded.dictionary, r"\S\s*[\r\n]\s*\S")):
+        _refuse_swallowed_rows(coded.dictionary.take(coded.indices))
     names = [plain_name(name) or None for name in coded.dictionary.to_pylist()]
     return pa.array(names, pa.string()).take(coded.indices)
+
+
+def _refuse_swallowed_rows(cells: pa.Array) -> None:
+    _refuse(
+        _matches(cells, r"\S\s*[\r\n]\s*\S"),
+        "runs over several lines. Look for a stray quotation mark",
+    )
 
 
 def _integers(cells: pa.Array) -> pa.Array:

@@ -10,7 +10,7 @@ from calchas_model import CalchasClassifier
 from earliest_model import EarliestClassifier, LstmFhClassifier, LstmSClassifier
 from pipelines.study import Study
 from pipelines.training.risk import RiskModel
-from pipelines.training.settings import Training
+from pipelines.training_settings import Training
 
 Model = EarliestClassifier | LstmFhClassifier | LstmSClassifier | CalchasClassifier | RiskModel
 

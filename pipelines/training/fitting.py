@@ -18,7 +18,7 @@ from pipelines.training.cross_fitting import cross_fit
 from pipelines.training.families import Candidate
 from pipelines.training.parallel import run_jobs
 from pipelines.training.risk import RiskModel
-from pipelines.training.settings import Training
+from pipelines.training_settings import Training
 
 # Stacks are cut the same way on any number of cores, so that results do not depend on it.
 _MAX_STACK = 50

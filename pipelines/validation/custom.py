@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 
 import pandas as pd
-from great_expectations import expectations as gxe
 
 from pipelines.errors import UserError
 from pipelines.study import Expectation
-from pipelines.validation.expect import Suite, must, should
+from pipelines.validation.expect import Suite, class_of, must, should
 
 
 def custom_suite(given: Expectation, tables: Mapping[str, pd.DataFrame]) -> Suite:
@@ -20,7 +19,7 @@ def custom_suite(given: Expectation, tables: Mapping[str, pd.DataFrame]) -> Suit
     arguments = given.model_extra or {}
     if "column" in arguments and arguments["column"] not in list(table):
         raise _wrong(given, f"its column must be one of {', '.join(table.columns)}")
-    kind = getattr(gxe, given.type.title().replace("_", ""), None)
+    kind = class_of(given.type)
     if kind is None:
         raise _wrong(given, "Great Expectations has no expectation of that type")
     try:

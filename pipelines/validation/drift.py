@@ -66,9 +66,11 @@ class Drift(BaseModel):
         if now.n_stays < 0.9 * before.n_stays:
             text = f"The cohort has shrunk from {before.n_stays:,} to {now.n_stays:,} stays."
             yield Change(text=text, blocks_promotion=False)
-        if not 2 / 3 < now.prevalence / before.prevalence < 3 / 2:
+        low, high = sorted([now.prevalence, before.prevalence])
+        if high >= 1.5 * low:
             text = f"Prevalence has gone from {before.prevalence:.1%} to {now.prevalence:.1%}."
-            yield Change(text=text, blocks_promotion=False)
+            # Both models would be judged on the new labels, so broken ones would favour the new.
+            yield Change(text=text, blocks_promotion=high > 2 * low)
 
     def _of_variable(self, name: str) -> Change | None:
         old = self.before.variable(name)

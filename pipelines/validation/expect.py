@@ -2,10 +2,15 @@
 
 import re
 import shutil
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+# Where Spark is installed, Great Expectations loads Spark Connect, which exits if it takes the
+# process for a doctest, as it does any that Dagster spawns.
+sys.modules.setdefault("pyspark.sql.connect", None)  # type: ignore[arg-type]
 
 import great_expectations as gx
 import pandas as pd
@@ -73,6 +78,10 @@ def counts_at_most(column: str, limit: float) -> gxe.Expectation:
 
 def counts_none(column: str) -> gxe.Expectation:
     return counts_at_most(column, 0)
+
+
+def class_of(expectation_type: str) -> type[gxe.Expectation] | None:
+    return getattr(gxe, expectation_type.title().replace("_", ""), None)
 
 
 def judge(suites: Sequence[Suite], data_docs: Path | None = None) -> list[Finding]:

@@ -67,6 +67,11 @@ _STAYS = (
         "MIMIC-III shows patients over 89 as 300 years old. They stay in, as 90.",
     ),
 )
+_CLOCK = should(
+    is_true("has_time_of_day"),
+    "Entry times have a time of day.",
+    "All are at midnight. If the export dropped the times, every hour is wrong.",
+)
 _READINGS = (
     should(counts_none("n_without_time"), "Each has a time.", _UNUSED),
     should(counts_none("n_marked_as_error"), "None is marked as an error.", _DROPPED),
@@ -78,11 +83,12 @@ _READINGS = (
 def source_suites(query: Callable[[str], pd.DataFrame], label_needs: str) -> list[Suite]:
     """`query` gives the result of a file in `sql/`. `label_needs` is the task's `needs`."""
     admission_rules = _ADMISSIONS + (_DEATHS if label_needs == "deaths" else ())
-    readings = query("checked_readings")
+    stays, readings = query("checked_stays"), query("checked_readings")
     suites = [
         Suite("Patients", query("patients"), _PATIENTS),
         Suite("Admissions", query("checked_admissions"), admission_rules),
-        Suite("ICU stays", query("checked_stays"), _STAYS),
+        Suite("ICU stays", stays, _STAYS),
+        Suite("ICU stays", stays[["has_time_of_day"]].fillna(False).agg(["any"]), [_CLOCK]),
         Suite("Outcomes", query("checked_outcomes"), _OUTCOMES),
         _events_suite("Readings", readings, *_READINGS),
         *_variable_suites(readings),

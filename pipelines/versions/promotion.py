@@ -14,7 +14,8 @@ from pipelines.versions.registry import Version
 
 # Under another value of one of these, two models answer different questions.
 _QUESTION = ("task", "count_resistant_cultures", "protocol", "hours", "min_age", "variables")
-_ADDRESS = ("source", "schema")
+# Under another value of one of these, hardly a patient is known to be new to both models.
+_PATIENTS = ("source", "schema", "seed")
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def measure(model: DeployedModel, stays: pd.DataFrame, hourly: pd.DataFrame) -> 
 
 
 def changed_settings(current: Version, settings: Mapping[str, Any]) -> list[str]:
-    return [key for key in _ADDRESS + _QUESTION if current.settings.get(key) != settings.get(key)]
+    return [key for key in _PATIENTS + _QUESTION if current.settings.get(key) != settings.get(key)]
 
 
 def is_same_question(current: Version, settings: Mapping[str, Any], source: str) -> bool:
@@ -56,14 +57,16 @@ def judge_without_scores(
     """The verdict, unless it takes a comparison."""
     if blocks := [each.text for each in (drift.changes if drift else []) if each.blocks_promotion]:
         return Verdict(False, f"{' '.join(blocks)} See validation.html.")
-    if changed := changed_settings(current, settings):
+    changed = changed_settings(current, settings)
+    if is_quick and not current.is_quick and not (current.is_synthetic and changed):
+        note = f" The study's {' and '.join(changed)} changed too." if changed else ""
+        return Verdict(False, f"a quick run does not replace a full one.{note}")
+    if changed:
         return Verdict(
             True,
             f"the study's {' and '.join(changed)} changed, so it was not compared with version "
             f"{current.number}.",
         )
-    if is_quick and not current.is_quick:
-        return Verdict(False, "a quick run does not replace a full one.")
     if current.is_quick and not is_quick:
         return Verdict(True, f"version {current.number} came from a quick run.")
     return None

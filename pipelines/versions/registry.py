@@ -23,6 +23,7 @@ class Version(BaseModel):
     trained_at: datetime
     training_id: str
     is_quick: bool
+    is_synthetic: bool
     settings: dict[str, Any]
     source: str
     """Its kind, in words."""

@@ -24,10 +24,10 @@ from pipelines.training.cross_fitting import draw_folds
 from pipelines.training.families import FAMILIES, lend_members
 from pipelines.training.fitting import fit_candidates
 from pipelines.training.predictor import Predictor
-from pipelines.training.settings import Training
 from pipelines.training.store import load_models, save_models
 from pipelines.training.summaries import STEPS_PER_UNIT, summarise_prefixes
 from pipelines.training.tabular import _leaves, as_columns
+from pipelines.training_settings import Training
 
 BRIEF = {"epochs": 6, "lambdas": [0.01], "folds": 3, "trees": 60, "risk_epochs": 2}
 STUDY = Study(task="any", protocol="clinical", training=BRIEF)

@@ -3,6 +3,7 @@
 import re
 import sys
 from datetime import datetime
+from decimal import Decimal
 
 import pandas as pd
 import pytest
@@ -128,12 +129,38 @@ def test_a_mark_that_could_be_either_is_never_guessed(tmp_path, workspace):
         ("08:59:00", "08:59:00Z", "time zone"),
         ("90.5", '"90,5"', "row 3, column value, is not a number"),
         ("90.5", "90,5", "row 3 has 5 cells"),
+        ("2024-03-13 08:59:00", "now", "row 3, column time, is not a date"),
+        ("80.5\n1,2024-03-13 08:59:00,heart_rate,90.5", '"\n1,2024-03-13,heart_rate,"', "stray"),
         ("\n2,", "\n1.23457E+11,", "a spreadsheet has rounded"),
     ],
 )
 def test_a_doubtful_cell_is_refused(tmp_path, workspace, old, new, cause):
     with pytest.raises(UserError, match=cause):
         hourly(write(tmp_path / "source", events=EVENTS.replace(old, new)), workspace)
+
+
+def test_events_without_a_time_of_day_are_refused(tmp_path, workspace):
+    with pytest.raises(UserError, match="no time of day"):
+        hourly(write(tmp_path / "source", events=dates("%Y-%m-%d")(EVENTS)), workspace)
+
+
+def test_nan_is_no_age_and_a_stray_word_hides_no_task(tmp_path, workspace):
+    stays = STAYS.replace(",45,", ",NaN,") + "3,9,2024-03-13 08:00:00,,95,M,North,1,?\n"
+    source = write(tmp_path / "source", stays)
+    ages = Sql(source, workspace, "sepsis").query("first_stays")["age"]
+    assert ages.fillna(-1).tolist() == [61.5, -1, 90]
+    assert "readmitted-thesis" in plan_studies(workspace, None, {"source": str(source)})
+
+
+def test_a_warehouses_types_are_read(tmp_path, workspace):
+    source = write(tmp_path / "source")
+    stays = pd.read_csv(source / "stays.csv").assign(version=b"\xff\x00")
+    for name in "stay_id", "sepsis":
+        stays[name] = [Decimal(f"{value}.0000000000") for value in stays[name]]
+    stays.to_parquet(source / "stays.parquet")
+    (source / "stays.csv").unlink()
+    assert hourly(source, workspace) == HOURLY
+    assert len(plan_studies(workspace, None, {"source": str(source)})) == 2
 
 
 def test_ids_may_be_text_and_keep_their_zeros(tmp_path, workspace):
