@@ -72,7 +72,7 @@ class Preparation:
         known = [values if values.size else np.zeros(1) for values in known]
         trait_means = [values.mean() for values in known[len(variables) :]]
         quantiles = np.stack([np.quantile(values, _LEVELS) for values in known], axis=1)
-        means = np.nan_to_num(np.append(means, trait_means))
+        means = np.append(np.nan_to_num(means) if is_clinical else means, trait_means)
         return cls(variables, traits, means, quantiles, float(labels.mean()), is_clinical)
 
     def measurements(self, observed: np.ndarray) -> np.ndarray:

@@ -47,7 +47,7 @@ class Series:
     means: np.ndarray
     """(repeats, variables)"""
     is_clinical: bool
-    _preparations: dict[int, Preparation] = field(default_factory=dict)
+    _preparations: dict[int, Preparation] = field(default_factory=dict, init=False)
 
     @classmethod
     def assemble(

@@ -41,12 +41,14 @@ class OwnTables(Folder):
         return [replace(stays, renamed={"label": plain_name(task)}), events]
 
     def read(self, table: Table, spelling: Spelling, progress: Progress) -> Iterator[pa.Table]:
-        has_clock = not table.is_events
+        has_clock, has_repeats = not table.is_events, False
         for rows in super().read(table, spelling, progress):
-            has_clock = has_clock or pc.any(pc.greater(pc.hour(rows["time"]), 0)).as_py()
-            has_clock = has_clock or pc.any(pc.greater(pc.minute(rows["time"]), 0)).as_py()
+            if not has_clock:
+                times = rows["time"]
+                has_clock = pc.any(pc.greater(times, pc.floor_temporal(times, unit="day"))).as_py()
+                has_repeats |= len(rows.group_by(["stay_id", "variable"]).aggregate([])) < len(rows)
             yield rows
-        if not has_clock:
+        if has_repeats and not has_clock:  # First readings alone may well all be at midnight.
             raise UserError(
                 f"{self.files(table)[0]} has no time of day in its column time, so its hours are "
                 "unknown. Export dates with their times."

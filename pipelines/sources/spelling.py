@@ -66,6 +66,11 @@ class Spelling:
         return typed
 
     def _convert(self, column: pa.ChunkedArray, kind: Kind) -> pa.Array | pa.ChunkedArray:
+        if kind in (Kind.ID, Kind.NAME, Kind.RESULT):  # Any text would do, even swallowed rows.
+            _refuse(
+                pc.match_substring(pc.utf8_rtrim_whitespace(column), "\n"),
+                "runs over several lines. Look for a stray quotation mark",
+            )
         if kind in (Kind.TEXT, Kind.ID):
             return _text(column, kind)
         if kind is Kind.NAME:
@@ -102,7 +107,6 @@ class Spelling:
 
     def _results(self, cells: pa.Array) -> pa.Array:
         """Words, "<0.1" and "120/80" are no number. Any other cell with a digit must be one."""
-        _refuse_swallowed_rows(cells)
         is_words = _matches(
             cells, r"^\P{Nd}*$|^[<>≤≥]|\d *[-/:] *\d|\d *[+%°]$|[^\PLe]|e[^-+\d]|e$"
         )
@@ -154,7 +158,6 @@ class Spelling:
 def _text(column: pa.ChunkedArray, kind: Kind) -> pa.Array:
     cells = pc.utf8_trim_whitespace(column.combine_chunks())
     if kind is Kind.ID:
-        _refuse_swallowed_rows(cells)
         _refuse(
             _matches(cells, r"^\d([.,]\d+[eE]\+?|[eE]\+)\d+$"),
             "is an id that a spreadsheet has rounded. Export the column as text",
@@ -166,17 +169,8 @@ def _text(column: pa.ChunkedArray, kind: Kind) -> pa.Array:
 def _names(column: pa.ChunkedArray) -> pa.Array:
     """Only an empty name is missing: "Na" is sodium."""
     coded = column.combine_chunks().dictionary_encode()
-    if _any(_matches(coded.dictionary, r"\S\s*[\r\n]\s*\S")):
-        _refuse_swallowed_rows(coded.dictionary.take(coded.indices))
     names = [plain_name(name) or None for name in coded.dictionary.to_pylist()]
     return pa.array(names, pa.string()).take(coded.indices)
-
-
-def _refuse_swallowed_rows(cells: pa.Array) -> None:
-    _refuse(
-        _matches(cells, r"\S\s*[\r\n]\s*\S"),
-        "runs over several lines. Look for a stray quotation mark",
-    )
 
 
 def _integers(cells: pa.Array) -> pa.Array:

@@ -4,7 +4,7 @@ SELECT
     CAST(stay.age AS DOUBLE) AS age,
     admission.admission_id IS NOT NULL AS has_admission,
     stay.entered_at IS NOT NULL AS has_entry_time,
-    HOUR(stay.entered_at) + MINUTE(stay.entered_at) > 0 AS has_time_of_day,
+    stay.entered_at > DATE_TRUNC('day', stay.entered_at) AS has_time_of_day,
     stay.left_at >= stay.entered_at AS is_in_time_order
 FROM icu_stays AS stay
 LEFT JOIN (SELECT DISTINCT admission_id, subject_id FROM admissions) AS admission
