@@ -11,6 +11,7 @@ from pipelines.dataset.splits import HELD_OUT_SHARE, TEST, VALIDATION
 
 MIN_TEST_STAYS = 100
 """Below this, chance alone moves an accuracy by more than ten points."""
+_OVERLAP = HELD_OUT_SHARE / (1 - 2 * HELD_OUT_SHARE)
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def summarise(scores: pd.DataFrame) -> Summary:
     return Summary(
         curves=_over_repeats(test, ["model", "setting"]),
         operating_points=_over_repeats(chosen, ["model"]).set_index("model"),
-        gain=_gain(chosen[chosen["model"] == "earliest"], test[test["model"] == "lstm_fh"]),
+        gain=gain(chosen[chosen["model"] == "earliest"], test[test["model"] == "lstm_fh"]),
         n_test=int(test["n_stays"].median()),
     )
 
@@ -76,7 +77,8 @@ def _over_repeats(scores: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     return groups.mean().join(groups.std().add_suffix("_sd")).reset_index()
 
 
-def _gain(adaptive: pd.DataFrame, fixed: pd.DataFrame) -> Difference:
+def gain(adaptive: pd.DataFrame, fixed: pd.DataFrame, overlap: float = _OVERLAP) -> Difference:
+    """In accuracy, of one point a repeat over that repeat's curve at the same earliness."""
     gains = []
     for _, point in adaptive.iterrows():
         curve = fixed[fixed["repeat"] == point["repeat"]].sort_values("earliness")
@@ -87,5 +89,5 @@ def _gain(adaptive: pd.DataFrame, fixed: pd.DataFrame) -> Difference:
         return Difference(gains[0], None)
     # Repeats share training patients, so the variance of their mean is widened by the ratio of
     # test to training sizes (Nadeau and Bengio's correction).
-    variance = np.var(gains, ddof=1) * (1 / n + HELD_OUT_SHARE / (1 - 2 * HELD_OUT_SHARE))
+    variance = np.var(gains, ddof=1) * (1 / n + overlap)
     return Difference(float(np.mean(gains)), stats.t.ppf(0.975, n - 1) * math.sqrt(variance))

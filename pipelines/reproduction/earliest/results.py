@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+
+from pipelines.evaluation.summary import gain
 
 TITLES = {
     "earliest": "EARLIEST",
@@ -71,14 +72,13 @@ class Results:
         return cost.loc[chosen.to_list(), "test"].groupby("model").mean()
 
     def _leads_over(self, baseline: str) -> pd.DataFrame:
-        leads = []
-        for repeat, own in self.runs("earliest").groupby("repeat"):
-            rival = self.runs(baseline)
-            rival = rival[rival["repeat"] == repeat].sort_values("earliness")
-            matched = np.interp(own["earliness"], rival["earliness"], rival["accuracy"])
-            leads.append(own.assign(lead=own["accuracy"] - matched))
-        groups, n = pd.concat(leads).groupby("setting")["lead"], len(leads)
-        # Splits of the same series vary less than fresh samples would (Nadeau and Bengio).
-        margin = stats.t.ppf(0.975, n - 1) * groups.std() * np.sqrt(1 / n + self.overlap)
-        mean = groups.mean()
-        return pd.DataFrame({"lead": mean, "low": mean - margin, "high": mean + margin})
+        leads = {}
+        for setting, own in self.runs("earliest").groupby("setting"):
+            lead = gain(own, self.runs(baseline), self.overlap)
+            margin = np.nan if lead.margin is None else lead.margin
+            leads[setting] = {
+                "lead": lead.mean,
+                "low": lead.mean - margin,
+                "high": lead.mean + margin,
+            }
+        return pd.DataFrame.from_dict(leads, orient="index").rename_axis("setting")
