@@ -17,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -137,6 +138,7 @@ def main() -> None:
     parser.add_argument("--interrupts", type=int, default=4)
     parser.add_argument("--small-disk", type=Path)
     options, rng = parser.parse_args(), random.Random(0)
+    warnings.simplefilter("ignore", UserWarning)  # That the data are synthetic.
     with tempfile.TemporaryDirectory() as folder:
         drill = Drill(Path(folder))
         for n_bytes in (0, 400_000, 1_200_000) if options.small_disk else ():
