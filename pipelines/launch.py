@@ -1,6 +1,7 @@
 """Run a study's assets, or serve the UI, on the workspace's own Dagster instance."""
 
 import os
+import shutil
 import signal
 import socket
 import sqlite3
@@ -10,6 +11,7 @@ from typing import NoReturn
 
 import dagster as dg
 import sqlalchemy.exc
+from filelock import FileLock
 
 from pipelines.assets.liveness import alive, close_dead_runs
 from pipelines.assets.step import STUDIES, Settings
@@ -25,7 +27,16 @@ _SILENT_CONSOLE = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}
 
 
 def open_instance(workspace: Workspace, studies: list[str]) -> dg.DagsterInstance:
-    instance = dg.DagsterInstance.from_config(str(workspace.dagster_home))
+    home = workspace.dagster_home
+    # Dagster makes its tables one by one, and cannot use a set that a kill left half made.
+    with FileLock(home / ".lock"):
+        is_being_made = home / ".being-made"
+        if is_being_made.exists() or not (home / "history").exists():
+            is_being_made.touch()
+            for folder in "history", "schedules":
+                shutil.rmtree(home / folder, ignore_errors=True)
+        instance = dg.DagsterInstance.from_config(str(home))
+        is_being_made.unlink(missing_ok=True)
     instance.add_dynamic_partitions(str(STUDIES.name), studies)
     return instance
 

@@ -25,7 +25,7 @@ class TerminalDisplay:
         started = time.monotonic()
         with _bar(title) if out.is_terminal else _lines(title) as progress:
             yield progress
-        out.print(f"  {title:<28}{time.monotonic() - started:6.1f} s", style="dim")
+        out.print(f"  {title:<34}{time.monotonic() - started:6.1f} s", style="dim")
 
 
 def show_versions(registry: Registry) -> None:
@@ -48,7 +48,7 @@ def show_versions(registry: Registry) -> None:
 
 @contextmanager
 def _bar(title: str) -> Iterator[Progress]:
-    columns = bars.TextColumn(f"  {title:<28}"), bars.BarColumn(), bars.TaskProgressColumn()
+    columns = bars.TextColumn(f"  {title:<34}"), bars.BarColumn(), bars.TaskProgressColumn()
     with bars.Progress(*columns, bars.TimeElapsedColumn(), console=out, transient=True) as bar:
         task = bar.add_task(title, total=None)
         yield lambda fraction: bar.update(task, total=1, completed=fraction)
@@ -62,6 +62,6 @@ def _lines(title: str) -> Iterator[Progress]:
         nonlocal printed
         if time.monotonic() - printed > _SECONDS_BETWEEN_LINES:
             printed = time.monotonic()
-            out.print(f"  {title:<28}{fraction:8.0%}")
+            out.print(f"  {title:<34}{fraction:8.0%}")
 
     yield show

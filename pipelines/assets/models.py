@@ -37,8 +37,6 @@ def _fitted(build: Build, name: str) -> list[Candidate]:
 def _training_asset(family: Family) -> dg.AssetsDefinition:
     def train(step: Step) -> Metadata:
         build = step.build
-        if not family.is_trained_in(build.study):
-            return {"models": 0, "skipped": "It is trained under the clinical protocol only."}
         series = _validated_series(build)
         plan = family.candidates(build.training, series.hours, series.repeats, build.study.seed)
         for name in family.builds_on:
@@ -54,6 +52,7 @@ def _training_asset(family: Family) -> dg.AssetsDefinition:
         deps=[imputed_series, *(_training_asset(FAMILIES[name]) for name in family.builds_on)],
         name=family.name,
         description=family.description,
+        applies_to=family.is_trained_in,
     )(train)
 
 

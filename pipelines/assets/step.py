@@ -20,6 +20,7 @@ from pipelines.errors import DEBUG_VARIABLE, UserError, describe_fault, explain
 from pipelines.files import write_text
 from pipelines.progress import Display, Progress
 from pipelines.reporting.canvas import data_uri
+from pipelines.study import Study
 from pipelines.workspace import Workspace
 
 STUDIES = dg.DynamicPartitionsDefinition(name="studies")
@@ -97,6 +98,7 @@ def study_asset(
     name: str | None = None,
     description: str | None = None,
     always_runs: bool = False,
+    applies_to: Callable[[Study], bool] | None = None,
 ) -> Callable[[Callable[[Step], Metadata]], dg.AssetsDefinition]:
     """Make an asset, partitioned by study, of a function that returns its metadata.
 
@@ -118,6 +120,12 @@ def study_asset(
             display: dg.ResourceParam[Display],
             turn: dg.ResourceParam[None],
         ) -> dg.MaterializeResult:
+            if applies_to and not applies_to(
+                settings.open_workspace().study(context.partition_key)
+            ):
+                return dg.MaterializeResult(
+                    metadata={"skipped": "This protocol has no use for it."}
+                )
             with running(title, display) as progress:
                 step = settings.step(context.partition_key, progress)
                 if always_runs:

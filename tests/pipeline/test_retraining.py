@@ -5,6 +5,7 @@ import time
 
 import dagster as dg
 import pytest
+import sqlalchemy
 from ward import write_ward
 
 from pipelines.assets import retraining
@@ -75,3 +76,18 @@ def test_only_a_run_whose_process_is_gone_is_closed(workspace, instance):
     close_dead_runs(workspace, instance)
     assert instance.get_run_by_id(run.run_id).is_failure
     assert list((workspace.dagster_home / "alive").iterdir()) == []
+
+
+def test_a_history_that_a_kill_left_half_made_is_made_again(workspace):
+    def die(connection, cursor, statement, *_):
+        if "CREATE TABLE dynamic_partitions" in statement:
+            raise KeyboardInterrupt
+
+    sqlalchemy.event.listen(sqlalchemy.Engine, "before_cursor_execute", die)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            open_instance(workspace, ["ward"])
+    finally:
+        sqlalchemy.event.remove(sqlalchemy.Engine, "before_cursor_execute", die)
+    with open_instance(workspace, ["ward"]) as instance:
+        assert instance.get_dynamic_partitions("studies") == ["ward"]
