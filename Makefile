@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-slow lint install
+.PHONY: run test test-slow lint benchmarks install spark
 
 run: install  ## The whole study on synthetic data, or as ARGS say: make run ARGS="--source DIR"
 	$(BIN)/earlyward run $(ARGS)
@@ -9,8 +9,7 @@ run: install  ## The whole study on synthetic data, or as ARGS say: make run ARG
 test: install
 	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadscope
 
-test-slow: install  ## Needs Chromium, PostgreSQL and Java
-	$(BIN)/pip install --quiet --constraint constraints.txt pyspark
+test-slow: spark  ## Needs Chromium, PostgreSQL and Java
 	$(BIN)/pytest -m slow
 
 lint: install
@@ -18,6 +17,25 @@ lint: install
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+benchmarks: spark  ## The manual's figures. docs/results.md says what DATA, SMALL and FULL are.
+	@test -d "$(DATA)" -a -d "$(SMALL)" -a -d "$(FULL)" || { echo "Name DATA, SMALL and FULL"; exit 1; }
+	$(BIN)/python benchmarks/extraction.py "$(SMALL)" "$(FULL)"
+	$(BIN)/python benchmarks/cluster.py "$(SMALL)"
+	for part in speed cores noisy; do $(BIN)/python benchmarks/training.py $$part || exit; done
+	for part in certified rare; do $(BIN)/python benchmarks/stopping.py $$part || exit; done
+	$(BIN)/python benchmarks/stopping.py italy "$(DATA)/ucr/ItalyPowerDemand"
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
+		$(BIN)/python benchmarks/calchas.py --departures --physionet "$(DATA)/physionet-2012"
+	for hours in 48 10; do \
+		$(BIN)/python benchmarks/challenge.py "$(DATA)/physionet-2012" --hours $$hours || exit; done
+	$(BIN)/earlyward run --study challenge-2012 --source "$(DATA)/physionet-2012"
+	$(BIN)/earlyward reproduce earliest --data "$(DATA)/ucr/ItalyPowerDemand"
+	$(BIN)/earlyward reproduce calchas
+	$(BIN)/python benchmarks/faults.py $(if $(SMALL_DISK),--small-disk "$(SMALL_DISK)")
+
+spark: install
+	$(BIN)/pip install --quiet --constraint constraints.txt pyspark
 
 install: .venv/.installed
 
