@@ -1,7 +1,11 @@
 """Retraining: what is kept, what is promoted, and what is not done twice."""
 
+import itertools
+import os
 import re
 import shutil
+from contextlib import suppress
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -9,7 +13,12 @@ from hospital import earlyward
 from ward import BRIEF, double_heart_rates, write_ward
 
 from pipelines.api import predict
+from pipelines.build import Build
+from pipelines.errors import UserError
+from pipelines.progress import unwatched
 from pipelines.publication import PUBLIC_FILES
+from pipelines.release import release
+from pipelines.training.deployed import DeployedModel
 from pipelines.versions.registry import Registry
 from pipelines.workspace import Workspace
 
@@ -99,6 +108,32 @@ def test_predict_uses_the_current_version_unless_told_otherwise(ward, tmp_path):
     assert risks("--version", 1) == first != risks()
     table = predict("ward", new, workspace=ward.workspace.root)
     assert table["risk"].tolist() == pytest.approx(risks())
+
+
+def test_a_kill_at_any_rename_of_a_release_loses_nothing_and_adds_one_version(ward, monkeypatch):
+    before = ward.public("metrics.csv"), ward.public("report.html")
+    write_ward(ward.source, 260)
+    with monkeypatch.context() as patch:
+        patch.setattr("pipelines.assets.release.release", Mock(side_effect=UserError("Stopped.")))
+        ward.run(exit_code=1)
+    build, replace = Build.current(ward.workspace, "ward"), os.replace
+    monkeypatch.setattr("pipelines.release.report_page", lambda *_: "The new report")
+    monkeypatch.setattr("pipelines.validating.validation_page", lambda *_: "The new checks")
+
+    for n_survived in itertools.count():
+        renames = [replace] * n_survived + [Mock(side_effect=KeyboardInterrupt)]
+        with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
+            patch.setattr(os, "replace", lambda *paths, renames=renames: renames.pop(0)(*paths))
+            release(build, unwatched)
+            break
+        DeployedModel.load(ward.registry.model_file())
+        found = ward.public("metrics.csv"), ward.public("report.html")
+        assert found == before or found == (
+            (build.trained / "metrics.csv").read_text(),
+            "The new report",
+        )
+    assert n_survived > 12
+    assert (ward.numbers(), ward.public("report.html")) == (([1, 2], 2), "The new report")
 
 
 def test_a_worse_model_is_kept_and_not_promoted(ward):
