@@ -14,7 +14,7 @@ followed AS (
             -- If the export was made inside this window, its last reading of anyone is "now".
             WHEN export.known_at BETWEEN stay.time_zero AND stay.window_end THEN export.known_at
             -- Challenge 2012's records share one made-up time zero, and so one "now".
-            WHEN stay.time_zero = TIMESTAMP '1970-01-01' THEN export.known_at
+            WHEN stay.time_zero = TIMESTAMP '1970-01-01 12:00:00' THEN export.known_at
             ELSE GREATEST(stay.time_zero, COALESCE(latest.known_at, stay.time_zero))
         END AS followed_until
     FROM first_stays AS stay

@@ -92,3 +92,9 @@ def test_a_cut_archive_is_refused(sets, workspace, form):
 def test_it_labels_only_mortality(sets, workspace):
     with pytest.raises(UserError, match=r"no task 'mrsa'\. Choose mortality"):
         Sql(sets, workspace, "mrsa").query("cohort")
+
+
+def test_a_record_that_falls_silent_is_still_followed_to_the_windows_end(sets, workspace):
+    (sets / "set-a/132540.txt").write_text(RECORD.format(id=132540).split("47:59")[0])
+    stays = Sql(sets, workspace, is_prediction=True).query("cohort")
+    assert stays["n_hours"].tolist() == [10, 10, 10]
