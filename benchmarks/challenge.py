@@ -20,6 +20,7 @@ from pipelines.commands import run_studies
 from pipelines.prediction import predict_with
 from pipelines.progress import unwatched
 from pipelines.training.deployed import DeployedModel
+from pipelines.versions.registry import MODEL
 from pipelines.workspace import Workspace
 
 
@@ -32,7 +33,7 @@ def measure(folder: Path, root: Path, hours: int, is_quick: bool = False) -> dic
     ):
         raise SystemExit(1)
     build = Build.current(workspace, "a", is_quick)
-    model = DeployedModel.load(build.trained / "model.safetensors")
+    model = DeployedModel.load(build.trained / MODEL)
     table, _ = predict_with(model, source.replace("set-a", "set-b"), workspace, unwatched)
     risks = table.pivot(index="stay_id", columns="hour", values="risk")
     outcomes = pd.read_csv(folder / "Outcomes-b.txt", index_col="RecordID")

@@ -37,7 +37,8 @@ def release(build: Build, progress: Progress) -> Version:
 def _add_version(
     build: Build, registry: Registry, versions: Versions, training_id: str, progress: Progress
 ) -> None:
-    model, cohort = DeployedModel.load(build.trained / MODEL), build.read("cohort")
+    model = DeployedModel.load(build.trained / MODEL)
+    cohort, hourly = build.read("cohort"), build.read("hourly")
     # By patient and before balancing, so the test set is as large as it can be, and is stable.
     stays = cohort.merge(draw_splits(cohort, 1, build.study.seed, balance=False))
     test = stays[stays["split"] == TEST]
@@ -50,11 +51,11 @@ def _add_version(
         is_synthetic=build.source.is_synthetic,
         settings=build.study.model_dump(),
         source=build.source.description,
-        fingerprint=data_fingerprint(cohort, build.read("hourly")),
+        fingerprint=data_fingerprint(cohort, hourly),
         n_stays=len(cohort),
         variables=model.preparation.variables,
         model=f"{model.title}, {model.setting}",
-        metrics=promotion.measure(model, test, build.read("hourly")),
+        metrics=promotion.measure(model, test, hourly),
         standing=verdict.standing(versions.next_number, versions.current),
     )
     registry.store(version, _write_files(build, stays, version.standing, progress))
@@ -75,7 +76,7 @@ def _judge(
     settings, drift = build.study.model_dump(), measure_drift(build)
     if verdict := promotion.judge_without_scores(current, settings, build.is_quick, drift):
         return verdict
-    earlier = pd.read_parquet(registry.folder(current) / f"{PATIENTS}.parquet")
+    earlier = build.read(PATIENTS, registry.folder(current))
     seen = earlier.loc[earlier["split"] != TEST, "subject_id"].astype(str)
     return promotion.judge_by_scores(
         model,

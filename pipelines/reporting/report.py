@@ -18,6 +18,7 @@ from pipelines.reporting.thesis import thesis_contents
 from pipelines.training.deployed import DeployedModel
 from pipelines.training.families import FAMILIES
 from pipelines.validation.findings import load_findings
+from pipelines.versions.registry import MODEL
 
 _PACKAGES = (
     "earlyward", "dagster", "duckdb", "great-expectations", "numpy", "pandas", "scikit-learn",
@@ -76,4 +77,4 @@ def report_page(build: Build, standing: str, progress: Progress) -> str:
 
 
 def _deployed(build: Build) -> DeployedModel:
-    return DeployedModel.load(build.need(build.trained / "model.safetensors"))
+    return DeployedModel.load(build.need(build.trained / MODEL))

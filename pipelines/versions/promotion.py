@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_auc_score
 
+from pipelines.evaluation import scores
+from pipelines.evaluation.summary import cost
 from pipelines.training.deployed import DeployedModel
+from pipelines.training.predictor import Calls
 from pipelines.validation.drift import Drift
 from pipelines.versions.registry import Version
 
@@ -34,12 +35,12 @@ class Verdict:
 def measure(model: DeployedModel, stays: pd.DataFrame, hourly: pd.DataFrame) -> dict[str, float]:
     """`stays` holds both classes."""
     observed = model.observe(stays, hourly[hourly["stay_id"].isin(stays["stay_id"])])
-    decision, labels = model.decide(observed), stays["label"].to_numpy()
-    return {
-        "balanced_accuracy": np.mean([(decision.labels[labels == k] == k).mean() for k in (0, 1)]),
-        "earliness": decision.n_steps_seen.mean() / model.hours,
-        "auroc": roc_auc_score(labels, decision.probabilities[:, 1]),
-    }
+    decision = model.decide(observed)
+    calls = Calls(
+        model.setting, decision.labels, decision.probabilities[:, 1], decision.n_steps_seen
+    )
+    measured = scores.measure(calls, stays["label"].to_numpy(), model.hours)
+    return {name: measured[name] for name in ("balanced_accuracy", "earliness", "auroc")}
 
 
 def changed_settings(current: Version, settings: Mapping[str, Any]) -> list[str]:
@@ -82,10 +83,8 @@ def judge_by_scores(
     """`unseen` holds the stays of patients that neither model was trained or chosen on."""
     if unseen["label"].nunique() < 2:
         return Verdict(False, "too few patients are new to both models to compare them.")
-    new_cost, old_cost = (
-        1 - scores["balanced_accuracy"] + new.study.training.time_cost * scores["earliness"]
-        for scores in (measure(model, unseen, hourly) for model in (new, old))
-    )
+    both = pd.DataFrame([measure(model, unseen, hourly) for model in (new, old)])
+    new_cost, old_cost = cost(both, new.study.training.time_cost)
     is_no_worse = bool(new_cost <= old_cost + margin)
     return Verdict(
         is_no_worse,
