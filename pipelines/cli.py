@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
+from pipelines import interrupts
 from pipelines.address import given_source
 from pipelines.errors import DEBUG_VARIABLE, UserError, describe_fault, explain
 from pipelines.study import MAX_HOURS, SETTINGS, DateOrder, DecimalMark
@@ -33,6 +35,13 @@ Schema = Annotated[str | None, Option(help="MIMIC's schema, in a database that h
 Order = Annotated[DateOrder | None, Option(help="Settles dates such as 01/02/2024.")]
 Mark = Annotated[DecimalMark | None, Option(help="Settles numbers such as 1,234.")]
 _SOURCES = "A folder of MIMIC, Challenge 2012 or your own tables, or a postgresql:// URL."
+
+
+def main() -> None:
+    try:
+        app()
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Python is only waiting for the workers now.
 
 
 @app.command("extract", help="Build and validate the cohort, and train nothing.")
@@ -212,7 +221,8 @@ def reproduce(
 @contextmanager
 def _plain_errors() -> Iterator[None]:
     try:
-        yield
+        with interrupts.heeded():
+            yield
     except (UserError, OSError) as error:
         err.print(f"Error: {explain(error)}", style="red")
         raise typer.Exit(1) from None

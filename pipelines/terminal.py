@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from rich import progress as bars
 from rich.console import Console
 
+from pipelines import interrupts
 from pipelines.progress import Progress
 from pipelines.versions.registry import Registry
 
@@ -23,7 +24,7 @@ class TerminalDisplay:
     @contextmanager
     def step(self, title: str) -> Iterator[Progress]:
         started = time.monotonic()
-        with _bar(title) if out.is_terminal else _lines(title) as progress:
+        with interrupts.heeded(), _bar(title) if out.is_terminal else _lines(title) as progress:
             yield progress
         out.print(f"  {title:<34}{time.monotonic() - started:6.1f} s", style="dim")
 

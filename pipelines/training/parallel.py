@@ -14,6 +14,7 @@ from typing import TypeVar
 import loky
 import numpy as np
 
+from pipelines import interrupts
 from pipelines.progress import Progress
 
 T = TypeVar("T")
@@ -32,8 +33,9 @@ def run_jobs(jobs: Sequence[Callable[[Progress], T]], progress: Progress) -> lis
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         path = Path(folder) / "fractions"
         fractions = np.memmap(path, np.float64, "w+", shape=len(jobs))
-        futures = [workers.submit(_run, job, path, index) for index, job in enumerate(jobs)]
         try:
+            with interrupts.ignored():  # A worker that is still loading would print a traceback.
+                futures = [workers.submit(_run, job, path, index) for index, job in enumerate(jobs)]
             while wait(futures, timeout=0.2, return_when=FIRST_EXCEPTION).not_done:
                 progress(float(fractions.mean()))
                 for future in futures:
