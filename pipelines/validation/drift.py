@@ -82,7 +82,12 @@ class Drift(BaseModel):
             is_expected = old.share_of_stays * profile.n_stays >= MIN_STAYS / 2
             if is_expected and new.share_of_stays < old.share_of_stays / 10:
                 return Change(text=f"{name} has vanished{where}.", blocks_promotion=True)
-            if old.quantiles and new.quantiles and _is_other_unit(old.quantiles, new.quantiles):
+            n_stays = old.share_of_stays * self.before.n_stays, new.share_of_stays * profile.n_stays
+            if (
+                old.quantiles
+                and new.quantiles
+                and _is_other_unit(old.quantiles, new.quantiles, n_stays)
+            ):
                 text = (
                     f"{name} seems to be in another unit{where}: its median has gone from "
                     f"{old.quantiles[2]:.3g} to {new.quantiles[2]:.3g}."
@@ -95,10 +100,16 @@ class Drift(BaseModel):
         return None
 
 
-def _is_other_unit(old: Sequence[float], new: Sequence[float]) -> bool:
-    """The middle halves do not overlap, or all three quartiles have moved by half or more."""
-    before, after = np.array(old[1:4]), np.array(new[1:4])
-    if after[0] > before[2] or after[2] < before[0]:
+def _is_other_unit(old: Sequence[float], new: Sequence[float], n_stays: Sequence[float]) -> bool:
+    """The middle halves do not overlap, or every quartile has moved by half, and beyond chance."""
+    quartiles = np.array([old[1:4], new[1:4]])
+    if quartiles[:, 0].max() > quartiles[:, 2].min():
         return True
-    is_positive = min(before[0], after[0]) > 0
-    return is_positive and bool(np.all(after >= 1.5 * before) or np.all(before >= 1.5 * after))
+    if quartiles.min() <= 0:
+        return False
+    logs = np.log(quartiles)
+    shifts = logs[1] - logs[0]
+    # A rare, skewed test such as troponin often moves by half. A median's standard error is
+    # 0.93 IQR / √n (McGill, Tukey and Larsen, 1978).
+    error = np.hypot(*(0.93 * (logs[:, 2] - logs[:, 0]) / np.sqrt(n_stays)))
+    return bool(max(shifts.min(), -shifts.max()) >= np.log(1.5) and abs(shifts[1]) > 4 * error)
