@@ -87,6 +87,9 @@ class Registry:
 
     def read(self) -> Versions:
         path = self._root / "versions.json"
+        # Only a first training that was cut short leaves a folder and no list.
+        if not path.exists() and self._folders() - {self._root / "1"}:
+            raise UserError(f"{path} is missing. Restore it, or move {self._root} away.")
         try:
             return Versions.model_validate_json(path.read_bytes()) if path.exists() else Versions()
         except ValidationError:
@@ -99,7 +102,7 @@ class Registry:
             versions = self.read()
             yield versions
             write_text(self._root / "versions.json", versions.model_dump_json(indent=1))
-            for folder in set(self._root.glob("[0-9]*")) - set(map(self.folder, versions.kept)):
+            for folder in self._folders() - set(map(self.folder, versions.kept)):
                 shutil.rmtree(folder)
 
     def store(self, version: Version, files: Iterable[Path]) -> None:
@@ -126,6 +129,9 @@ class Registry:
             versions.kept = [each for each in versions.kept if each.number in spared]
             versions.promoted = [number for number in versions.promoted if number in spared]
         return before - len(versions.kept)
+
+    def _folders(self) -> set[Path]:
+        return {path for path in self._root.glob("*") if path.name.isdecimal()}
 
     @property
     def _root(self) -> Path:

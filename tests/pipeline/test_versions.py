@@ -184,6 +184,18 @@ def test_pruning_spares_the_newest_the_current_and_the_one_before(ward):
     assert sorted(path.name for path in ward.workspace.root.glob("*/*/models/[0-9]")) == list("235")
 
 
+def test_only_pruning_deletes_a_version_and_nothing_deletes_a_users_files(ward):
+    models = ward.workspace.study_folder("ward") / "models"
+    shutil.copytree(models / "1", models / "1-as-submitted")
+    ward.command("models", "ward", "prune")
+    assert (models / "1-as-submitted/report.html").exists()
+
+    shutil.copytree(models / "1", models / "2")
+    (models / "versions.json").unlink()
+    assert "versions.json is missing" in ward.run(exit_code=1)
+    assert (models / "2/report.html").exists()
+
+
 def test_your_own_expectations_warn_or_block_and_data_docs_are_an_opt_in(ward):
     def add(text):
         with ward.workspace.studies_file.open("a") as file:
