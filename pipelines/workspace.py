@@ -1,6 +1,7 @@
 """The folder that holds studies, ingested sources and Dagster's history."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -40,6 +41,12 @@ class Workspace:
     def open(cls, root: Path) -> "Workspace":
         """Open a workspace, making it first if need be."""
         workspace = cls(root.expanduser().resolve())
+        # Dagster puts the path in a database URL as it stands, and would write elsewhere.
+        if found := re.search(r"\?|%[0-9A-Fa-f]{2}", str(workspace.root)):
+            raise UserError(
+                f"A workspace's path cannot hold {found[0]!r}, as {workspace.root} does. "
+                "Choose another --workspace."
+            )
         if not workspace.studies_file.exists():
             write_text(workspace.studies_file, _NEW_STUDIES_FILE)
         workspace._read()  # A newer format is refused before anything is written into it.

@@ -90,3 +90,10 @@ def test_a_study_runs_once_at_a_time(workspace):
         workspace.reserve("a").__enter__()
     with workspace.reserve("a"), workspace.reserve("b"):
         pass
+
+
+@pytest.mark.parametrize("name", ["which?", "My%20Studies"])
+def test_a_path_that_dagster_would_misread_is_refused(tmp_path, name):
+    with pytest.raises(UserError, match="path cannot hold"):
+        Workspace.open(tmp_path / name)
+    assert not list(tmp_path.iterdir())
