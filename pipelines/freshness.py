@@ -3,6 +3,7 @@
 from pipelines.build import Build
 from pipelines.publication import PUBLIC_FILES
 from pipelines.snapshot import last_snapshot, source_state
+from pipelines.versions.registry import Registry
 from pipelines.workspace import Workspace
 
 UP_TO_DATE = "The study is up to date: its data, settings and code are unchanged."
@@ -18,5 +19,6 @@ def is_up_to_date(workspace: Workspace, name: str, is_quick: bool = False) -> bo
     return (
         build.publication.origin == build.trained_origin
         and all(map(build.publication.has, PUBLIC_FILES))
+        and Registry(workspace, name).read().current is not None
         and snapshot.state == source_state(study, workspace)
     )

@@ -8,6 +8,7 @@ import pandas as pd
 from pipelines.build import Build
 from pipelines.dataset.cohort import data_fingerprint
 from pipelines.dataset.splits import TEST, draw_splits
+from pipelines.errors import UserError
 from pipelines.evaluation.scores import public_metrics
 from pipelines.files import write_text
 from pipelines.progress import Progress
@@ -76,11 +77,15 @@ def _judge(
     settings, drift = build.study.model_dump(), measure_drift(build)
     if verdict := promotion.judge_without_scores(current, settings, build.is_quick, drift):
         return verdict
+    try:
+        current_model = DeployedModel.load(registry.folder(current) / MODEL)
+    except (UserError, FileNotFoundError):
+        return promotion.Verdict(True, f"version {current.number}'s model can no longer be read.")
     earlier = build.read(PATIENTS, registry.folder(current))
     seen = earlier.loc[earlier["split"] != TEST, "subject_id"].astype(str)
     return promotion.judge_by_scores(
         model,
-        DeployedModel.load(registry.folder(current) / MODEL),
+        current_model,
         test[~test["subject_id"].astype(str).isin(seen)],
         build.read("hourly_vitals"),
         build.study.promotion_margin,

@@ -72,6 +72,8 @@ def test_nothing_is_done_twice_unless_forced(ward, monkeypatch):
     assert ward.numbers() == ([1], 1)
     ward.run("--force")
     assert (ward.numbers(), ward.public("metrics.csv")) == (([1, 2], 2), metrics)
+    shutil.rmtree(ward.workspace.study_folder("ward") / "models")
+    assert "Version 1 became the current model" in ward.run()
 
 
 def test_more_stays_give_a_version_that_is_compared_on_unseen_patients(ward):
@@ -149,6 +151,12 @@ def test_a_worse_model_is_kept_and_not_promoted(ward):
     write_ward(ward.source, change=invert_the_signal_outside_the_test_split)
     assert "worse by more than the margin" in ward.run()
     assert ward.numbers() == ([1, 2], 1)
+
+
+def test_a_damaged_model_is_replaced_by_the_next(ward):
+    ward.registry.model_file().write_bytes(b"")
+    assert "version 1's model can no longer be read" in ward.run("--force")
+    assert ward.numbers() == ([1, 2], 2)
 
 
 def test_a_change_of_unit_blocks_promotion(ward):
