@@ -57,15 +57,14 @@ def test_a_finished_command_exits_as_finished():
 def test_workers_that_are_still_loading_leave_an_interrupt_to_their_parent():
     body = """
         import multiprocessing
-        from pipelines.training.parallel import run_jobs
+        from pipelines.training import parallel
 
         def interrupt_the_workers(fraction):
             for worker in multiprocessing.active_children():
                 os.kill(worker.pid, signal.SIGINT)
 
-        import pipelines.training.parallel as parallel
         wait = parallel.wait
         parallel.wait = lambda jobs, **_: wait(jobs, timeout=0.01)
-        print(run_jobs([lambda progress: "done"], interrupt_the_workers))
+        print(parallel.run_jobs([lambda progress: "done"], interrupt_the_workers))
     """
     assert outcome_of(body) == (0, "['done']\n")
