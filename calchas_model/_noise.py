@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
+from scipy.spatial.distance import pdist
 
 from calchas_model._piecewise import Moments
 
@@ -90,7 +91,7 @@ def _rough_groupings(series: np.ndarray) -> list[np.ndarray]:
     if max_groups < 2:
         return groupings
 
-    tree = ward(series.reshape(n_series, -1))
+    tree = ward(pdist(series.reshape(n_series, -1)))
     groupings += [fcluster(tree, n, criterion="maxclust") - 1 for n in range(2, max_groups + 1)]
     costs = []
     for group in groupings:

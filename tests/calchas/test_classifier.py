@@ -122,6 +122,12 @@ def test_one_series_in_one_class(form, data):
     assert model.score(*data) > 0.95
 
 
+def test_as_many_series_as_values_are_not_taken_for_distances(form):
+    y = np.arange(18) % 3
+    X = np.outer(y - 1, np.ones(6))  # the middle class is a square of zeros
+    assert form().fit(X, y).score(X, y) == 1
+
+
 def test_one_timestep(form):
     y = np.arange(60) % 2
     X = 8 * y[:, None] + np.random.default_rng(0).normal(size=(60, 1))
