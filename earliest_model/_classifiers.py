@@ -21,6 +21,7 @@ class EarliestClassifier(RecurrentClassifier):
     Parameters
     ----------
     lam : the weight of earliness (eq. 3.14). From 0 to 0.15, halting moves from late to early.
+        That is for about ten steps. It is charged at each, so longer series need less.
     cell : "lstm" or "gru".
     hidden_size : the size of the embedding and of the cell's state.
     epochs, batch_size, learning_rate : the settings of RMSProp training.
@@ -32,7 +33,6 @@ class EarliestClassifier(RecurrentClassifier):
     classes_ : (classes,) the sorted labels.
     n_timesteps_ : the length of the longest training series, by which the model always halts.
     n_variables_ : the number of variables.
-    weights_ : the network's arrays by name.
     """
 
     _loss = staticmethod(earliest_loss)

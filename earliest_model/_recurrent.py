@@ -92,21 +92,21 @@ class RecurrentClassifier(EarlyClassifier):
         data = trainee.data
         self.classes_, self._scaling = data.classes.copy(), deepcopy(data.scaling)
         self.n_timesteps_, self.n_variables_ = data.inputs.shape[1], data.n_variables
-        self.weights_ = trainee.weights
+        self._weights = trainee.weights
 
     def _reader(self) -> Reader:
-        return _NetworkReader(self.weights_, self._scaling, self._deadline(self.n_timesteps_))
+        return _NetworkReader(self._weights, self._scaling, self._deadline(self.n_timesteps_))
 
     def _state(self) -> State:
         scaling = {"input.mean": self._scaling.mean, "input.scale": self._scaling.scale}
-        return scaling | self.weights_
+        return scaling | self._weights
 
     def _load(self, state: State, n_timesteps: int, n_variables: int, n_classes: int) -> None:
         shapes = self._weight_shapes(n_variables, n_classes)
         statistic = self._scaling_type.shape(n_timesteps, n_variables)
         check_state(state, shapes | {"input.mean": statistic, "input.scale": statistic})
         self._scaling = self._scaling_type(state["input.mean"], state["input.scale"])
-        self.weights_ = {name: state[name] for name in shapes}
+        self._weights = {name: state[name] for name in shapes}
 
 
 class _NetworkReader(Reader):

@@ -22,6 +22,7 @@ RMSPROP_DECAY = 0.99  # both as in torch.optim.RMSprop
 RMSPROP_EPSILON = 1e-8
 AVERAGING = 8  # the running average of the weights spans about the last eighth of the steps
 VALIDATION_BATCH = 256
+ROUNDING = 1e-6  # of a float32 gradient whose terms cancel
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,11 @@ def train(trainees: Sequence[Trainee]) -> Iterator[None]:
             with torch.enable_grad():
                 active = parameters[:m].detach().requires_grad_()
                 (gradient,) = torch.autograd.grad(loss(active, drawn, epoch).sum(), active)
+            if epoch == 0:
+                # On balanced classes, a head's bias starts with a gradient of pure rounding, which
+                # RMSProp scales up to a full step. A short batch's rounding depends on its padding.
+                is_short = batches.sizes[:m] < recipe.batch_size
+                gradient.masked_fill_(is_short & (gradient.abs() < ROUNDING), 0)
             if recipe.weight_decay:
                 gradient.addcdiv_(parameters[:m], batches.sizes[:m], value=recipe.weight_decay)
             rmsprop(parameters[:m], gradient, mean_square[:m], recipe.learning_rate)

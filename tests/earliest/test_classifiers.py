@@ -83,7 +83,9 @@ def test_values_that_would_overflow_are_refused():
 @pytest.mark.parametrize("seed", [int, np.random.RandomState, np.random.default_rng])
 def test_random_state_decides_the_weights(seed):
     a, b, c = (
-        EarliestClassifier(epochs=1, random_state=seed(n)).fit(X, y).weights_["embedding.weight"]
+        EarliestClassifier(epochs=1, random_state=seed(n))
+        .fit(X, y)
+        .state_dict()["embedding.weight"]
         for n in (1, 1, 2)
     )
     assert_array_equal(a, b)

@@ -49,15 +49,23 @@ def test_stacked_equals_alone_on_data_of_unequal_size(sweep):
     assert_as_if_alone(models, datasets)
 
 
+def test_less_than_a_batch_of_balanced_classes_trains_as_if_alone():
+    datasets = [make_data(n_cases, n_classes=3) for n_cases in (90, 21, 24, 42, 45)]
+    models = fit_together(brief([LstmRiskClassifier()] * len(datasets)), datasets)
+    for model, (X, y) in zip(models, datasets, strict=True):
+        alone = clone(model).fit(X, y)
+        assert_allclose(model.predict_proba_path(X), alone.predict_proba_path(X), atol=1e-3)
+
+
 @pytest.mark.parametrize("sweep", SWEEPS.values(), ids=SWEEPS)
 def test_another_models_data_changes_no_bit(sweep):
     (X, y), shared = make_data(70), make_data(45, 1)
     before = fit_together(brief(sweep), [shared, (X, y), shared])
     after = fit_together(brief(sweep), [shared, (X**3, 1 - y), shared])
-    for name, weight in before[1].weights_.items():
-        assert not np.array_equal(after[1].weights_[name], weight)
-        assert_array_equal(after[0].weights_[name], before[0].weights_[name])
-        assert_array_equal(after[2].weights_[name], before[2].weights_[name])
+    for name, weight in before[1]._weights.items():
+        assert not np.array_equal(after[1]._weights[name], weight)
+        assert_array_equal(after[0]._weights[name], before[0]._weights[name])
+        assert_array_equal(after[2]._weights[name], before[2]._weights[name])
 
 
 def test_models_that_cannot_share_a_stack_are_grouped():
