@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,16 +11,15 @@ from numpy.typing import ArrayLike
 def as_real_array(values: ArrayLike, name: str) -> np.ndarray:
     """A real array, in which NaN is a missing value. Numeric input is not copied."""
     try:
-        if np.ma.is_masked(values):  # asarray would expose what lies under the mask
-            values = np.ma.asarray(values, dtype=np.float64).filled(np.nan)
-        array = np.asarray(values)
-        if array.dtype == object:
-            array = array.astype(np.float64)
+        masked: Any = np.ma.array(values, subok=False)  # asarray would expose what a mask hides
+        if masked.dtype == object or np.ma.is_masked(masked):
+            masked = masked.astype(np.float64).filled(np.nan)
+        array = np.asarray(masked)
     except (TypeError, ValueError):
         # NumPy's own message would quote a value.
         raise ValueError(
             f"Expected {name} to be a rectangular array of numbers, got ragged or non-numeric "
-            "input. Give every series the same length and convert it to floats."
+            "input. Convert it to floats, with NaN in each gap and after a shorter series's end."
         ) from None
     if array.dtype.kind not in "biuf":
         raise ValueError(
@@ -77,7 +77,7 @@ def check_next_steps(next_steps: ArrayLike, n_variables: int) -> np.ndarray:
     return array
 
 
-def check_labels(y: ArrayLike, n_cases: int) -> tuple[np.ndarray, np.ndarray]:
+def check_labels(y: Any, n_cases: int) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and each case's index into them."""
     labels = np.asarray(y)
     if labels.shape != (n_cases,):
@@ -86,6 +86,9 @@ def check_labels(y: ArrayLike, n_cases: int) -> tuple[np.ndarray, np.ndarray]:
             f"{labels.shape}. Pass a flat array of labels in the order of X."
         )
     try:
+        # As an array, a masked label shows again, and a NaN among text becomes "nan".
+        if np.ma.is_masked(y) or (labels.dtype.kind == "U" and labels.tolist() != list(y)):
+            raise TypeError
         classes, encoded = np.unique(labels, return_inverse=True)
     except TypeError:
         raise ValueError(

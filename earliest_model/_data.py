@@ -48,12 +48,12 @@ def hold_last(steps: np.ndarray, lengths: np.ndarray, n_steps: int) -> np.ndarra
 
 
 def as_numbers(X: Any, name: str) -> np.ndarray:
-    """`X` as a float64 array."""
+    """`X` as a float64 array, with NaN where it is masked."""
     try:
-        array = np.asarray(X)
+        array = np.ma.array(X, subok=False)
         if array.dtype.kind not in "biufO":
             raise TypeError
-        return array.astype(np.float64, copy=False)
+        return np.asarray(np.ma.filled(array.astype(np.float64, copy=False), np.nan))
     except (TypeError, ValueError, OverflowError):
         # From None, because NumPy's own message quotes the value.
         raise ValueError(
@@ -120,15 +120,18 @@ def _pad(X: Any, name: str) -> tuple[np.ndarray, np.ndarray]:
     return np.stack([case.take(steps, axis=0, mode="clip") for case in cases]), lengths
 
 
-def encode_labels(y: ArrayLike, n_cases: int) -> tuple[np.ndarray, np.ndarray]:
+def encode_labels(y: Any, n_cases: int) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and each case's index into them."""
-    y = np.asarray(y)
+    given, y = y, np.asarray(y)
     if y.shape != (n_cases,):
         raise ValueError(
             f"Expected y of shape ({n_cases},), one label for each case of X, got shape {y.shape}. "
             "Cases go on the first axis of X; flatten a column of labels with y.ravel()."
         )
     try:
+        # As an array, a masked label shows again, and a NaN among text becomes "nan".
+        if np.ma.is_masked(given) or (y.dtype.kind == "U" and y.tolist() != list(given)):
+            raise TypeError
         classes, labels = np.unique(y, return_inverse=True)
     except TypeError:
         raise ValueError(

@@ -211,6 +211,12 @@ class TestScikitLearn:
         assert model.fit(X.tolist(), y.tolist()) is model
         assert repr(model.get_params()) == repr(template.get_params())
 
+    def test_the_public_attributes(self, fitted):
+        shared = {"classes_", "n_timesteps_", "n_variables_"}
+        own = {"estimators_", "disjuncts_", "noise_variance_"}
+        public = {name for name in vars(fitted) if not name.startswith("_")}
+        assert public - fitted.get_params().keys() - own == shared
+
     def test_pickle(self, fitted):
         assert_same_decision(pickle.loads(pickle.dumps(fitted)).decide(X_new), fitted.decide(X_new))
 
@@ -267,13 +273,21 @@ class TestBadInput:
             (X[:0], y[:0], r"\(0, 6, 3\)"),
             (X, y[:-1], "89"),
             (X, np.zeros_like(y), "classes"),
-            (X, np.where(y, 1, np.nan), "label"),
         ],
-        ids=["one axis", "four axes", "empty", "too few labels", "one class", "missing label"],
+        ids=["one axis", "four axes", "empty", "too few labels", "one class"],
     )
     def test_fit(self, model, series, labels, message):
         with pytest.raises(ValueError, match=message):
             model.fit(series, labels)
+
+    @pytest.mark.parametrize(
+        "labels",
+        [np.where(y, 1, np.nan), ["died", "stable", np.nan] * 30, np.ma.masked_equal(y, 0)],
+        ids=["NaN", "NaN in a list of text", "masked"],
+    )
+    def test_a_missing_label_is_not_a_class(self, model, labels):
+        with pytest.raises(ValueError, match="label"):
+            model.fit(X, labels)
 
     @pytest.mark.parametrize(
         ("series", "message"),
@@ -295,11 +309,16 @@ class TestBadInput:
             assert error.__cause__ is None
             assert error.__context__ is None or error.__suppress_context__
 
-    def test_a_gap_is_read_as_missing_only_if_the_tags_say_so(self, fitted):
-        series = X_new.copy()
-        series[3, 2, 1] = np.nan
+    @pytest.mark.parametrize("form", ["NaN", "masked", "a list of masked"])
+    def test_a_gap_is_read_as_missing_only_if_the_tags_say_so(self, fitted, form):
+        masked = np.ma.array(X_new)
+        masked[:, 1, 0] = np.ma.masked
+        gaps = masked.filled(np.nan)
+        series = {"NaN": gaps, "masked": masked, "a list of masked": list(masked)}[form]
         if get_tags(fitted).input_tags.allow_nan:
-            assert_allclose(fitted.predict_proba_path(series).sum(axis=2), 1)
+            path = fitted.predict_proba_path(series)
+            assert_allclose(path.sum(axis=2), 1)
+            assert_array_equal(path, fitted.predict_proba_path(gaps))
         else:
             with pytest.raises(ValueError, match="finite"):
                 fitted.decide(series)

@@ -49,12 +49,6 @@ def test_a_missing_value_is_no_evidence(model):
     np.testing.assert_array_equal(path[:, 6], path[:, 5])
 
 
-def test_a_masked_value_is_missing(model):
-    X, _ = draw(1, n=8, missing=0.3)
-    masked = np.ma.masked_equal(np.nan_to_num(X, nan=-1), -1)
-    np.testing.assert_array_equal(model.predict_proba_path(masked), model.predict_proba_path(X))
-
-
 def test_streams_and_single_cases_agree_with_the_path_across_gaps(form):
     X, y = draw(1, missing=0.4)
     X += np.random.default_rng(0).normal(size=(200, 1, 2)) * [3, 0.5]
