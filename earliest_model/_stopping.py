@@ -3,6 +3,8 @@
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from copy import deepcopy
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import Tags, get_tags
+from sklearn.utils import Tags
 
 from earliest_model._base import EarlyClassifier, Plan, State
 from earliest_model._classifiers import LstmRiskClassifier
@@ -56,8 +58,8 @@ class StoppingClassifier(EarlyClassifier):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        if hasattr(self.estimator, "__sklearn_tags__"):
-            tags.input_tags.allow_nan = get_tags(self.estimator).input_tags.allow_nan
+        with suppress(AttributeError):  # it need not be a scikit-learn estimator, even if frozen
+            tags.input_tags.allow_nan = self.estimator.__sklearn_tags__().input_tags.allow_nan
         return tags
 
     @abstractmethod
@@ -119,6 +121,8 @@ class StoppingClassifier(EarlyClassifier):
         def finish() -> None:
             for part in parts:
                 part.finish()
+            for member in members:
+                _check_order(member, classes)
             self._learn(members, held_out, series, classes, labels)
 
         return Plan([trainee for part in parts for trainee in part.trainees], finish)
@@ -130,6 +134,15 @@ class StoppingClassifier(EarlyClassifier):
             raise TypeError(
                 "Expected an estimator with predict_proba_path(X), which gives (cases, timesteps, "
                 f"classes), got {type(self.estimator).__name__}. Pass None for an LSTM."
+            )
+        if isinstance(self.estimator, type):
+            raise TypeError(
+                f"Expected an estimator, got a class. Pass {self.estimator.__name__}()."
+            )
+        if not hasattr(self.estimator, "fit"):
+            raise TypeError(
+                f"Expected an estimator with fit(X, y), got {type(self.estimator).__name__}. If it "
+                "needs no training, wrap it in sklearn.frozen.FrozenEstimator."
             )
         return self.estimator
 
@@ -182,7 +195,7 @@ class StoppingClassifier(EarlyClassifier):
                 "whose estimator is the FrozenEstimator that the rule was learnt for."
             )
         members = [
-            _storable(clone(template)).load_state_dict(by_member[str(index)])
+            _storable(clone(template, safe=False)).load_state_dict(by_member[str(index)])
             for index in range(len(by_member))
         ]
         self.estimators_, self._is_flat = members or [template], bool(state["is_flat"])
@@ -210,7 +223,8 @@ class _RuleReader(Reader):
 
 
 def _path(estimator: Any, values: np.ndarray, is_flat: bool, n_classes: int) -> np.ndarray:
-    path = np.asarray(estimator.predict_proba_path(values[:, :, 0] if is_flat else values), float)
+    X = np.copy(values[:, :, 0] if is_flat else values)  # the estimator may work in place
+    path = np.asarray(estimator.predict_proba_path(X), float)
     if path.shape != (expected := (*values.shape[:2], n_classes)):
         raise ValueError(
             f"Expected the estimator's predict_proba_path to give shape {expected}, one "
@@ -238,6 +252,15 @@ def _in_terms_of(
     return known, np.array([position[label] for label in classes.tolist()])[labels]
 
 
+def _check_order(member: Any, classes: np.ndarray) -> None:
+    own, expected = np.ravel(getattr(member, "classes_", classes)).tolist(), classes.tolist()
+    if own != expected and set(own) == set(expected):
+        raise ValueError(
+            "Expected the estimator's classes_ to be sorted, got another order. Order them, and "
+            "the last axis of its predict_proba_path, as numpy.unique(y) does."
+        )
+
+
 def _leaving_a_longest(held_out: list[np.ndarray], lengths: np.ndarray) -> list[np.ndarray]:
     """Keep a series of full length in each training set, or its model could not read one."""
     longest = np.flatnonzero(lengths == lengths.max())
@@ -246,6 +269,8 @@ def _leaving_a_longest(held_out: list[np.ndarray], lengths: np.ndarray) -> list[
 
 
 def _seeded_clone(template: Any, rng: np.random.Generator) -> Any:
+    if not hasattr(template, "get_params"):
+        return deepcopy(template)
     member = clone(template)
     seeds = [name for name in member.get_params() if name.split("__")[-1] == "random_state"]
     return member.set_params(**{name: int(rng.integers(2**31)) for name in seeds})

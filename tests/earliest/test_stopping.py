@@ -38,6 +38,41 @@ class Recorder(BaseEstimator):
         return np.full((*X.shape, 2), 0.5)
 
 
+class Plain:
+    """Knows nothing of scikit-learn, and overwrites its input."""
+
+    def fit(self, X, y):
+        self.classes_ = np.unique(y)
+        return self
+
+    def predict_proba_path(self, X):
+        path = X.copy()
+        X[:] = 0
+        return path
+
+
+class Unsorted(Plain):
+    def fit(self, X, y):
+        self.classes_ = np.unique(y)[::-1]
+
+
+@both
+@pytest.mark.parametrize("estimator", [Plain(), FrozenEstimator(Plain())], ids=["own", "frozen"])
+def test_a_plain_object_can_be_the_risk_model(kind, estimator):
+    model = clone(kind(estimator, random_state=0)).fit(paths, outcomes)
+    stream = model.stream()
+    stream.update(paths[:, :3])
+    assert_equal(vars(stream.update(paths[:, 3:])), vars(model.decide(paths)))
+    assert_allclose(model.predict_proba_path(paths), paths)
+    assert model.decide(paths).n_steps_seen.mean() < 9
+
+
+@both
+def test_classes_in_another_order_are_refused(kind):
+    with pytest.raises(ValueError, match="classes_ to be sorted"):
+        kind(Unsorted()).fit(paths, outcomes)
+
+
 @both
 def test_the_rule_is_learnt_on_cases_that_the_risk_model_never_saw(kind):
     series = np.column_stack([np.arange(60), np.full(60, np.nan)])
@@ -120,6 +155,8 @@ def test_all_networks_share_one_stack_and_end_as_if_alone():
         (OptimalStoppingClassifier(miss_cost=2), np.arange(60) % 3, ValueError, "2 classes"),
         (OptimalStoppingClassifier(), np.arange(60) == 0, ValueError, "2 cases of each class"),
         (OptimalStoppingClassifier(LogisticRegression()), y, TypeError, "predict_proba_path"),
+        (OptimalStoppingClassifier(Plain), y, TypeError, r"Pass Plain\(\)"),
+        (OptimalStoppingClassifier(GIVEN.estimator), y, TypeError, "FrozenEstimator"),
         (OptimalStoppingClassifier(GIVEN), y, ValueError, r"shape \(60, 10, 2\)"),
         (CertifiedStoppingClassifier(max_loss=2), y, ValueError, "max_loss"),
         (CertifiedStoppingClassifier(confidence=95), y, ValueError, "confidence"),
