@@ -30,7 +30,7 @@ def observe(
 ) -> np.ndarray:
     """(stays, hours, variables + traits), NaN where nothing is known. A trait has no gaps."""
     observed = np.full((len(stays), hours, len(variables) + len(traits)), np.nan)
-    hourly = hourly[hourly["variable"].isin(variables)]
+    hourly = hourly[hourly["variable"].isin(variables) & hourly["stay_id"].isin(stays["stay_id"])]
     observed[
         pd.Index(stays["stay_id"]).get_indexer(pd.Index(hourly["stay_id"])),
         hourly["hour"],
@@ -71,7 +71,7 @@ class Preparation:
         known = [values[~np.isnan(values)] for values in np.moveaxis(training, 2, 0)]
         known = [values if values.size else np.zeros(1) for values in known]
         trait_means = [values.mean() for values in known[len(variables) :]]
-        quantiles = np.stack([np.quantile(values, _LEVELS) for values in known], axis=1)
+        quantiles = np.stack([_quantiles(values) for values in known], axis=1)
         means = np.append(np.nan_to_num(means) if is_clinical else means, trait_means)
         return cls(variables, traits, means, quantiles, float(labels.mean()), is_clinical)
 
@@ -97,6 +97,14 @@ class Preparation:
         scores = map(_normal_scores, np.moveaxis(filled, 2, 0), self.quantiles.T)
         masks = np.moveaxis(is_measured[..., : len(self.variables)], 2, 0)
         return np.stack([*scores, *masks], axis=2, dtype=np.float32)
+
+
+def _quantiles(values: np.ndarray) -> np.ndarray:
+    quantiles = np.quantile(values, _LEVELS)
+    # A flag that is raised in under one hour of 200 would otherwise be read as a constant.
+    if quantiles[0] == quantiles[-1]:
+        quantiles[[0, -1]] = values.min(), values.max()
+    return quantiles
 
 
 def _normal_scores(values: np.ndarray, quantiles: np.ndarray) -> np.ndarray:

@@ -15,15 +15,7 @@ def draw_splits(
     cohort: pd.DataFrame, repeats: int, seed: int, balance: bool = True
 ) -> pd.DataFrame:
     """One row per repeat and drawn stay: `repeat, stay_id, split`."""
-    # A patient counts as positive if any of their stays is.
-    strata = cohort.groupby("subject_id")["label"].max()
-    n_positive, n_negative = int(strata.sum()), int((strata == 0).sum())
-    if min(n_positive, n_negative) < len(SPLITS):
-        raise UserError(
-            f"The cohort is too small to split: of its patients, {n_positive} had the outcome and "
-            f"{n_negative} did not. Training, validation and test each need both kinds, so at "
-            f"least {len(SPLITS)} of each. Use a larger source."
-        )
+    strata = _strata(cohort)
     drawn = []
     for repeat in range(repeats):
         split_of = _split_patients(strata, salt=f"{seed}/{repeat}/patient")
@@ -31,6 +23,23 @@ def draw_splits(
         drawn.append(_balance(stays, salt=f"{seed}/{repeat}/stay") if balance else stays)
     splits = pd.concat(drawn)[["repeat", "stay_id", "split"]]
     return splits.sort_values(["repeat", "stay_id"], ignore_index=True)
+
+
+def _strata(cohort: pd.DataFrame) -> pd.Series:
+    """Of patients, such that a share of each stratum gives every split both classes."""
+    labels = cohort.groupby("subject_id")["label"]
+    ever, always = labels.max(), labels.min()
+    n_positive, n_negative = int(ever.sum()), int((ever == 0).sum())
+    if min(n_positive, n_negative) >= len(SPLITS):
+        return ever
+    # With many stays each, nearly every patient may have had the outcome in one and not in another.
+    if (ever != always).sum() >= len(SPLITS):
+        return ever + always
+    raise UserError(
+        f"The cohort is too small to split: of its patients, {n_positive} had the outcome and "
+        f"{n_negative} did not. Training, validation and test each need both kinds, so at "
+        f"least {len(SPLITS)} of each. Use a larger source."
+    )
 
 
 def _split_patients(strata: pd.Series, salt: str) -> pd.Series:

@@ -44,7 +44,7 @@ def gather(
 
     A figure that is neither by hour nor at the call is of the risk after the full window.
     """
-    observed = model.observe(stays, hourly[hourly["stay_id"].isin(stays["stay_id"])])
+    observed = model.observe(stays, hourly)
     labels, weights = stays["label"].to_numpy(bool), resample(stays["subject_id"], seed)
     risks = model.risks(observed)
     at_end, at_call = risks[:, -1], risks[np.arange(len(stays)), stays["hours"] - 1]

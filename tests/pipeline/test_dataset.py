@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from pipelines.dataset.cohort import fingerprint
+from pipelines.dataset.inputs import Preparation, observe
 from pipelines.dataset.series import Series, require_means, training_means
 from pipelines.dataset.splits import draw_splits
 from pipelines.dataset.window import choose_variables
@@ -57,6 +58,16 @@ def test_three_patients_of_each_class_are_the_fewest_that_split():
         draw_splits(cohort.assign(subject_id=[0, 1, 2, 1, 4, 5]), repeats=1, seed=0)
 
 
+@pytest.mark.parametrize("balance", [True, False])
+def test_patients_with_stays_of_both_classes_are_enough_to_split(balance):
+    stays = np.arange(20)
+    cohort = pd.DataFrame({"stay_id": stays, "subject_id": stays // 4, "label": stays % 4 // 3})
+    cohort.loc[:7, "label"] = [0] * 4 + [1] * 4
+    splits = draw_splits(cohort, repeats=5, seed=0, balance=balance).merge(cohort)
+    assert splits.groupby(["repeat", "split"])["label"].nunique().tolist() == [2] * 15
+    assert splits.groupby(["repeat", "subject_id"])["split"].nunique().max() == 1
+
+
 def test_the_five_variables_go_by_valid_readings_and_then_by_name():
     counts = pd.DataFrame(
         [
@@ -88,6 +99,20 @@ def test_a_gap_takes_its_own_repeats_training_mean():
     series = Series.assemble(COHORT, HOURLY, SPLITS, training_means(HOURLY, SPLITS), hours=3)
     assert [each.ravel().tolist() for each in series.inputs(0, "test")] == [[92, 70, 92], [1]]
     assert [each.ravel().tolist() for each in series.inputs(1, "test")] == [[90, 94, 70], [0]]
+
+
+def test_another_stays_values_are_not_observed():
+    observed = observe(COHORT[1:], HOURLY, ["spo2"], [], hours=2)
+    assert observed.ravel().tolist() == [90, 94]
+
+
+@pytest.mark.parametrize("usual", [0, 1])
+def test_a_rare_flag_reaches_the_models(usual):
+    flags = np.full((100, 10, 1), float(usual))
+    flags[0, 0] = 1 - usual
+    preparation = Preparation.learn(["cpr"], [], flags.mean((0, 1)), flags, np.arange(2), True)
+    rare, common = preparation.inputs(flags)[0, :2, 0]
+    assert abs(rare - common) > 2
 
 
 def test_a_variable_that_training_never_saw_is_refused():
