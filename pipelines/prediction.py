@@ -90,6 +90,7 @@ def predict_with(
     warnings = [
         *new_stays.synthetic(model.is_synthetic, opened.is_synthetic),
         *new_stays.unlike_training(model.preparation, observed, readings),
+        *new_stays.doubtful_stays(stays, observed[..., : len(model.preparation.variables)], table),
         *new_stays.unused_readings(readings),
         *left_out,
     ]

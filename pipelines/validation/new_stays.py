@@ -53,6 +53,21 @@ def unused_readings(readings: pd.DataFrame) -> Iterator[str]:
             yield f"Readings {what}, which are not used: {count:,}. Check the export."
 
 
+def doubtful_stays(stays: pd.DataFrame, measured: np.ndarray, table: pd.DataFrame) -> Iterator[str]:
+    """`measured` is (stays, hours, variables), and `table` holds the stays' predictions."""
+    if n_blank := np.isnan(measured).all(axis=(1, 2)).sum():
+        yield (
+            f"Stays with no valid reading in their window so far: {n_blank:,}. Their risks, and "
+            "any call, rest on no measurement."
+        )
+    is_waiting = ~stays["stay_id"].isin(table.loc[table["halted"], "stay_id"])
+    if n_overdue := (is_waiting & stays["began_a_window_ago"]).sum():
+        yield (
+            "Stays with no call, whose window ended before the source's last reading: "
+            f"{n_overdue:,}. They count as in progress. If they are over, give them an end time."
+        )
+
+
 def unlike_training(
     preparation: Preparation, observed: np.ndarray, readings: pd.DataFrame
 ) -> Iterator[str]:
@@ -60,9 +75,7 @@ def unlike_training(
     names = [*preparation.variables, *preparation.traits]
     by_stay = _means_by_stay(observed)
     n_known = (~np.isnan(by_stay)).sum(axis=0)
-    # A column that training never saw either has quantiles of 0, and no effect.
-    is_trained = preparation.quantiles.any(axis=0)
-    if absent := np.array(names)[is_trained & (n_known == 0)].tolist():
+    if absent := np.array(names)[n_known == 0].tolist():
         listed = ", ".join(dict.fromkeys(name.partition("=")[0] for name in absent))
         yield (
             f"The source has no valid value of {listed} in the window. The model was trained with "
@@ -72,7 +85,11 @@ def unlike_training(
     own = readings[readings["variable"].isin(preparation.variables)]
     for name in own.loc[own["n_out_of_range"] > own["n_rows"] / 2, "variable"]:
         yield f"Most values of {name} are out of its plausible range, and dropped. Check its unit."
+    for name in own.loc[own["n_without_number"] > own["n_rows"] / 2, "variable"]:
+        yield f"Most values of {name} are no numbers, and are dropped. Check the export."
 
+    # A column that training never saw has quantiles of 0, and no effect.
+    is_trained = preparation.quantiles.any(axis=0)
     low, high = preparation.quantiles[[2, -3]]
     slack = 1e-9 * np.abs(high)  # a constant's mean is that constant only up to rounding
     n_unusual = ((by_stay < low - slack) | (by_stay > high + slack)).sum(axis=0)

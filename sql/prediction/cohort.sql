@@ -10,13 +10,16 @@ followed AS (
     SELECT
         stay.*,
         CASE
-            WHEN stay.left_at IS NOT NULL THEN stay.window_end
+            -- An export may give an open stay a made-up end, in 1900 or in 9999.
+            WHEN stay.left_at BETWEEN stay.time_zero AND stay.time_zero + INTERVAL '10' YEAR
+                THEN stay.window_end
             -- If the export was made inside this window, its last reading of anyone is "now".
             WHEN export.known_at BETWEEN stay.time_zero AND stay.window_end THEN export.known_at
             -- Challenge 2012's records share one made-up time zero, and so one "now".
             WHEN stay.time_zero = TIMESTAMP '1970-01-01 12:00:00' THEN export.known_at
             ELSE GREATEST(stay.time_zero, COALESCE(latest.known_at, stay.time_zero))
-        END AS followed_until
+        END AS followed_until,
+        COALESCE(export.known_at >= stay.window_end, FALSE) AS began_a_window_ago
     FROM first_stays AS stay
     LEFT JOIN latest ON latest.admission_id = stay.admission_id
     CROSS JOIN (SELECT MAX(known_at) AS known_at FROM latest) AS export
@@ -30,7 +33,8 @@ SELECT
     CAST(
         LEAST($hours, FLOOR(DATE_DIFF('microsecond', stay.time_zero, stay.followed_until) / 3.6e9) + 1)
         AS INTEGER
-    ) AS n_hours
+    ) AS n_hours,
+    stay.began_a_window_ago
 FROM followed AS stay
 LEFT JOIN admissions AS admission ON admission.admission_id = stay.admission_id
 WHERE NOT COALESCE(stay.age < $min_age OR admission.died_at < stay.time_zero, FALSE)

@@ -97,6 +97,17 @@ def test_a_stay_that_ended_early_or_has_no_event_is_kept(predict):
     assert table["risk"].between(0, 1).all()
 
 
+@pytest.mark.parametrize("end", ["1900-01-01 00:00:00", "9999-12-31 23:59:59"])
+def test_a_made_up_end_time_leaves_a_stay_in_progress(predict, end):
+    def first_hour(stays, events):
+        return stays.assign(end_time=end), events.drop_duplicates(["stay_id", "variable"])
+
+    table, [warning] = predict(first_hour)
+    assert (table["hour"] == 0).all()
+    n_overdue = (~table["halted"][:-1]).sum()  # The last stay's window is still running.
+    assert f"ended before the source's last reading: {n_overdue}." in warning
+
+
 def test_the_certificates_and_the_fixed_hour_are_written(build, model):
     overall, by_class = build.read("certificates", build.trained).itertuples()
     assert (overall.is_certified, overall.confidence, overall.n_calibration) == (True, 0.95, 40)
@@ -118,6 +129,11 @@ WARNINGS = {
     ),
     "heart_rate is far from": double_heart_rates,
     "heart_rate are out of its plausible range": lambda s, e: (s, e.assign(value=60 * e["value"])),
+    "spo2 are no numbers": lambda s, e: (
+        s,
+        e.assign(value=e["value"].astype(str).mask(e.index > 1700, ">90")),
+    ),
+    "no valid reading in their window so far: 2.": lambda s, e: (s, e[e["stay_id"] > FIRST_ID + 1]),
     "sex is none of those": lambda s, e: (s.assign(sex="2"), e),
     "of unknown stays, which are not used: 8.": lambda s, e: (s[1:], e),
     "left out: 2 younger than 16.": lambda s, e: (s.assign(age=s["age"].mask(s.index < 2, 9)), e),
@@ -129,6 +145,12 @@ def test_a_doubtful_source_is_warned_about(predict, warning, change):
     warnings = " ".join(predict(change).warnings)
     assert warning in warnings
     assert str(FIRST_ID) not in warnings
+
+
+def test_a_missing_variable_is_named_even_if_it_was_always_zero(predict, model):
+    zeros = replace(model.preparation, quantiles=0 * model.preparation.quantiles)
+    warnings = predict(WARNINGS["no valid value of spo2 "], replace(model, preparation=zeros))[1]
+    assert "no valid value of spo2 " in warnings[0]
 
 
 def test_a_synthetic_model_says_so(predict, model):
