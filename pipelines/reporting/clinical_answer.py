@@ -8,7 +8,15 @@ from pipelines.build import Build
 from pipelines.evaluation import alerts
 from pipelines.evaluation.bootstrap import Estimate, resample
 from pipelines.evaluation.disclosure import MIN_STAYS_SHOWN
-from pipelines.reporting.formats import WITHHELD, duration, headcount, interval, number, percent
+from pipelines.reporting.formats import (
+    WITHHELD,
+    duration,
+    headcount,
+    interval,
+    listed,
+    number,
+    percent,
+)
 from pipelines.reporting.wording import reported_task
 from pipelines.training.deployed import DeployedModel
 
@@ -79,12 +87,12 @@ class Answer:
         point = self.measures.point
         titles = {"sensitivity": "sensitivity", "specificity": "specificity", "ppv": "PPV"}
         rates = [f"{title} {percent(point[name])}" for name, title in titles.items()]
-        rates = [rate for rate in rates if not rate.endswith(WITHHELD)]
         rates += [f"{percent(point['alerts'], unit='')} alerts per 100 stays"]
+        shown = [rate for rate in rates if WITHHELD not in rate]
+        how_well = f"with {listed(shown)}" if shown else "but they are too few to show how well"
         return (
             f"On {len(self.test):,} test stays, the {model} calls {outcome} after "
-            f"{duration(self.test['hours'].mean())} of {self.model.hours} on average, with "
-            f"{', '.join(rates[:-1])} and {rates[-1]}."
+            f"{duration(self.test['hours'].mean())} of {self.model.hours} on average, {how_well}."
         )
 
     def _verdict(self) -> str:

@@ -26,7 +26,7 @@ def coverage_figure(hourly: pd.DataFrame, n_stays: int, hours: int) -> Figure:
     for name, charted in counts.reindex(range(hours), fill_value=0).items():
         ax.plot(charted / n_stays, marker=".", label=as_label(variable_named(str(name)).title))
     ax.set(xlabel="Hour of the ICU stay, from 0", ylabel="Stays with a value", ylim=(0, 1.02))
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(loc="outside right center", frameon=False)
     return figure

@@ -1,6 +1,7 @@
 """Numbers as a page prints them. What is withheld prints as a dash."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -60,7 +61,11 @@ def duration(hours: float, decimals: int = 1) -> str:
     return f"{text} hour" if text == "1" else f"{text} hours"
 
 
+def listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
 FILTERS = {
     each.__name__: each
-    for each in (number, interval, estimated, percent, headcount, quartiles, duration)
+    for each in (number, interval, estimated, percent, headcount, quartiles, duration, listed)
 }

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator, MultipleLocator, PercentFormatter
 
 from pipelines.catalogue import Task, variable_named
 from pipelines.evaluation.curves import ClassCurves
@@ -58,10 +58,11 @@ def trade_off_figure(
             ax.plot(seen, accuracy, c=colour, marker=marker, markevery=every, label=label, **style)
             label = ""
     ax.set(xlabel="Hours seen before the call, on average", ylabel="Balanced accuracy in test")
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.yaxis.set_major_locator(MaxNLocator(steps=[1, 2, 5, 10]))
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     earliness = ax.secondary_xaxis("top", functions=(lambda h: h / hours, lambda e: e * hours))
+    earliness.xaxis.set_major_locator(MultipleLocator(0.2))
     earliness.set_xlabel("Earliness: share of the window seen")
     ax.grid(alpha=0.25)
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
@@ -104,7 +105,7 @@ def class_curves_figure(
             ax.plot(each.average[:, index], color=colour, linewidth=2.5, marker=".", label=title)
         variable = variable_named(name)
         ax.set(title=as_label(variable.title), ylabel=variable.unit, xlabel="Hour, from 0")
-        ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     for ax in axes[len(drawn) :]:
         ax.set_axis_off()
     axes[len(drawn)].legend(*axes[0].get_legend_handles_labels(), loc="center", frameon=False)

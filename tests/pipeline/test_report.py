@@ -147,6 +147,36 @@ def test_few_misses_withhold_all_that_would_count_them(copy):
     assert "would give away a small count" in text
 
 
+def test_the_answer_stays_a_sentence_when_every_rate_is_withheld(copy):
+    few = copy.read("fixed_hour", copy.trained).groupby(["repeat", "label"]).head(15)
+    copy.write("fixed_hour", few, copy.trained)
+    assert "of 3 on average, but they are too few to show how well. " in answer_of(copy)[0]
+
+
+def test_a_model_that_is_no_better_than_chance_is_called_so(own, copy):
+    hourly = copy.read("hourly")
+    copy.write("hourly", hourly.assign(value=0.0))
+    assert "not clearly better than chance" in text_of(report_page(copy, "", unwatched))
+    assert "not clearly better than chance" not in text_of(published(own))
+
+
+def test_no_small_age_band_or_cohort_follows_by_subtraction(copy):
+    cohort = copy.read("cohort")
+    ages = np.select(
+        [cohort.index < 3, cohort.index < 400, cohort.index < 900], [85, np.nan, 70], 50
+    )
+    copy.write("cohort", cohort.assign(age=ages))
+    text = text_of(report_page(copy, "", unwatched))
+    assert "80 and over + not recorded" in text
+    assert "%" not in text.partition("Age, years")[2].partition("Sex")[0]
+
+    test = copy.read("fixed_hour", copy.trained).groupby(["repeat", "label"]).head(2)
+    copy.write("cohort", cohort[cohort["stay_id"].isin(test["stay_id"])])
+    attrition = copy.read("attrition")[:2]
+    copy.write("attrition", attrition.assign(left_out=[0, 2392], remaining=[2400, 8]))
+    assert "2,392" not in text_of(report_page(copy, "", unwatched))
+
+
 def test_a_small_study_says_so_and_names_what_its_label_counts(small_source, tmp_path):
     build = trained(tmp_path, source=str(small_source), task="mrsa", count_resistant_cultures=True)
     text = text_of(published(build))
