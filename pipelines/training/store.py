@@ -40,7 +40,9 @@ def read_file(path: Path) -> tuple[Any, dict[str, State]]:
 
 
 def damaged(path: Path) -> UserError:
-    return UserError(f"{path} is damaged, or is no model of Earlyward's. Train the study again.")
+    return UserError(
+        f"{path} is damaged, or is no model of Earlyward's. Run the study again with --force."
+    )
 
 
 def save_models(path: Path, candidates: Sequence[Candidate]) -> None:

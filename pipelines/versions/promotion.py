@@ -86,9 +86,11 @@ def judge_by_scores(
     both = pd.DataFrame([measure(model, unseen, hourly) for model in (new, old)])
     new_cost, old_cost = cost(both, new.study.training.time_cost)
     is_no_worse = bool(new_cost <= old_cost + margin)
+    # The report shows this beside the test split's size, and the difference may be a small cell.
+    n_stays = max(10, round(len(unseen), -1))
     return Verdict(
         is_no_worse,
-        f"on {len(unseen):,} stays that neither model had seen, its cost is {new_cost:.3f} against "
-        f"{old_cost:.3f}, which is {'no worse within' if is_no_worse else 'worse by more than'} "
-        f"the margin of {margin:g}.",
+        f"on about {n_stays:,} stays that neither model had seen, its cost is {new_cost:.3f} "
+        f"against {old_cost:.3f}, which is "
+        f"{'no worse within' if is_no_worse else 'worse by more than'} the margin of {margin:g}.",
     )

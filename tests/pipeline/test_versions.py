@@ -78,8 +78,7 @@ def test_nothing_is_done_twice_unless_forced(ward, monkeypatch):
 
 def test_more_stays_give_a_version_that_is_compared_on_unseen_patients(ward):
     write_ward(ward.source, 260)
-    n_unseen = re.search(r"on (\d+) stays that neither model had seen", ward.run())[1]
-    assert 20 <= int(n_unseen) <= 26
+    assert re.search("on about [23]0 stays that neither model had seen", ward.run())
     assert ward.numbers() == ([1, 2], 2)
     assert "resemble those that version 1" in ward.public("validation.html")
     for version in ward.registry.read().kept:
