@@ -9,17 +9,19 @@ import sqlalchemy
 from sqlglot import exp
 
 from pipelines.engines.session import Origin
+from pipelines.sources.columns import mixed_zones
 from pipelines.sources.database import Database
 from pipelines.sources.layouts import Table
 
 _BATCH_ROWS = 50_000
+_TIMESTAMP, _ZONED_TIMESTAMP = 1114, 1184
 _ARROW_TYPES: dict[object, pa.DataType] = {  # By PostgreSQL's own numbers for its types.
     16: pa.bool_(),
     20: pa.int64(),
     23: pa.int32(),
     25: pa.string(),
     701: pa.float64(),
-    1114: pa.timestamp("us"),
+    _TIMESTAMP: pa.timestamp("us"),
 }
 _SETTINGS = """
     SET LOCAL TIME ZONE 'UTC';
@@ -59,8 +61,12 @@ def postgres_session(database: Database, tables: Sequence[Table]) -> Iterator[Po
     """All statements see the database at one moment, whatever is written to it meanwhile."""
     with database.connect(tables) as connection:
         connection.exec_driver_sql(_SETTINGS)
-        origins = {
-            table.name: Origin(database.location(table), database.headings(connection, table))
-            for table in tables
-        }
+        origins, types = {}, set()
+        for table in tables:
+            columns = database.columns(connection, table)
+            headings = {name: column.heading for name, column in columns.items()}
+            origins[table.name] = Origin(database.location(table), headings)
+            types |= {column.type_code for column in columns.values()}
+        if {_TIMESTAMP, _ZONED_TIMESTAMP} <= types:
+            raise mixed_zones(database)
         yield PostgresSession(connection, origins)

@@ -40,7 +40,8 @@ class Queries:
         def include(name: str) -> None:
             query = self._definitions[name].copy()
             for table in query.find_all(exp.Table):
-                if table.db == "raw":
+                # A database's own schema may be called raw too.
+                if table.db == "raw" and not name.startswith("raw_"):
                     table.set("this", exp.to_identifier(f"raw_{table.name}"))
                     table.set("db", None)
                 if not table.db and table.name in self._definitions.keys() - {*needed, *kept}:

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipelines.errors import UserError
 from pipelines.sources.layouts import Table
 from pipelines.sources.spelling import BadCell, Spelling
 from pipelines.study import plain_name
@@ -17,6 +18,13 @@ class Damage(Exception):
 
 class BadRow(Damage):
     """Damage among the rows, which may be a symptom of damage to the bytes."""
+
+
+def mixed_zones(source: object) -> UserError:
+    return UserError(
+        f"Some times in {source} state a time zone and some do not, so they cannot be compared. "
+        "Store them all the same way."
+    )
 
 
 def find_columns(headings: Sequence[str], table: Table) -> dict[str, int]:

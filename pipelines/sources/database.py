@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import psycopg2.errors
 import psycopg2.extensions
@@ -33,6 +33,11 @@ _STATE = """
 """
 # Notice a silent network within a minute, however long a query may run.
 _TIMEOUTS = {"connect_timeout": "10", "keepalives_idle": "30", "keepalives_interval": "3"}
+
+
+class Column(NamedTuple):
+    heading: str
+    type_code: object
 
 
 @dataclass(frozen=True)
@@ -81,8 +86,8 @@ class Database:
         schema, name = self.locations[table.name]
         return exp.table_(name, db=schema, quoted=True)
 
-    def headings(self, connection: sqlalchemy.Connection, table: Table) -> dict[str, str]:
-        """The table's own names for its columns, once it has proved readable and not empty."""
+    def columns(self, connection: sqlalchemy.Connection, table: Table) -> dict[str, Column]:
+        """The table's own names and types, once it has proved readable and not empty."""
         location = self.location(table)
         name = f"{location.db}.{location.name}"
         try:
@@ -90,10 +95,11 @@ class Database:
                 exp.select("*").from_(location).limit(1).sql("postgres"),
                 execution_options={"no_parameters": True},
             )
-            headings = list(probe.keys())
+            columns = [Column(*each[:2]) for each in probe.cursor.description]
             if probe.first() is None:
                 raise Damage("has no rows. Load it first")
-            return {column: headings[at] for column, at in find_columns(headings, table).items()}
+            positions = find_columns([each.heading for each in columns], table)
+            return {column: columns[at] for column, at in positions.items()}
         except Damage as damage:
             raise UserError(f"The table {name} at {self.url} {damage}.") from None
         except DBAPIError as error:

@@ -11,7 +11,7 @@ from filelock import FileLock
 from pipelines.errors import UserError
 from pipelines.files import code_version, digest, replacing
 from pipelines.progress import Progress, portion
-from pipelines.sources.columns import find_columns
+from pipelines.sources.columns import find_columns, mixed_zones
 from pipelines.sources.folder import Folder, reading
 from pipelines.sources.layouts import Table
 from pipelines.sources.spelling import ARROW_TYPES, Spelling
@@ -45,10 +45,7 @@ def ingested(
                 find_columns([table.heading(name) for name in stored], table)
             clocks |= {_ZONED, _LOCAL} & pq.read_metadata(path).metadata.keys()
         if len(clocks) > 1:
-            raise UserError(
-                f"Some times in {folder.path} state a time zone and some do not, so they cannot "
-                "be compared. Export them all the same way."
-            )
+            raise mixed_zones(folder)
         yield files
 
 

@@ -144,6 +144,7 @@ def test_a_password_in_the_studies_file_is_refused_unseen(workspace):
             "ALTER TABLE mimiciii.patients ALTER subject_id TYPE text USING subject_id || 'x'",
             "refused a query on patients.*invalid text",
         ),
+        ("ALTER TABLE mimiciii.icustays ALTER intime TYPE timestamptz", "state a time zone"),
         ("DROP SCHEMA mimiciii CASCADE", "has none of MIMIC's tables"),
     ],
 )
@@ -162,6 +163,12 @@ def test_two_builds_need_a_schema(tiny, workspace):
     with pytest.raises(UserError, match=r"mimiciii and public\. Choose one with --schema"):
         Sql(url, workspace).query("cohort")
     assert len(Sql(url, workspace, schema="mimiciii").query("cohort")) == 1
+
+
+def test_a_schema_may_be_called_raw(tiny, workspace):
+    url, execute = tiny
+    execute("ALTER SCHEMA mimiciii RENAME TO raw")
+    assert len(Sql(url, workspace).query("cohort")) == 1
 
 
 def interrupt_between_queries(monkeypatch, action):
