@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
+from pipelines.catalogue import variable_named
 from pipelines.validation.expect import (
     Rule,
     Suite,
@@ -21,7 +22,10 @@ _MIN_READINGS_TO_JUDGE = 100
 
 _REPEATED = "Remove the repeated rows. Two exports may have been joined."
 _UNNAMED = "Give these rows their ids, or remove them."
-_UNLINKED = "A file may be incomplete or from another release. Export all the tables together."
+_UNLINKED = (
+    "A file may be incomplete, be from another release, or spell its ids another way, as 7 for "
+    "007. Export all the tables together."
+)
 _UNUSED = "The others are not used."
 _DROPPED = "They are dropped."
 
@@ -58,7 +62,7 @@ _STAYS = (
     should(
         is_true("is_in_time_order"),
         "Leaving does not come before entering.",
-        "Only the entry time is used. If there are many, check the export.",
+        "The clinical protocol leaves the others out. If there are many, check the export.",
     ),
     should(is_present("age"), "The patient's age is known.", "The others count as adults."),
     should(
@@ -114,17 +118,19 @@ def _events_suite(subject: str, counts: pd.DataFrame, *rules: Rule) -> Suite:
 def _variable_suites(readings: pd.DataFrame) -> list[Suite]:
     judged = readings[readings["n_rows"] >= _MIN_READINGS_TO_JUDGE].set_index("variable")
     shares = judged[["n_out_of_range", "n_without_number"]].div(judged["n_rows"], axis=0)
-    implausible, wordy = (", ".join(shares.index[shares[each] > 0.5]) or "each" for each in shares)
+    implausible, wordy = (shares.index[shares[each] > 0.5] for each in shares)
+    units = [f"{name} (expected: {variable_named(name).unit or 'none'})" for name in implausible]
     rules = (
         must(
             is_between("n_out_of_range", 0, 0.5),
             "Most readings of each lie in its plausible range.",
-            f"Check the unit of {implausible}.",
+            f"Check the unit of {', '.join(units) or 'each'}. Convert it, or rename it.",
         ),
         should(
             is_between("n_without_number", 0, 0.5),
             "Most readings of each are numbers.",
-            f"Words, or numbers with a unit beside them, are dropped. Check {wordy}.",
+            "Words, or numbers with a unit beside them, are dropped. "
+            f"Check {', '.join(wordy) or 'each'}.",
         ),
     )
     return [Suite("Variables", shares, rules)] if len(shares) else []
