@@ -16,7 +16,8 @@ class Variable:
     low: float
     high: float
     closed: Literal["neither", "right", "both"] = "neither"
-    """Which ends of the plausible range are valid themselves."""
+    """Which ends of the plausible range are valid themselves. Such an end is a whole number, or
+    a mean of readings on it could be rounded to beyond it."""
     chart: tuple[int, ...] = ()
     """Itemids in `chartevents`: CareVue's, then MetaVision's, which MIMIC-IV shares."""
     lab: tuple[int, ...] = ()
@@ -58,7 +59,7 @@ _BEDSIDE = (
     Variable("glucose", "Glucose", "mg/dL", 0, 10_000, "right",
              chart=(807, 811, 1529, 3744, 3745, 220621, 225664, 226537), lab=(50931,),
              challenge=("Glucose",)),
-    Variable("fio2", "Inspired oxygen", "fraction", 0.2, 1, "both", challenge=("FiO2",)),
+    Variable("fio2", "Inspired oxygen", "fraction", 0.15, 1, "right", challenge=("FiO2",)),
     Variable("ventilated", "Ventilated", "0 or 1", 0, 1, "both", challenge=("MechVent",)),
     Variable("urine", "Urine output", "mL", 0, 10_000, "both", challenge=("Urine",)),
     Variable("weight", "Weight", "kg", 20, 400, challenge=("Weight",)),

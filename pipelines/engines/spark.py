@@ -21,6 +21,7 @@ from pipelines.engines.session import Origin
 from pipelines.errors import UserError
 from pipelines.sources.layouts import Kind, Table
 from pipelines.sources.parquet_file import InPlace
+from pipelines.sources.spelling import NO_NAMES
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -131,7 +132,7 @@ def _read(spark: "SparkSession", table: Table, files: InPlace) -> "DataFrame":
             column = f.timestamp_micros(f.expr(f"`{heading}` DIV 1000"))
         elif kind is Kind.NAME:
             words = f.lower(f.regexp_replace(column, r"^\s+|\s+$", ""))
-            column = f.nullif(f.regexp_replace(words, r"[\s_-]+", "_"), f.lit(""))
+            column = f.when(~words.isin(*NO_NAMES), f.regexp_replace(words, r"[\s_-]+", "_"))
         elif kind in (Kind.NUMBER, Kind.RESULT):
             column = f.when(~f.isnan(column.cast("double")), column)
         elif kind is Kind.ID:

@@ -174,7 +174,14 @@ def _count(data: memoryview, byte: bytes) -> int:
 
 
 def _parse(block: Block, header: Header, positions: dict[str, int]) -> pa.Table:
-    """The table's columns of one block, as text."""
+    """The table's columns of one block, as text. Arrow's own errors would quote the row."""
+    with suppress(pa.ArrowInvalid):
+        return _cells(block, header, positions)
+    try:  # Arrow prints a traceback if it cannot decode a row for `judge`.
+        str(block.data, "utf-8")
+    except UnicodeDecodeError as error:
+        line = block.first_line + len(bytes(block.data[: error.start + 1]).splitlines()) - 1
+        raise BadRow(f"row {line:,} is not UTF-8. Save it as CSV in UTF-8") from None
     ragged = []
 
     def judge(row: pyarrow.csv.InvalidRow) -> str:
@@ -183,32 +190,37 @@ def _parse(block: Block, header: Header, positions: dict[str, int]) -> pa.Table:
         ragged.append(row)
         return "error"
 
+    with suppress(pa.ArrowInvalid):
+        return _cells(block, header, positions, judge)
+    raise BadRow(
+        f"row {block.first_line + ragged[0].number - 1:,} has {ragged[0].actual_columns} "
+        f"cells where the header has {len(header.headings)}. If the file is cut off, download it "
+        "again. A cell that holds the separator must be in quotes"
+    )
+
+
+def _cells(
+    block: Block,
+    header: Header,
+    positions: dict[str, int],
+    judge: Callable[[pyarrow.csv.InvalidRow], str] | None = None,
+) -> pa.Table:
     names = [str(position) for position in range(len(header.headings))]
     wanted = [names[position] for position in positions.values()]
-    try:
-        cells = pyarrow.csv.read_csv(
-            pa.py_buffer(block.data if len(block.data) else b"\n"),
-            pyarrow.csv.ReadOptions(
-                column_names=names, use_threads=False, block_size=len(block.data) + 2
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=header.separator,
-                ignore_empty_lines=False,  # They keep the row numbers true, and go later.
-                invalid_row_handler=judge,
-            ),
-            pyarrow.csv.ConvertOptions(
-                include_columns=wanted,
-                column_types=dict.fromkeys(wanted, pa.string()),
-                null_values=[""],
-                strings_can_be_null=True,
-            ),
-        )
-    except pa.ArrowInvalid:  # Its message would quote the row.
-        if not ragged:
-            raise BadRow("holds text that is not UTF-8. Save it as CSV in UTF-8") from None
-        raise BadRow(
-            f"row {block.first_line + ragged[0].number - 1:,} has {ragged[0].actual_columns} "
-            f"cells where the header has {len(names)}. If the file is cut off, download it "
-            "again. A cell that holds the separator must be in quotes"
-        ) from None
-    return cells.rename_columns(list(positions))
+    return pyarrow.csv.read_csv(
+        pa.py_buffer(block.data if len(block.data) else b"\n"),
+        pyarrow.csv.ReadOptions(
+            column_names=names, use_threads=False, block_size=len(block.data) + 2
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=header.separator,
+            ignore_empty_lines=False,  # They keep the row numbers true, and go later.
+            invalid_row_handler=judge,
+        ),
+        pyarrow.csv.ConvertOptions(
+            include_columns=wanted,
+            column_types=dict.fromkeys(wanted, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+        ),
+    ).rename_columns(list(positions))

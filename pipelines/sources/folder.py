@@ -74,11 +74,14 @@ class Folder:
 
     def read(self, table: Table, spelling: Spelling, progress: Progress) -> Iterator[pa.Table]:
         """Yield a table's typed rows, or say what is wrong with its file."""
-        paths, n_rows = self.files(table), 0
+        paths, n_rows, columns = self.files(table), 0, None
         for index, path in enumerate(paths):
             with reading(path):
                 share = portion(progress, index, 1, len(paths))
                 for rows in self._read_file(path, table, spelling, share):
+                    columns = columns or rows.column_names
+                    if rows.column_names != columns:
+                        raise Damage(f"has other columns than {paths[0].name}. Export it again")
                     n_rows += len(rows)
                     yield rows
                 if n_rows == 0 and path == paths[-1]:

@@ -74,7 +74,7 @@ def read_rows(
         n_read = 0
         for batch in file.iter_batches(_BATCH_ROWS, columns=list(wanted.values())):
             cells = pa.table(
-                {name: _readable(batch[at], table.columns[name]) for name, at in wanted.items()}
+                {name: _readable(batch[at], at, table.columns[name]) for name, at in wanted.items()}
             )
             if n_read == 0:
                 spelling = spelling.settled_by(cells, table.columns)
@@ -88,11 +88,11 @@ def _opened(path: Path) -> Iterator[pq.ParquetFile]:
     try:
         with pq.ParquetFile(path, page_checksum_verification=True, pre_buffer=False) as file:
             yield file
-    except (pa.ArrowException, OSError):
+    except (pa.ArrowException, OSError, UnicodeDecodeError):
         raise Damage("is cut off or corrupted, or is not Parquet. Export it again") from None
 
 
-def _readable(column: pa.Array, kind: Kind) -> pa.Array:
+def _readable(column: pa.Array, heading: str, kind: Kind) -> pa.Array:
     """Keep a column that has the right sort of type, and read any other as text."""
     if kind is Kind.TIME and pa.types.is_timestamp(column.type):
         return column.cast(pa.timestamp("us", column.type.tz and "UTC"), safe=False)
@@ -105,10 +105,16 @@ def _readable(column: pa.Array, kind: Kind) -> pa.Array:
     if pa.types.is_floating(column.type) or pa.types.is_decimal(column.type):
         with suppress(pa.ArrowInvalid):  # Warehouses and pandas keep whole numbers in these.
             column = column.cast(pa.int64())
-    is_binary = "binary" in str(column.type) or "uuid" in str(column.type)
-    if kind is Kind.ID and is_binary:
+    if kind is Kind.ID and ("binary" in str(column.type) or "uuid" in str(column.type)):
         cells = getattr(column, "storage", column).to_pylist()
-        return pa.array([cell and cell.hex() for cell in cells], pa.string())
-    if kind is Kind.TEXT and (is_binary or pa.types.is_nested(column.type)):
+        return pa.array([cell and _spelt_out(cell) for cell in cells], pa.string())
+    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return column.cast(pa.string())
+    if kind is Kind.TEXT:  # Any column at all is looked at, in case it is a task.
         return pa.nulls(len(column), pa.string())
-    return column.cast(pa.string())
+    raise Damage(f"has a column {heading} of a type that cannot be read. Export it as text")
+
+
+def _spelt_out(id: bytes) -> str:
+    """Hive and Impala store text as bytes. Others keep a hash or a UUID in them."""
+    return id.decode() if id.isascii() and id.decode().isprintable() else id.hex()

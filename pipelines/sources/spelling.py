@@ -24,7 +24,12 @@ ARROW_TYPES = {
     **dict.fromkeys((Kind.TEXT, Kind.ID, Kind.NAME), pa.string()),
 }
 
-_BLANKS = pa.array(["", "null", "na", "n/a", "#n/a", "nan", "nat", "none", r"\n"])
+NO_NAMES = ("", "null", "n/a", "#n/a", "<na>", "nan", "none", r"\n")
+"""Words for "missing" that could not be a variable's name, as "Na" is sodium's."""
+
+_BLANKS = pa.array([*NO_NAMES, "na", "nat"])
+# After a space, a CSV parser takes a cell's quotes for part of its text.
+_PADDING = '"' + "".join(filter(str.isspace, map(chr, range(0x3001))))
 _NUMERIC_DATE = r"^(?P<first>\d{1,2})[-/.](?P<second>\d{1,2})[-/.]\d{4}\b"
 _PLAIN_DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _ORDERED_DATES = {"day-first": ("%d %m %Y",), "month-first": ("%m %d %Y",), None: ()}
@@ -88,13 +93,14 @@ class Spelling:
         return readers[kind](_tidy(column))
 
     def _numbers(self, cells: pa.Array) -> pa.Array:
-        if self.decimal_mark is None:
+        # A file that is sorted by variable may begin with whole numbers alone.
+        if (mark := self.decimal_mark or _proven_decimal_mark(cells)) is None:
             _refuse(
                 _matches(cells, r"^[+-]?\d*[.,][\d.,]+$"),
                 "has a mark that could be a decimal point or a thousands separator. "
                 'Give --decimal-mark "." or ",", or set decimal_mark in studies.toml',
             )
-        mark = self.decimal_mark or "."
+            mark = "."
         grouping = f"[{',' if mark == '.' else '.'}' \u00a0\u202f]"
         cells = pc.replace_substring(cells, "\u2212", "-")
         is_grouped = _matches(cells, rf"^[+-]?[1-9]\d{{0,2}}({grouping}\d{{3}})+([{mark}]\d*)?$")
@@ -126,51 +132,53 @@ class Spelling:
         )
         cells = pc.replace_substring_regex(cells, r" *(z|utc)$", "+00:00")
         cells = pc.replace_substring_regex(cells, r"(:\d\d(\.\d+)? ?[+-]\d\d)$", r"\1:00")
-        cells = pc.replace_substring_regex(cells, r"(\d)([ap]m)$", r"\1 \2")
+        # A seventh decimal would make pandas count nanoseconds, which end in 2262.
+        cells = pc.replace_substring_regex(cells, r"(\d)([ap]m)$|(\.\d{6})\d+", r"\1\3 \2")
         unread = pc.utf8_trim_whitespace(cells).to_pandas().dropna()
         times = pd.Series(pd.NaT, index=range(len(cells)), dtype="datetime64[us, UTC]")
         zoned: set[bool] = set()
         while not unread.empty:
-            index = int(unread.index[0])
-            spelt = self._format_of(unread.iloc[0], index)
+            spelt, read = self._read_like_first(unread)
             zoned.add("%z" in spelt)
             if len(zoned) > 1:
-                raise BadCell(
-                    index, "mixes times with and without a time zone. Give all or none one"
-                )
-            read = pd.to_datetime(unread, format=spelt, errors="coerce", utc=True).dropna()
+                reason = "mixes times with and without a time zone. Give all or none one"
+                raise BadCell(int(unread.index[0]), reason)
             times[read.index] = read.dt.as_unit("us")
             unread = unread.drop(read.index)
         return pa.array(times if True in zoned else times.dt.tz_localize(None))
 
-    def _format_of(self, cell: str, index: int) -> str:
+    def _read_like_first(self, cells: pd.Series) -> tuple[str, pd.Series]:
+        """The first cell's format, and the times that are spelt in it: at least one."""
         dates = _ORDERED_DATES[self.date_order] + _PLAIN_DATES
         for date, time in itertools.product(dates, _TIMES):
-            if pd.notna(pd.to_datetime(cell, format=date + time, errors="coerce", utc=True)):
-                return date + time
+            spelt = date + time
+            if pd.notna(pd.to_datetime(cells.iloc[0], format=spelt, errors="coerce", utc=True)):
+                times = pd.to_datetime(cells, format=spelt, errors="coerce", utc=True).dropna()
+                if not times.empty:  # Alone, a cell that ends in a NUL byte passes.
+                    return spelt, times
         order = f"{self.date_order} " if self.date_order else ""
         raise BadCell(
-            index,
+            int(cells.index[0]),
             f"is not a {order}date with a four-digit year. Write it as YYYY-MM-DD HH:MM:SS",
         )
 
 
 def _text(column: pa.ChunkedArray, kind: Kind) -> pa.Array:
-    cells = pc.utf8_trim_whitespace(column.combine_chunks())
+    cells = pc.utf8_trim(column.combine_chunks(), _PADDING)
     if kind is Kind.ID:
         _refuse(
             _matches(cells, r"^\d([.,]\d+[eE]\+?|[eE]\+)\d+$"),
-            "is an id that a spreadsheet has rounded. Export the column as text",
+            "is an id in scientific notation, which may have lost digits. Export it as text",
         )
         cells = pc.replace_substring_regex(cells, r"^(\d+)[.,]0$", r"\1")
     return pc.if_else(pc.is_in(pc.utf8_lower(cells), _BLANKS), None, cells)
 
 
 def _names(column: pa.ChunkedArray) -> pa.Array:
-    """Only an empty name is missing: "Na" is sodium."""
     coded = column.combine_chunks().dictionary_encode()
-    names = [plain_name(name) or None for name in coded.dictionary.to_pylist()]
-    return pa.array(names, pa.string()).take(coded.indices)
+    names = [plain_name(name.strip(_PADDING)) for name in coded.dictionary.to_pylist()]
+    known = [None if name in NO_NAMES else name for name in names]
+    return pa.array(known, pa.string()).take(coded.indices)
 
 
 def _integers(cells: pa.Array) -> pa.Array:
@@ -201,7 +209,7 @@ def _proven_decimal_mark(cells: pa.Array) -> DecimalMark | None:
 
 def _tidy(column: pa.ChunkedArray) -> pa.Array:
     """Trim and lower the cells, and make the usual spellings of "missing" null."""
-    cells = pc.utf8_lower(pc.utf8_trim_whitespace(column.cast(pa.string()).combine_chunks()))
+    cells = pc.utf8_lower(pc.utf8_trim(column.cast(pa.string()).combine_chunks(), _PADDING))
     return pc.if_else(pc.is_in(cells, _BLANKS), None, cells)
 
 

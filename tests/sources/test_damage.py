@@ -54,6 +54,8 @@ DAMAGE = {
     "cut row": (".csv", lambda text: text[:-30], "row 302 has 4 cells"),
     "short row of another item": (".csv", lambda t: t.replace(b"212,", b"212\n", 1), "row 4 has 3"),
     "cut quote": (".csv", lambda text: text + b'1,1,211,"2150', "row 303 opens a quote"),
+    "short row, not UTF-8": (".csv", lambda t: t + b"1,S\xfcd\n", "row 303 is not UTF-8"),
+    "cell not UTF-8": (".csv", lambda t: t.replace(b",62.0,", b",\xb5,"), "row 17 is not UTF-8"),
     "no column": (".csv", lambda text: text.replace(b"VALUENUM", b"V"), "no column valuenum"),
     "column twice": (".csv", lambda t: t.replace(b"ICUSTAY_ID", b"itemid"), "more than one column"),
     "header only": (".csv", lambda text: text.splitlines(True)[0], "header but no rows"),
@@ -83,11 +85,21 @@ def test_a_damaged_file_is_refused_by_name(source, workspace, ending, spoil, cau
     assert cause in message
 
 
-def test_cut_parquet_is_refused(source, workspace):
+@pytest.mark.parametrize("spoil", [lambda d: d[:-20], lambda d: d.replace(b"ITEMID", b"\xc9TEMID")])
+def test_damaged_parquet_is_refused(source, workspace, spoil):
     chart = source / "CHARTEVENTS.csv"
-    chart.with_suffix(".parquet").write_bytes(pd.read_csv(chart).to_parquet()[:-20])
+    chart.with_suffix(".parquet").write_bytes(spoil(pd.read_csv(chart).to_parquet()))
     chart.unlink()
     assert "CHARTEVENTS.parquet is cut off" in refusal(source, workspace)
+
+
+def test_parts_with_different_columns_are_refused(source, workspace):
+    chart = pd.read_csv(source / "CHARTEVENTS.csv")
+    (source / "CHARTEVENTS.csv").unlink()
+    (parts := source / "chartevents").mkdir()
+    chart.to_parquet(parts / "a.parquet")
+    chart.drop(columns="STORETIME").to_parquet(parts / "b.parquet")
+    assert "b.parquet has other columns than a.parquet" in refusal(source, workspace)
 
 
 @pytest.mark.parametrize("table", ["CHARTEVENTS", "PATIENTS", "ICUSTAYS"])

@@ -9,8 +9,10 @@ import pandas as pd
 import pytest
 from hospital import Sql, earlyward
 
+from pipelines.catalogue import VARIABLES
 from pipelines.errors import UserError
 from pipelines.planning import plan_studies
+from pipelines.sources import csv_file
 
 STAYS = """\
 stay_id,subject_id,start_time,end_time,age,sex,ward,sepsis,readmitted
@@ -54,10 +56,12 @@ SAME = {
     "upper case": str.upper,
     "words for names": lambda text: text.replace("_", " ").title(),
     "padding": cells(lambda cell: f"  {cell} "),
+    "padding before quotes": cells(lambda cell: f' "{cell}"'),
     "empty rows": lambda text: text.replace("\n", "\n\n,,,\n   \n"),
     "title": lambda text: "Export of stay_id, by ward\n\n" + text,
     "trailing separators": lambda text: text.replace("\n", ",,\n"),
     "ids from pandas": lambda text: re.sub(r"(?m)^(\d),", r"\1.0,", text),
+    "SQL Server's open end": lambda text: text.replace(",,", ",9999-12-31 23:59:59.9999999,"),
     "yes and no": lambda text: text.replace(",1,0\n", ",Yes,No\n").replace(",0,1\n", ",no,TRUE\n"),
     "day first": dates("%d/%m/%Y %H:%M"),
     "month first": dates("%m/%d/%Y %I:%M %p"),
@@ -121,17 +125,33 @@ def test_a_mark_that_could_be_either_is_never_guessed(tmp_path, workspace):
     assert hourly(source, workspace, decimal_mark=".") == [(1, 0, "na", 1234)]
 
 
+def test_a_mark_that_first_shows_late_in_a_file_is_read(tmp_path, workspace, monkeypatch):
+    monkeypatch.setattr(csv_file, "MAX_LINE_BYTES", 400)
+    events = EVENTS.replace("\n", "\n" + "1,2024-03-19 08:00:00,heart_rate,80\n" * 10, 1)
+    assert hourly(write(tmp_path / "source", events=events), workspace) == HOURLY
+
+
+@pytest.mark.parametrize("blank", ["NULL", "#N/A", "<NA>", r"\N"])
+def test_a_word_for_missing_is_no_variable_and_no_sex(tmp_path, workspace, blank):
+    events = EVENTS + f"1,2024-03-13 08:00:00,{blank},5\n"
+    source = write(tmp_path / "source", STAYS.replace(",F,", f",{blank},"), events)
+    assert hourly(source, workspace) == HOURLY
+    assert Sql(source, workspace, "sepsis").query("cohort")["sex"].isna().tolist() == [True, False]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
         ("2024-03-13 08:59:00", "45364.37", "row 3, column time, is not a date"),
         ("2024-03-13 08:59:00", "13/03/24 08:59", "four-digit year"),
         ("08:59:00", "08:59:00Z", "time zone"),
+        ("08:59:00", "08:59:00\0", "row 3, column time, is not a date"),
         ("90.5", '"90,5"', "row 3, column value, is not a number"),
         ("90.5", "90,5", "row 3 has 5 cells"),
         ("2024-03-13 08:59:00", "now", "row 3, column time, is not a date"),
         ("80.5\n1,2024-03-13 08:59:00,heart_rate,90.5", '"\n1,2024-03-13,heart_rate,"', "stray"),
-        ("\n2,", "\n1.23457E+11,", "a spreadsheet has rounded"),
+        ("\n2,", "\n1.23457E+11,", "id in scientific notation"),
+        ("\n2,", "\n1e+05,", "id in scientific notation"),
     ],
 )
 def test_a_doubtful_cell_is_refused(tmp_path, workspace, old, new, cause):
@@ -161,6 +181,25 @@ def test_a_warehouses_types_are_read(tmp_path, workspace):
     (source / "stays.csv").unlink()
     assert hourly(source, workspace) == HOURLY
     assert len(plan_studies(workspace, None, {"source": str(source)})) == 2
+
+
+def test_text_that_parquet_stores_as_bytes_is_text(tmp_path, workspace):
+    source = write(tmp_path / "source")
+    stays = pd.read_csv(source / "stays.csv", dtype=str).map(str.encode, na_action="ignore")
+    bands = pd.interval_range(0, 2)  # Nothing can read these as text, and nothing needs to.
+    stays.assign(subject_id=[b"\xff\0", b"\0"], band=bands).to_parquet(source / "stays.parquet")
+    (source / "stays.csv").unlink()
+    cohort = Sql(source, workspace, "sepsis").query("cohort")
+    assert cohort[["stay_id", "subject_id"]].to_numpy().tolist() == [[1, "ff00"], [2, "00"]]
+    assert len(plan_studies(workspace, None, {"source": str(source)})) == 2
+    with pytest.raises(UserError, match="column band of a type that cannot be read"):
+        Sql(source, workspace, "band").query("cohort")
+
+
+def test_a_mean_of_valid_readings_is_valid(tmp_path, workspace):
+    events = EVENTS.splitlines(keepends=True)[0] + "1,2024-03-13 08:00:00,fio2,0.2\n" * 3
+    [(*_, mean)] = hourly(write(tmp_path / "source", events=events), workspace)
+    assert mean >= VARIABLES["fio2"].low
 
 
 def test_ids_may_be_text_and_keep_their_zeros(tmp_path, workspace):

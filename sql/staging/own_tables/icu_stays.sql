@@ -10,7 +10,7 @@ SELECT
     CASE
         WHEN sex IN ('f', 'female', 'woman') THEN 'female'
         WHEN sex IN ('m', 'male', 'man') THEN 'male'
-        WHEN sex NOT IN ('null', 'na', 'n/a', 'nan', 'none') THEN sex
+        ELSE NULLIF(sex, 'na')
     END AS sex,
     CAST(NULL AS TEXT) AS care_unit
 FROM raw.stays
