@@ -53,6 +53,14 @@ def test_sets_are_read_packed_or_not(sets, workspace, form):
     ]
 
 
+def test_a_missing_record_is_counted_in_the_attrition(sets, workspace):
+    with (sets / "Outcomes-a.txt").open("a") as outcomes:
+        outcomes.write("132540,6,1,5,3,0\n")
+    sql = Sql(sets, workspace)
+    assert dict(sql.query("attrition").to_numpy()) == {"eligible": 2, "no_icu_stay": 1}
+    assert sql.query("checked_admissions")["has_patient"].all()
+
+
 def test_only_training_needs_outcomes(sets, workspace):
     (sets / "Outcomes-b.txt").unlink()
     with pytest.raises(UserError, match=r"no Outcomes-b\.txt"):

@@ -1,10 +1,10 @@
--- One row per record.
+-- One row per record or outcome. An outcome whose record is missing counts as having no ICU stay.
 SELECT
-    stay.admission_id,
-    stay.subject_id,
+    COALESCE(stay.admission_id, outcome.recordid) AS admission_id,
+    COALESCE(stay.subject_id, outcome.recordid) AS subject_id,
     stay.entered_at AS admitted_at,
     stay.left_at AS discharged_at,
     CAST(NULL AS TIMESTAMP) AS died_at,
     outcome.in_hospital_death AS died_in_hospital
 FROM icu_stays AS stay
-LEFT JOIN raw.outcomes AS outcome ON outcome.recordid = stay.admission_id
+FULL JOIN raw.outcomes AS outcome ON outcome.recordid = stay.admission_id

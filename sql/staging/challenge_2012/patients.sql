@@ -1,0 +1,3 @@
+-- One row per patient. Each has one admission.
+SELECT subject_id
+FROM admissions
