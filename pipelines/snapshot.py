@@ -6,7 +6,7 @@ away in the middle of a run cannot set the cohort against its hourly values.
 
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from pipelines.dataset.cohort import fingerprint
 from pipelines.files import code_version, digest, replacing, write_text
@@ -43,9 +43,10 @@ class Snapshot(BaseModel):
 
 def last_snapshot(builds: Path, study: Study) -> Snapshot | None:
     """The latest, if it was taken under the study's present settings."""
-    if not (builds / "snapshot.json").exists():
+    try:
+        snapshot = Snapshot.model_validate_json((builds / "snapshot.json").read_bytes())
+    except (FileNotFoundError, ValidationError):  # One that cannot be read is taken again.
         return None
-    snapshot = Snapshot.model_validate_json((builds / "snapshot.json").read_bytes())
     return snapshot if snapshot.settings == _settings(study) else None
 
 

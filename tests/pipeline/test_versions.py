@@ -66,6 +66,8 @@ def test_nothing_is_done_twice_unless_forced(ward, monkeypatch):
         patch.setattr("pipelines.training.parallel.loky", None)  # Any training would now fail.
         assert "up to date" not in ward.run()  # The copy's files are new, and their rows are not.
         assert "up to date" in ward.run()
+        (ward.workspace.builds("ward") / "snapshot.json").write_text("{}")
+        assert "up to date" not in ward.run()
         (ward.workspace.study_folder("ward") / "report.html").unlink()
         assert "up to date" not in ward.run()
     assert "Version 1" in ward.public("report.html")
