@@ -34,8 +34,7 @@ class Verdict:
 
 def measure(model: DeployedModel, stays: pd.DataFrame, hourly: pd.DataFrame) -> dict[str, float]:
     """`stays` holds both classes."""
-    observed = model.observe(stays, hourly[hourly["stay_id"].isin(stays["stay_id"])])
-    decision = model.decide(observed)
+    decision = model.decide(model.observe(stays, hourly))
     calls = Calls(
         model.setting, decision.labels, decision.probabilities[:, 1], decision.n_steps_seen
     )
