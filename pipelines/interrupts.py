@@ -30,9 +30,8 @@ def ignored() -> AbstractContextManager[None]:
 
 def _interrupt(*_: object) -> NoReturn:
     _pressed.set()
-    sys.unraisablehook = lambda _: (
-        None
-    )  # Python would print an interrupt that lands in a finaliser.
+    # Python would print an interrupt that lands in a finaliser.
+    sys.unraisablehook = lambda _: None
     raise KeyboardInterrupt
 
 
