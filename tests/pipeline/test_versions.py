@@ -19,6 +19,7 @@ from pipelines.progress import unwatched
 from pipelines.publication import PUBLIC_FILES
 from pipelines.release import release
 from pipelines.training.deployed import DeployedModel
+from pipelines.versions import promotion
 from pipelines.versions.registry import Registry
 from pipelines.workspace import Workspace
 
@@ -78,9 +79,13 @@ def test_nothing_is_done_twice_unless_forced(ward, monkeypatch):
     assert "Version 1 became the current model" in ward.run()
 
 
-def test_more_stays_give_a_version_that_is_compared_on_unseen_patients(ward):
+def test_more_stays_give_a_version_that_is_compared_on_unseen_patients(ward, monkeypatch):
     write_ward(ward.source, 260)
+    judge = Mock(wraps=promotion.judge_by_scores)
+    monkeypatch.setattr(promotion, "judge_by_scores", judge)
     assert re.search("on about [23]0 stays that neither model had seen", ward.run())
+    _, _, unseen, *_ = judge.call_args.args
+    assert 20 <= len(unseen) <= 26
     assert ward.numbers() == ([1, 2], 2)
     assert "resemble those that version 1" in ward.public("validation.html")
     for version in ward.registry.read().kept:
