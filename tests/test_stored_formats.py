@@ -1,6 +1,7 @@
 """What a release stored must open in every later one. Add a folder for a new format; edit none.
 
-Each folder is the lasting part of a workspace that was trained on the invented stays of `ward.py`.
+Each folder is the lasting part of a workspace that was trained on invented stays: `format-1` on
+those of `ward.py`, and `febef43` on the synthetic source, with a version for every family.
 """
 
 import shutil
@@ -13,18 +14,30 @@ from ward import write_ward
 
 from pipelines.api import predict
 
+STORED = Path(__file__).with_name("stored")
+EVERY_FAMILY = pd.read_csv(STORED / "febef43/predictions.csv", dtype={"label": "Int64"})
+VERSIONS = EVERY_FAMILY.groupby(["study", "version"]).groups
+
 
 @pytest.mark.parametrize("study", ["thesis", "clinical"])
-@pytest.mark.parametrize(
-    "stored", sorted(Path(__file__).with_name("stored").iterdir()), ids=lambda path: path.name
-)
-def test_a_stored_model_predicts_as_it_did_and_is_compared_with_new_data(stored, study, tmp_path):
-    root = shutil.copytree(stored, tmp_path / "workspace")
+def test_a_stored_model_predicts_as_it_did_and_is_compared_with_new_data(study, tmp_path):
+    root = shutil.copytree(STORED / "format-1", tmp_path / "workspace")
     found = predict(study, write_ward(tmp_path / "new", 3), workspace=root)
     expected = pd.read_csv(root / f"{study}-predictions.csv", dtype={"label": "Int64"})
-    pd.testing.assert_frame_equal(found, expected, atol=1e-4)
+    pd.testing.assert_frame_equal(found[list(expected)], expected, atol=1e-4)
 
     assert "Version 1 · current" in earlyward("models", study, "--workspace", root).output
     write_ward(tmp_path / "export")
     assert earlyward("extract", "--study", study, "--workspace", root).exit_code == 0
     assert "version 1 learnt from" in (root / "studies" / study / "validation.html").read_text()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")  # That the models are of synthetic data.
+@pytest.mark.parametrize(("study", "version"), list(VERSIONS))
+def test_every_family_and_rule_predicts_as_it_did(study, version, tmp_path):
+    root = shutil.copytree(STORED / "febef43", tmp_path / "workspace")
+    found = predict(study, root / "new-stays", workspace=root, version=int(version))
+    expected = EVERY_FAMILY.query("study == @study and version == @version").iloc[:, :5]
+    pd.testing.assert_frame_equal(
+        found[list(expected)], expected.reset_index(drop=True), rtol=0, atol=1e-6
+    )
