@@ -11,17 +11,17 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pipelines.build import Build
+from pipelines.commands import run_studies
+from pipelines.prediction import predict_with
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from pipelines.build import Build
-from pipelines.commands import run_studies
-from pipelines.prediction import predict_with
-from pipelines.progress import unwatched
+from pipelines.runtime.progress import unwatched
+from pipelines.storage.versions import MODEL
+from pipelines.storage.workspace import Workspace
 from pipelines.training.deployed import DeployedModel
-from pipelines.versions.registry import MODEL
-from pipelines.workspace import Workspace
 
 
 def measure(folder: Path, root: Path, hours: int, is_quick: bool = False) -> dict[str, float]:

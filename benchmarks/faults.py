@@ -25,10 +25,10 @@ from pathlib import Path
 import pandas as pd
 
 from pipelines.api import predict
-from pipelines.launch import open_instance
+from pipelines.assets.launch import open_instance
 from pipelines.sources.synthetic import write_synthetic
-from pipelines.versions.registry import Registry
-from pipelines.workspace import Workspace
+from pipelines.storage.versions import Registry
+from pipelines.storage.workspace import Workspace
 
 EARLYWARD = Path(sys.executable).with_name("earlyward")
 STUDY = "drill"

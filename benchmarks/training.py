@@ -20,8 +20,8 @@ import numpy as np
 import torch
 
 from earliest_model import EarliestClassifier, LstmFhClassifier, LstmSClassifier, fit_together
-from pipelines.progress import Progress, unwatched
-from pipelines.training.parallel import run_jobs
+from pipelines.runtime.progress import Progress, unwatched
+from pipelines.runtime.workers import run_jobs
 
 N_STEPS, N_VARIABLES, HIDDEN_SIZE, BATCH_SIZE = 10, 5, 10, 32
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from pipelines.address import given_source
-from pipelines.errors import UserError
-from pipelines.prediction import predict_for_study
-from pipelines.progress import unwatched
-from pipelines.study import DateOrder, DecimalMark
-from pipelines.workspace import Workspace, default_root
+from pipelines.config.address import Address
+from pipelines.config.study import DateOrder, DecimalMark
+from pipelines.runtime.errors import UserError
+from pipelines.runtime.progress import unwatched
+from pipelines.steps.predict import predict_for_study
+from pipelines.storage.workspace import Workspace, default_root
 
 __all__ = ["UserError", "predict"]
 
@@ -31,14 +31,9 @@ def predict(
     of is a `UserWarning`, and what it would refuse is a `UserError`.
     """
     opened = Workspace.existing(Path(workspace or default_root()))
-    with given_source(str(source)) as address:
-        reading = {
-            "source": address,
-            "schema": schema,
-            "date_order": date_order,
-            "decimal_mark": decimal_mark,
-        }
-        table, notes = predict_for_study(opened, study, version, reading, unwatched)
+    spelling = {"date_order": date_order, "decimal_mark": decimal_mark}
+    address = Address.given(source, schema)
+    table, notes = predict_for_study(opened, study, version, address, spelling, unwatched)
     for note in notes:
         warnings.warn(note, stacklevel=2)
     return table

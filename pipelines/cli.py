@@ -8,16 +8,18 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
+import psycopg2.extras
 import typer
 from typer import Argument, Option
 
-from pipelines import interrupts
-from pipelines.address import given_source
-from pipelines.errors import DEBUG_VARIABLE, UserError, describe_fault, explain
-from pipelines.study import MAX_HOURS, SETTINGS, DateOrder, DecimalMark
-from pipelines.terminal import TerminalDisplay, err, out, show_versions
-from pipelines.versions.registry import Registry
-from pipelines.workspace import DEFAULT_ROOT, ROOT_VARIABLE, Workspace
+from pipelines.config.address import Address
+from pipelines.config.protocol import protocol_named, protocol_names
+from pipelines.config.study import SETTINGS, DateOrder, DecimalMark
+from pipelines.console import interrupts
+from pipelines.console.terminal import TerminalDisplay, err, in_flags, out, show_versions
+from pipelines.runtime.errors import DEBUG_VARIABLE, UserError, describe_fault
+from pipelines.storage.versions import Registry
+from pipelines.storage.workspace import DEFAULT_ROOT, ROOT_VARIABLE, Workspace
 
 app = typer.Typer(
     help="How early in an ICU stay can an outcome be called, and at what price in accuracy?",
@@ -38,6 +40,8 @@ _SOURCES = "A folder of MIMIC, Challenge 2012 or your own tables, or a postgresq
 
 
 def main() -> None:
+    # Ctrl-C then ends a query. Like the signal's handler, this holds for the whole process.
+    psycopg2.extensions.set_wait_callback(psycopg2.extras.wait_select)
     try:
         app()
     finally:
@@ -59,16 +63,14 @@ def run(
     protocol: Annotated[
         str | None,
         Option(
-            help="thesis (the paper's experiment) or clinical (what a ward sees).",
+            help="; ".join(f"{name}: {protocol_named(name).summary}" for name in protocol_names()),
             show_default="thesis",
         ),
     ] = None,
     study: Annotated[
         str | None, Option(help="The study's name.", show_default="TASK-PROTOCOL")
     ] = None,
-    hours: Annotated[
-        int | None, Option(help=f"The window's length, up to {MAX_HOURS}.", show_default="10")
-    ] = None,
+    hours: Annotated[int | None, Option(help="The window's length.", show_default="10")] = None,
     repeats: Annotated[
         int | None, Option(help="How many times to split and train.", show_default="10; clinical 5")
     ] = None,
@@ -84,14 +86,17 @@ def run(
         str | None, Option(help="A cluster, such as spark://HOST:7077.", show_default="local")
     ] = None,
 ) -> None:
-    with _plain_errors(), given_source(source) as address:
-        given = context.params | {"source": address}
+    with _plain_errors():
+        address = None if source is None else Address.given(source)
+        given = context.params | {"source": address and address.source}
         flags = {name: given[name] for name in SETTINGS if given.get(name) is not None}
         workspace = Workspace.open(root)
-        from pipelines.commands import run_studies
+        from pipelines.console.studies import Orders, run_studies
 
-        train = context.info_name == "run"
-        if not run_studies(workspace, study, flags, train=train, is_quick=quick, is_forced=force):
+        orders = Orders(
+            context.info_name == "run", quick, force, address.password if address else None
+        )
+        if not run_studies(workspace, study, flags, orders):
             raise typer.Exit(1)
 
 
@@ -109,17 +114,19 @@ def predict(
     decimal_mark: Mark = None,
 ) -> None:
     """Give each new stay its risk by the hour, and its call."""
-    with _plain_errors(), given_source(source) as address:
-        workspace = Workspace.existing(root)
-        from pipelines.prediction import predict_for_study
-        from pipelines.prediction_file import check_output, write_predictions
+    with _plain_errors():
+        workspace, address = Workspace.existing(root), Address.given(source, schema)
+        from pipelines.steps.predict import predict_for_study
+        from pipelines.storage.prediction_file import check_output
+        from pipelines.storage.tables import write_table
 
-        check_output(output, str(address))
+        check_output(output, address.source)
         spelling = {"date_order": date_order, "decimal_mark": decimal_mark}
-        reading = {"source": address, "schema": schema, **spelling}
         with TerminalDisplay().step("Predict") as progress:
-            table, warnings = predict_for_study(workspace, study, version, reading, progress)
-            write_predictions(table, output)
+            table, warnings = predict_for_study(
+                workspace, study, version, address, spelling, progress
+            )
+            write_table(table, output)
     for warning in warnings:
         err.print(f"Warning: {warning}", style="yellow")
     calls = table.groupby("stay_id")["label"].last()
@@ -162,7 +169,7 @@ def ui(
     """Serve the Dagster UI, to browse runs and launch studies."""
     with _plain_errors():
         workspace = Workspace.open(root)
-        from pipelines.launch import serve_ui
+        from pipelines.assets.ui import serve_ui
 
         serve_ui(workspace, port)
 
@@ -182,8 +189,11 @@ def fetch(
     root: Root = Path(DEFAULT_ROOT),
 ) -> None:
     """Download an open data set. An interrupted download goes on where it stopped."""
-    from pipelines.fetching import OPEN_DATA, fetch
+    import pooch
 
+    from pipelines.sources.fetching import OPEN_DATA, fetch
+
+    pooch.get_logger().disabled = True
     data = OPEN_DATA[name]
     with _plain_errors():
         folder = output or Workspace.open(root).root / "downloads" / name
@@ -212,19 +222,20 @@ def reproduce(
         if data and paper == "calchas":
             raise UserError("The CALCHAS paper's data are generated. Leave out --data.")
         workspace = Workspace.open(root)
-        from pipelines.commands import reproduce_paper
-        from pipelines.reproduction.notebook import Notebook
+        from pipelines.assets.launch import materialise
 
-        reproduce_paper(Notebook(workspace, paper, quick, tuple(data or ())))
+        files = list(map(str, data or ()))
+        materialise(f"reproduce_{paper}", workspace, TerminalDisplay(), quick=quick, data=files)
+    out.print(f"\n  Report: {workspace.reproduction(paper)}")
 
 
 @contextmanager
 def _plain_errors() -> Iterator[None]:
     try:
-        with interrupts.heeded():
+        with interrupts.handled():
             yield
     except (UserError, OSError) as error:
-        err.print(f"Error: {explain(error)}", style="red")
+        err.print(f"Error: {in_flags(error)}", style="red")
         raise typer.Exit(1) from None
     except Exception as error:
         if isinstance(error, typer.Exit) or os.environ.get(DEBUG_VARIABLE):

@@ -1,31 +1,13 @@
-"""What Dagster loads, for `earlyward` and `dagster dev` alike."""
+"""What Dagster loads, for `earlyward ui` and `dagster dev` alike."""
 
-import os
-import pkgutil
+import sys
 
-import dagster as dg
+from pipelines.assets.graph import definitions_for
+from pipelines.storage.workspace import default_root
 
-from pipelines.assets import calchas_paper, earliest_paper, extraction, jobs, models, release
-from pipelines.assets.checks import all_checks
-from pipelines.assets.liveness import EXECUTOR_VARIABLE, turn
-from pipelines.assets.retraining import schedule_for, sensor_for, studies_in
-from pipelines.assets.step import LogDisplay, Settings
-from pipelines.workspace import default_root
+if getattr(sys.modules["__main__"], "__file__", None) is None and "pyspark" not in sys.modules:
+    # Great Expectations loads Spark Connect, which exits if it takes the process for a doctest,
+    # as it does any that Dagster spawns.
+    sys.modules.setdefault("pyspark.sql.connect", None)  # type: ignore[arg-type]
 
-_root = default_root().resolve()
-_studies = list(studies_in(_root))
-
-defs = dg.Definitions(
-    assets=dg.load_assets_from_modules(
-        [extraction, models, release, earliest_paper, calchas_paper]
-    ),
-    asset_checks=all_checks,
-    jobs=[jobs.run_study, jobs.extract_study, *jobs.reproductions],
-    schedules=[schedule_for(*study) for study in _studies],
-    sensors=[jobs.housekeeping, *(sensor_for(*study) for study in _studies)],
-    resources={"settings": Settings(workspace=str(_root)), "display": LogDisplay(), "turn": turn},
-    # A process for each step would cost more than most steps take. Training has its own workers.
-    executor=pkgutil.resolve_name(
-        os.environ.get(EXECUTOR_VARIABLE) or "dagster:in_process_executor"
-    ),
-)
+defs = definitions_for(default_root().resolve())

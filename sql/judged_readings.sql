@@ -3,12 +3,12 @@ SELECT
     reading.admission_id,
     CASE
         -- A ward cannot act on a value before someone has entered it.
-        WHEN $is_clinical AND reading.stored_at > reading.charted_at THEN reading.stored_at
+        WHEN $times_by_when_known AND reading.stored_at > reading.charted_at THEN reading.stored_at
         ELSE reading.charted_at
     END AS known_at,
     reading.variable,
     reading.value,
-    COALESCE(plausible.is_vital_sign, TRUE) AS is_vital_sign,
+    COALESCE(plausible.is_vital_sign, FALSE) AS is_vital_sign,
     CASE
         WHEN reading.is_marked_as_error THEN 'marked as an error'
         WHEN reading.value IS NULL THEN 'no number'

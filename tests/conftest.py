@@ -5,7 +5,7 @@ import postgres
 import pytest
 
 from pipelines.sources.synthetic import write_synthetic
-from pipelines.workspace import Workspace
+from pipelines.storage.workspace import Workspace
 
 os.environ["EARLYWARD_DEBUG"] = "1"  # An unforeseen error fails a test with its message.
 

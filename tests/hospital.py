@@ -6,10 +6,13 @@ from datetime import datetime, timedelta
 from typer.testing import CliRunner
 
 from pipelines.cli import app
-from pipelines.progress import unwatched
-from pipelines.querying import run_queries
+from pipelines.config.study import Study
+from pipelines.dataset.cohort import apply_rules
+from pipelines.dataset.variables import Hourly
+from pipelines.extraction.reading import Reading
+from pipelines.extraction.request import Request, address_of
+from pipelines.runtime.progress import unwatched
 from pipelines.sources.recognition import open_source
-from pipelines.study import Study
 
 ENTRY = datetime(2150, 6, 15, 8, 20, 30)
 SECOND, HOUR = timedelta(seconds=1), timedelta(hours=1)
@@ -69,18 +72,45 @@ class Hospital:
 
 
 class Sql:
-    """Runs the files in sql/ on a source."""
+    """Runs the files in sql/ on a source, and takes their results as far as the hourly values."""
 
     def __init__(self, source, workspace, task="mortality", is_prediction=False, **settings):
         self.study = Study(source=str(source), task=task, **settings)
         self.workspace, self.is_prediction = workspace, is_prediction
 
+    def reading(self):
+        source = open_source(address_of(self.study), self.workspace.root)
+        request = (
+            Request.without_outcome(self.study)
+            if self.is_prediction
+            else Request.of(self.study, source)
+        )
+        return Reading(source, request, self.workspace.sources, unwatched)
+
     def query(self, name):
         return self.queries(name)[name]
 
     def queries(self, *names):
-        source = open_source(self.study, self.workspace)
-        return run_queries(names, source, self.study, self.workspace, unwatched, self.is_prediction)
+        """Beside the files' names: `cohort`, `left_out`, `hourly` and `reading_counts`."""
+        with self.reading() as reading:
+            results = {}
+            if {"cohort", "left_out", "hourly", "reading_counts"} & set(names):
+                if self.is_prediction:
+                    results["cohort"] = reading.query("followed_stays")
+                else:
+                    screening = reading.query("screening")
+                    cohort = apply_rules(screening, reading.request, reading.source.origin)
+                    results |= {"cohort": cohort.stays, "left_out": cohort.left_out}
+            if {"hourly", "reading_counts"} & set(names):
+                hourly = Hourly.of(reading.query("hourly_values"), results["cohort"])
+                results |= {"hourly": hourly.values, "reading_counts": hourly.readings}
+            return {
+                name: results[name] if name in results else reading.query(name) for name in names
+            }
+
+    def left_out(self):
+        """The rule that left each patient out."""
+        return dict(self.query("left_out").to_numpy())
 
 
 def earlyward(*arguments):

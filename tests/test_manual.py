@@ -9,11 +9,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import typer.main
-from hospital import ENTRY, HOUR, Hospital, earlyward
+from hospital import earlyward
 
-from pipelines import catalogue
 from pipelines.cli import app
-from pipelines.study import Study, parse_study
+from pipelines.config.study import Study, parse_study
 
 CHECKOUT = Path(__file__).parents[1]
 PAGES = {
@@ -74,23 +73,3 @@ def test_the_commands_run_in_order(small_source, tmp_path, monkeypatch):
     names = {}
     exec(example, names)
     assert any(isinstance(value, pd.DataFrame) for value in names.values())
-
-
-def test_a_task_is_one_sql_file_and_one_catalogue_entry(workspace, tmp_path, monkeypatch):
-    [label], [entry] = blocks("architecture.md", "sql"), blocks("architecture.md", "python")
-    sql = shutil.copytree(CHECKOUT / "sql", tmp_path / "sql")
-    (sql / "labels/long_stay.sql").write_text(label)
-    monkeypatch.setattr("pipelines.engines.queries.bundled", lambda name: sql)
-    monkeypatch.setitem(catalogue.TASKS, "long_stay", eval(entry, vars(catalogue)))
-
-    hospital = Hospital()
-    for n in range(1, 9):
-        hospital.admit(n)
-        hospital.rows["ADMISSIONS"][-1] = (n, n, ENTRY, ENTRY + (164 + n) * HOUR, None, 0)
-    source = hospital.write(tmp_path / "source")
-    result = earlyward(
-        "extract", "--source", source, "--task", "long_stay", "--workspace", workspace.root
-    )
-    assert result.exit_code == 0, result.output
-    cohort = pd.read_parquet(workspace.study_folder("long_stay-thesis") / "cohort.parquet")
-    assert cohort["label"].tolist() == [0, 0, 0, 0, 1, 1, 1, 1]

@@ -9,8 +9,8 @@ import pytest
 import typer.main
 
 from pipelines.cli import app
+from pipelines.config.study import Study
 from pipelines.definitions import defs
-from pipelines.study import Study
 
 SURFACE = json.loads(Path(__file__).with_name("public_surface.json").read_text())
 

@@ -1,98 +1,153 @@
 """Validation as asset checks. Each stage has one that blocks, and one that counts oddities."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import get_type_hints
 
 import dagster as dg
 import pandas as pd
 
-from pipelines.assets import extraction
-from pipelines.assets.step import STUDIES, Settings, running, table
-from pipelines.progress import Display
-from pipelines.publication import VALIDATION_PAGE
-from pipelines.validating import measure_drift, validate
-from pipelines.validation.drift import Drift
-from pipelines.validation.findings import STAGES, Finding, Status, refuse_failures
-
-# Without partitions on a check, one study's pass would hide another's failure.
-warnings.filterwarnings("ignore", "Specifying a partitions_def", dg.PreviewWarning)
+from pipelines.assets.page_server import page_url
+from pipelines.assets.resources import STUDIES, plain_failures
+from pipelines.dataset.cohort import Cohort
+from pipelines.dataset.series import Series
+from pipelines.dataset.variables import Hourly
+from pipelines.steps import validate
+from pipelines.steps.extract import SourceTables
+from pipelines.steps.memory import Memory, load_current
+from pipelines.steps.verdict import record_findings
+from pipelines.storage.publication import VALIDATION_PAGE
+from pipelines.validation.findings import STAGES, Finding, Status, Validation
 
 _STEADY = "series_resembles_the_current_models"
+_ODDITIES = (
+    "Counts oddities that real records are known to have. A failure here is only a warning: it "
+    "stops nothing, and each finding says how the rows were handled."
+)
+_DRIFT = (
+    "Compares the data with those that the current model learnt from. A changed unit or a vanished "
+    "variable keeps a new model from being promoted, and other changes stop nothing."
+)
+
+Validator = Callable[..., list[Finding]]
 
 
-def stage_checks(stage: str, asset: dg.AssetsDefinition, claim: str) -> dg.AssetChecksDefinition:
-    valid, oddities = f"{stage}_is_valid", f"{stage}_has_no_oddities"
-    descriptions = {
-        valid: claim,
-        oddities: "Counts what real records are known to have. It stops nothing.",
-    }
-    if stage == "series":
-        descriptions[_STEADY] = "A changed unit or a vanished variable blocks promotion."
+def stage_checks(stage: str, asset: str) -> Callable[[Validator], dg.AssetChecksDefinition]:
+    """The function's docstring says what is checked, and its arguments are assets."""
 
-    @dg.multi_asset_check(
-        name=f"{stage}_suite",
-        specs=[
-            dg.AssetCheckSpec(
-                name, asset=asset, description=text, blocking=name == valid, partitions_def=STUDIES
-            )
-            for name, text in descriptions.items()
-        ],
+    def decorate(function: Validator) -> dg.AssetChecksDefinition:
+        valid, oddities = f"{stage}_is_valid", f"{stage}_has_no_oddities"
+        descriptions = {valid: f"{function.__doc__} A failure stops training.", oddities: _ODDITIES}
+        descriptions |= {_STEADY: _DRIFT} if stage == "series" else {}
+        inputs = {k: v for k, v in get_type_hints(function).items() if k not in _NOT_ASSETS}
+        with warnings.catch_warnings(category=dg.PreviewWarning, action="ignore"):
+            # Without partitions on a check, one study's pass would hide another's failure.
+            specs = [
+                dg.AssetCheckSpec(
+                    name,
+                    asset=asset,
+                    description=text,
+                    blocking=name == valid,
+                    partitions_def=STUDIES,
+                    additional_deps=sorted(inputs.keys() - {asset}),
+                )
+                for name, text in descriptions.items()
+            ]
+
+        @dg.multi_asset_check(
+            name=f"{stage}_suite",
+            specs=specs,
+            required_resource_keys={"settings", "launcher"},
+        )
+        def checks(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
+            settings, title = context.resources.settings, f"Validate the {STAGES[stage].lower()}"
+            with plain_failures(title), context.resources.launcher.display.step(title):
+                run = settings.run(context.partition_key)
+                values = {name: load_current(run, name, kind) for name, kind in inputs.items()}
+                memory = Memory(run, f"{stage}_findings", values, settings.force)
+                docs = run.folder / "data-docs" / stage if run.study.data_docs else None
+                findings = function(memory, docs, **values)
+                validation = record_findings(memory, findings)
+                page = page_url(run, VALIDATION_PAGE)
+                yield _result(oddities, findings, "warning", page)
+                yield _result(valid, findings, "failed", page)
+                if _STEADY in descriptions:
+                    yield _drift_result(validation)
+                validate.refuse_failures(run, validation)
+
+        return checks
+
+    return decorate
+
+
+_NOT_ASSETS = ("memory", "docs", "return")
+
+
+@stage_checks("source", "source_tables")
+def source_checks(memory: Memory, docs: Path | None, source_tables: SourceTables) -> list[Finding]:
+    """Keys are unique, tables link up, and readings are in the expected units."""
+    return memory.make(validate.validate_source, source_tables, docs)
+
+
+@stage_checks("cohort", "cohort")
+def cohort_checks(memory: Memory, docs: Path | None, cohort: Cohort) -> list[Finding]:
+    """Each admission has one stay and a 0/1 label."""
+    return memory.make(validate.validate_cohort, cohort, memory.run.study.min_age, docs)
+
+
+@stage_checks("series", "imputed_series")
+def series_checks(
+    memory: Memory,
+    docs: Path | None,
+    imputed_series: Series,
+    cohort: Cohort,
+    first_hours: Hourly,
+    balanced_splits: pd.DataFrame,
+) -> list[Finding]:
+    """Values are plausible and complete, no patient is in two splits, and your own rules hold."""
+    study = memory.run.study
+    return memory.make(
+        validate.validate_series, imputed_series, study.protocol.design, cohort, first_hours,
+        balanced_splits, study.expectations, docs,
+    )  # fmt: skip
+
+
+def _result(name: str, findings: list[Finding], status: Status, page: str) -> dg.AssetCheckResult:
+    broken, is_blocking = [each for each in findings if each.status == status], status == "failed"
+    weight = "Nothing is trained until this is put right." if is_blocking else "Training goes on."
+    said = " ".join(
+        f"{each.subject}: “{each.claim}” does not hold. {each.advice}" for each in broken
     )
-    def checks(
-        context: dg.AssetCheckExecutionContext,
-        settings: Settings,
-        display: dg.ResourceParam[Display],
-        turn: dg.ResourceParam[None],
-    ) -> Iterator[dg.AssetCheckResult]:
-        with running(f"Validate the {STAGES[stage].lower()}", display) as progress:
-            build = settings.step(context.partition_key, progress).build
-            findings = validate(build, stage)
-            yield _result(oddities, findings, "warning", dg.AssetCheckSeverity.WARN)
-            yield _result(valid, findings, "failed", dg.AssetCheckSeverity.ERROR)
-            if _STEADY in descriptions:
-                yield _drift_result(measure_drift(build))
-            refuse_failures(findings, build.public / VALIDATION_PAGE)
-
-    return checks
-
-
-def _result(
-    name: str, findings: list[Finding], status: Status, severity: dg.AssetCheckSeverity
-) -> dg.AssetCheckResult:
-    broken = pd.DataFrame(
-        {"rows": each.subject, "expected": each.claim, "broken": each.count, "note": each.advice}
-        for each in findings
-        if each.status == status
-    )
-    details = {} if broken.empty else {"findings": table(broken)}
     return dg.AssetCheckResult(
         check_name=name,
-        passed=broken.empty,
-        severity=severity,
-        metadata={"expectations": len(findings), "broken": len(broken), **details},
+        passed=not broken,
+        severity=dg.AssetCheckSeverity.ERROR if is_blocking else dg.AssetCheckSeverity.WARN,
+        description=f"{weight} {said}" if broken else f"{len(findings)} expectations were checked.",
+        metadata={
+            "expectations": len(findings),
+            "broken": len(broken),
+            "validation report": dg.MetadataValue.url(page),
+        },
     )
 
 
-def _drift_result(drift: Drift | None) -> dg.AssetCheckResult:
-    changes = [change.text for change in drift.changes] if drift else []
+def _drift_result(validation: Validation) -> dg.AssetCheckResult:
+    drift = validation.drift
+    if drift is None:
+        said = "Not compared: the study has no current model for the same question."
+    elif not drift.changes:
+        said = f"The data resemble those that version {drift.version} learnt from."
+    else:
+        blocks = any(change.blocks_promotion for change in drift.changes)
+        weight = (
+            "A new model is not promoted: mend the export." if blocks else "This stops nothing."
+        )
+        said = " ".join([*(change.text for change in drift.changes), weight])
     return dg.AssetCheckResult(
         check_name=_STEADY,
-        passed=not changes,
+        passed=not (drift and drift.changes),
         severity=dg.AssetCheckSeverity.WARN,
-        metadata={"compared": drift is not None, "changes": " ".join(changes)},
+        description=said,
+        metadata={"result": "compared" if drift else "not compared"},
     )
-
-
-all_checks = [
-    stage_checks(
-        "source",
-        extraction.source_tables,
-        "Keys are unique, tables link up, and readings are in the expected units.",
-    ),
-    stage_checks("cohort", extraction.cohort, "Each admission has one stay and a 0/1 label."),
-    stage_checks(
-        "series",
-        extraction.imputed_series,
-        "Values are plausible and complete, no patient is in two splits, and your own rules hold.",
-    ),
-]

@@ -1,103 +1,121 @@
-"""From the source's files to the imputed series."""
+"""From the source's tables to the imputed series."""
 
 import numpy as np
+import pandas as pd
 
-from pipelines.assets.step import Metadata, Step, study_asset, table
-from pipelines.dataset import splits, window
-from pipelines.dataset.cohort import attrition_table
-from pipelines.dataset.series import require_means, training_means
-from pipelines.errors import UserError
-from pipelines.reporting.data_figures import attrition_figure, coverage_figure
-from pipelines.snapshot import take_snapshot
+from pipelines.assets.step import Metadata, Step, plot, study_asset, table
+from pipelines.dataset.cohort import Cohort
+from pipelines.dataset.series import Series, assemble_series
+from pipelines.dataset.splits import SPLITS, draw_splits
+from pipelines.dataset.variables import Hourly, choose_variables
+from pipelines.evaluation.population import attrition, coverage
+from pipelines.extraction.reading import Reading
+from pipelines.extraction.request import Request, address_of
+from pipelines.reporting.data_figures import coverage_figure
+from pipelines.runtime.errors import UserError
+from pipelines.sources.recognition import open_source
+from pipelines.steps import extract
+from pipelines.steps.extract import SourceTables
+from pipelines.steps.publish import cohort_line, publish_extraction
+from pipelines.steps.verdict import latest_page
+from pipelines.storage.publication import REPORT
 
 
-@study_asset("Read the source", "extraction", "parquet", always_runs=True)
-def source_tables(step: Step) -> Metadata:
-    """The study's SQL, run on one state of its source. A file is read once, and again only when
-    it changes."""
-    workspace, name = step.workspace, step.study_name
-    _, was_reused = take_snapshot(
-        workspace.builds(name), workspace.study(name), workspace, step.progress
+def _reading(step: Step) -> Reading:
+    """It connects only once it is asked for rows."""
+    launcher, workspace = step.launcher, step.run.workspace
+    if launcher.reading is None:
+        source = open_source(address_of(step.study, launcher.password), workspace.root)
+        request = Request.of(step.study, source)
+        launcher.reading = Reading(source, request, workspace.sources, step.progress)
+    return launcher.reading
+
+
+@study_asset("Read the source", "extraction", "parquet")
+def source_tables(step: Step) -> tuple[SourceTables, Metadata]:
+    """The tables that the study reads, typed and ready for SQL. A file is read once, and again
+    only when it changes."""
+    reading = _reading(step)
+    source, request = reading.source, reading.request
+    tables = step.memory.make(
+        extract.survey_tables, source.origin, request, request.state(source), reading=reading
     )
-    return {
-        "admissions": int(step.build.query("attrition")["n_admissions"].sum()),
-        "readings": int(step.build.query("checked_readings")["n_rows"].sum()),
-        "unchanged": was_reused,
+    return tables, {
+        "source": tables.origin.description,
+        "tables": ", ".join(each.name for each in request.tables(source)),
+        "admissions": len(tables.checked["checked_admissions"]),
+        "readings": int(tables.checked["checked_readings"]["n_rows"].sum()),
     }
 
 
-@study_asset("Select the cohort", "extraction", "sql", deps=[source_tables])
-def cohort(step: Step) -> Metadata:
+@study_asset("Select the cohort", "extraction", "sql")
+def cohort(step: Step, source_tables: SourceTables) -> tuple[Cohort, Metadata]:
     """One row per eligible admission, through its first ICU stay, with its label."""
-    build, study = step.build, step.build.study
-    stays = build.query("cohort")
-    attrition = attrition_table(build.query("attrition"), study)
-    build.write("cohort", stays)
-    build.write("attrition", attrition)
-    return {
-        "dagster/row_count": len(stays),
-        "positive": int(stays["label"].sum()),
-        "patients": stays["subject_id"].nunique(),
-        "attrition": step.plot(attrition_figure(attrition)),
+    found = step.memory.make(extract.select_cohort, source_tables, reading=_reading(step))
+    return found, {
+        "dagster/row_count": len(found.stays),
+        "cohort": cohort_line(found, step.study.min_cell),
+        "attrition": table(attrition(found, step.study.min_cell)),
     }
 
 
-@study_asset("Average by the hour", "extraction", "sql", deps=[cohort])
-def hourly_vitals(step: Step) -> Metadata:
-    """One row per stay, hour and variable: the mean of its valid readings. Only the hours that
-    the study can use are computed."""
-    build = step.build
-    means = build.query("hourly_means")
-    counts = build.query("reading_counts")
-    build.write("hourly_vitals", means)
-    build.write("reading_counts", counts)
-    return {"dagster/row_count": len(means), "readings": table(counts)}
-
-
-@study_asset("Cut the first hours", "preparation", "pandas", deps=[hourly_vitals])
-def first_hours(step: Step) -> Metadata:
-    """One row per stay, hour of the window and study variable. The variables are the five most
-    frequent vital signs, or all under the clinical protocol, unless the study pins its own."""
-    build, study = step.build, step.build.study
-    variables = window.choose_variables(
-        build.read("reading_counts"), study.variables, study.is_clinical
+@study_asset("Average by the hour", "extraction", "sql")
+def hourly_vitals(
+    step: Step, source_tables: SourceTables, cohort: Cohort
+) -> tuple[Hourly, Metadata]:
+    """One row per stay, hour and variable that was read: the mean of its valid readings."""
+    hourly = step.memory.make(
+        extract.average_by_hour, source_tables, cohort, reading=_reading(step)
     )
-    hourly = window.cut_window(build.read("hourly_vitals"), variables, study.hours)
-    build.write("hourly", hourly)
-    return {
-        "dagster/row_count": len(hourly),
-        "variables": ", ".join(variables),
-        "coverage": step.plot(coverage_figure(hourly, len(build.read("cohort")), study.hours)),
+    step.launcher.close_reading()
+    fates = hourly.readings.groupby("outcome", as_index=False)[["n_readings"]].sum()
+    return hourly, {"dagster/row_count": len(hourly.values), "readings": table(fates)}
+
+
+@study_asset("Cut the first hours", "preparation", "pandas")
+def first_hours(step: Step, cohort: Cohort, hourly_vitals: Hourly) -> tuple[Hourly, Metadata]:
+    """The hourly values that the models may see: the study's variables, in its hours."""
+    study = step.study
+    hourly = step.memory.make(
+        choose_variables, hourly_vitals, study.variables, study.protocol.design.n_variables
+    )
+    charted = coverage(cohort.stays, hourly.values, study.min_cell)
+    return hourly, {
+        "dagster/row_count": len(hourly.values),
+        "variables": ", ".join(hourly.variables),
+        "coverage": plot(coverage_figure(charted, study.hours), cohort.origin.is_synthetic),
     }
 
 
-@study_asset("Split and balance", "preparation", "pandas", deps=[first_hours])
-def balanced_splits(step: Step) -> Metadata:
-    """One row per repeat and drawn stay: 80/10/10 by patient, with balanced classes in each
-    under the thesis's protocol."""
-    build, study = step.build, step.build.study
-    stays = build.read("cohort")
+@study_asset("Split and balance", "preparation", "pandas")
+def balanced_splits(
+    step: Step, cohort: Cohort, first_hours: Hourly
+) -> tuple[pd.DataFrame, Metadata]:
+    """One row per repeat and drawn stay: 80/10/10 by patient, and balanced if the protocol says."""
+    study = step.study
+    balance = study.protocol.design.balances_classes
     try:
-        drawn = splits.draw_splits(stays, study.repeats, study.seed, not study.is_clinical)
+        splits = step.memory.make(draw_splits, cohort.stays, study.repeats, study.seed, balance)
     except UserError as refusal:
-        folder = build.offer_extraction()
-        raise UserError(f"{refusal} The cohort and hourly files are in {folder}") from None
-    build.write("splits", drawn)
-    sizes = drawn.groupby(["repeat", "split"]).size().unstack()[list(splits.SPLITS)]
-    return {"dagster/row_count": len(drawn), "stays": table(sizes.reset_index())}
+        if step.run.publication.has(REPORT):
+            raise
+        publish_extraction(step.run, latest_page(step.run), has_splits=False)
+        raise UserError(f"{refusal} The cohort and hourly files are in {step.run.folder}") from None
+    sizes = splits.groupby(["repeat", "split"]).size().unstack()[list(SPLITS)]
+    return splits, {"dagster/row_count": len(splits), "stays": table(sizes.reset_index())}
 
 
-@study_asset("Fill the gaps", "preparation", "pandas", deps=[balanced_splits])
-def imputed_series(step: Step) -> Metadata:
-    """One series per stay, of hours by variables. In each repeat, a gap takes the variable's mean
-    in that repeat's training split. The clinical protocol first carries values forward."""
-    build = step.build
-    means = training_means(build.read("hourly"), build.read("splits"))
-    if not build.study.is_clinical:
-        require_means(means)
-    build.write("means", means)
-    observed = build.series().observed
-    return {
-        "stays, hours, variables": " × ".join(map(str, observed.shape)),
-        "share imputed": round(float(np.isnan(observed).mean()), 3),
+@study_asset("Fill the gaps", "preparation", "pandas")
+def imputed_series(
+    step: Step, cohort: Cohort, first_hours: Hourly, balanced_splits: pd.DataFrame
+) -> tuple[Series, Metadata]:
+    """One series per stay, of hours by variables, with each repeat's way to fill its gaps."""
+    study = step.study
+    tables = cohort.stays, first_hours.values, balanced_splits
+    design = study.protocol.design
+    series = step.memory.make(assemble_series, *tables, design, study.hours, study.min_cell)
+    return series, {
+        "stays": len(series.charts),
+        "hours": len(series.charts.values),
+        "share imputed": round(float(np.isnan(series.charts.values).mean()), 3),
     }

@@ -1,24 +1,98 @@
-"""From the scores to a model version and the published report."""
+"""From trained models to their evaluation, a model version and the published report."""
+
+import pkgutil
 
 import dagster as dg
+import pandas as pd
 
-from pipelines.assets.models import evaluation
-from pipelines.assets.step import Metadata, Step, study_asset
-from pipelines.publication import REPORT, VALIDATION_PAGE
-from pipelines.release import release
-from pipelines.reporting.report import answer_of
-from pipelines.validation.findings import require_validated
+from pipelines.assets.models import TRAINED
+from pipelines.assets.page_server import page_url
+from pipelines.assets.step import Metadata, Step, plot, study_asset, table
+from pipelines.dataset.cohort import Cohort
+from pipelines.dataset.series import Series
+from pipelines.dataset.variables import Hourly
+from pipelines.reporting.report import Results, contents_of
+from pipelines.steps.evaluate import Evaluation, evaluate
+from pipelines.steps.extract import SourceTables
+from pipelines.steps.freshness import study_state
+from pipelines.steps.publish import publish_results
+from pipelines.steps.release import release
+from pipelines.steps.verdict import latest_page, require_validated
+from pipelines.storage.publication import REPORT, VALIDATION_PAGE, Headline
+from pipelines.storage.versions import Version
+from pipelines.training.family import families_of
+from pipelines.training.fitting import Trained
 
 
-@study_asset("Write the report", "results", "html", deps=[evaluation], always_runs=True)
-def report(step: Step) -> Metadata:
-    """One self-contained page with the study's answer. It is kept with its model as a version, and
-    published together with metrics.csv."""
-    build = step.build
-    require_validated(build.extracted, build.public / VALIDATION_PAGE)
-    version = release(build, step.progress)
-    return {
-        "answer": " ".join(answer_of(build)),
-        "model": version.standing,
-        "report": dg.MetadataValue.path(build.public / REPORT),
+@study_asset("Evaluate", "results", "scikitlearn", more_inputs=TRAINED)
+def evaluation(
+    step: Step, cohort: Cohort, first_hours: Hourly, imputed_series: Series, **more: Trained
+) -> tuple[Evaluation, Metadata]:
+    """Each repeat's choice of model, its predictions for the test stays, and the tables that
+    follow from them. The first repeat's choice becomes the study's deployed model."""
+    require_validated(step.run)
+    study, protocol = step.study, step.study.protocol
+    found = step.memory.make(
+        evaluate,
+        pkgutil.resolve_name(protocol.evaluator),
+        study.as_trained(),
+        cohort,
+        first_hours,
+        imputed_series,
+        {name: more[name] for name in families_of(protocol)},
+        progress=step.progress,
+    )
+    contents = contents_of(_results(step, cohort, found))
+    plots = list(contents.figures.items())[:2]
+    return found, {
+        **_said(contents.caveats, contents.answer, contents.models),
+        "deployed": str(found.model),
+        **{name: plot(figure, cohort.origin.is_synthetic) for name, figure in plots},
     }
+
+
+@study_asset("Keep the model's version", "results", "python")
+def model_version(
+    step: Step, evaluation: Evaluation, cohort: Cohort, hourly_vitals: Hourly
+) -> tuple[Version, Metadata]:
+    """The deployed model, kept as a version. It becomes the current one if it is no worse."""
+    require_validated(step.run)
+    version = release(step.run, evaluation, cohort, hourly_vitals, step.memory.is_forced)
+    return version, {"version": version.number, "model": version.standing}
+
+
+@study_asset("Write the report", "results", "html")
+def report(
+    step: Step, evaluation: Evaluation, model_version: Version, cohort: Cohort
+) -> tuple[Headline, Metadata]:
+    """One self-contained page with the study's answer, published with its tables and figures."""
+    run, validation, page = step.run, require_validated(step.run), latest_page(step.run)
+    results = _results(step, cohort, evaluation, model_version.standing, validation.tally)
+    state = study_state(run, run.values.load("source_tables", SourceTables).state)
+    said = publish_results(
+        run, evaluation, results, contents_of(results), model_version, page, state
+    )
+    return said, {
+        **_said(said.caveats, said.answer, said.models),
+        "model": model_version.standing,
+        "report": dg.MetadataValue.url(page_url(run, REPORT)),
+        "validation report": dg.MetadataValue.url(page_url(run, VALIDATION_PAGE)),
+        "files": dg.MetadataValue.path(run.folder),
+    }
+
+
+def _results(
+    step: Step, cohort: Cohort, found: Evaluation, standing: str = "", checks: str = ""
+) -> Results:
+    return Results(
+        step.run.name, step.study, cohort.task, cohort.origin, found.tables, found.model,
+        found.fingerprint, step.run.is_quick, standing, checks,
+    )  # fmt: skip
+
+
+def _said(caveats: list[str], answer: list[str], models: list[list[str]]) -> Metadata:
+    said: Metadata = {"caveats": " ".join(caveats)} if caveats else {}
+    said["answer"] = " ".join(answer)
+    if models:
+        said["models"] = table(pd.DataFrame(models[1:], columns=models[0]))
+    return said

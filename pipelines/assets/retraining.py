@@ -3,21 +3,19 @@
 import json
 import re
 import time
-from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 
 import dagster as dg
 
 from pipelines.assets.jobs import run_study
 from pipelines.assets.liveness import PARTITION_TAG
-from pipelines.assets.step import STUDIES, Settings
-from pipelines.errors import UserError, explain
-from pipelines.files import digest
-from pipelines.freshness import UP_TO_DATE, is_up_to_date
-from pipelines.snapshot import source_state
-from pipelines.study import Study
-from pipelines.workspace import Workspace
+from pipelines.assets.resources import STUDIES, Settings, plain_failures
+from pipelines.config.studies_file import StudiesFile
+from pipelines.config.study import Study
+from pipelines.runtime.errors import UserError
+from pipelines.runtime.files import digest
+from pipelines.steps.freshness import UP_TO_DATE, is_up_to_date, source_state
+from pipelines.steps.run import Run
 
 _UNFINISHED = [
     dg.DagsterRunStatus.QUEUED,
@@ -26,48 +24,49 @@ _UNFINISHED = [
 ]
 
 
-def studies_in(root: Path) -> Iterator[tuple[str, Study]]:
-    """Those that are sound. A mistake in one must not keep the UI from loading."""
-    workspace = Workspace(root)
-    with suppress(UserError, OSError):
-        for name in workspace.stored_settings():
-            with suppress(UserError):
-                yield name, workspace.study(name)
+def _as_written(file: StudiesFile, name: str) -> tuple[Study, str]:
+    """A study with a mistake keeps its schedule and sensor, which then say what it is."""
+    try:
+        return file.study(name), ""
+    except UserError as error:
+        return Study(task="unknown"), f"Cannot run. {error}"
 
 
-def schedule_for(name: str, study: Study) -> dg.ScheduleDefinition:
+def schedule_for(file: StudiesFile, name: str) -> dg.ScheduleDefinition:
+    study, mistake = _as_written(file, name)
+
     @dg.schedule(
         study.schedule,
         name=f"retrain_{_identifier(name)}",
-        description=f"Retrains {name} if its data, settings or code have changed.",
+        description=mistake or f"Retrains {name} if its data, settings or code have changed.",
         execution_timezone=study.timezone,
         job=run_study,
     )
     def schedule(
         context: dg.ScheduleEvaluationContext, settings: Settings
     ) -> dg.RunRequest | dg.SkipReason:
-        return _request(context.instance, settings.open_workspace(), name)
+        with plain_failures("The schedule"):
+            return _request(context.instance, settings.run(name))
 
     return schedule
 
 
-def sensor_for(name: str, study: Study) -> dg.SensorDefinition:
+def sensor_for(file: StudiesFile, name: str) -> dg.SensorDefinition:
+    study, mistake = _as_written(file, name)
+
     @dg.sensor(
         name=f"watch_{_identifier(name)}",
-        description=f"Retrains {name} once its source has changed and is no longer being written.",
+        description=mistake
+        or f"Retrains {name} once its source has changed and is no longer being written.",
         minimum_interval_seconds=min(study.settle_seconds, 60),
         job=run_study,
     )
     def sensor(
         context: dg.SensorEvaluationContext, settings: Settings
     ) -> dg.RunRequest | dg.SkipReason:
-        workspace = settings.open_workspace()
-        try:
-            present = workspace.study(name)
-            state = source_state(present, workspace)
-        except (UserError, OSError) as error:
-            error.__context__ = None
-            raise dg.Failure(explain(error)) from None
+        with plain_failures("The sensor"):
+            run = settings.run(name)
+            present, state = run.study, source_state(run)
         seen, since, was_tried = json.loads(context.cursor or "[null, 0, false]")
         if state != seen:
             since, was_tried = time.time(), False
@@ -77,7 +76,7 @@ def sensor_for(name: str, study: Study) -> dg.SensorDefinition:
         elif time.time() - since < present.settle_seconds:
             answer = dg.SkipReason(f"Waiting for {present.settle_seconds} s with no write.")
         else:
-            answer = _request(context.instance, workspace, name)
+            answer = _request(context.instance, run)
         was_tried |= isinstance(answer, dg.RunRequest)
         context.update_cursor(json.dumps([state, since, was_tried]))
         return answer
@@ -85,14 +84,14 @@ def sensor_for(name: str, study: Study) -> dg.SensorDefinition:
     return sensor
 
 
-def _request(
-    instance: dg.DagsterInstance, workspace: Workspace, name: str
-) -> dg.RunRequest | dg.SkipReason:
+def _request(instance: dg.DagsterInstance, run: Run) -> dg.RunRequest | dg.SkipReason:
+    name = run.name
+    run.workspace.study(name)  # A mistake in its settings fails the tick.
     if instance.get_runs_count(dg.RunsFilter(statuses=_UNFINISHED, tags={PARTITION_TAG: name})):
         return dg.SkipReason("A run of the study is under way.")
     # A broken source gets its run, whose failure is then there for all to see.
     with suppress(UserError, OSError):
-        if is_up_to_date(workspace, name):
+        if is_up_to_date(run):
             return dg.SkipReason(UP_TO_DATE)
     instance.add_dynamic_partitions(str(STUDIES.name), [name])
     return dg.RunRequest(partition_key=name)

@@ -1,45 +1,54 @@
-"""Describe a cohort: who was left out, and a fingerprint of who and what is in."""
+"""A cohort: who is in it, and who was left out and why."""
 
 import hashlib
+from dataclasses import dataclass
 
 import pandas as pd
 
-from pipelines.study import Study
+from pipelines.config.tasks import Task
+from pipelines.extraction.request import Request
+from pipelines.sources.source import Origin
+
+_ALWAYS = ("no_icu_stay", "too_young", "died_before_entry", "no_vital_sign")
+_RULES = {
+    "no_icu_stay": "No ICU stay, or no entry time",
+    "too_young": "Younger than {min_age}",
+    "died_before_entry": "Died before entering the ICU",
+    "no_vital_sign": "No valid vital sign in the first {hours} h",
+    "died_in_window": "Died in the first {hours} h",
+    "left_in_window": "Left the ICU in the first {hours} h",
+    "outcome_in_window": "Had the outcome by hour {hours}",
+}
+"""The columns of `sql/screening.sql` that can leave an admission out."""
 
 
-def attrition_table(counts: pd.DataFrame, study: Study) -> pd.DataFrame:
-    """Lay out the result of `sql/attrition.sql` in the order in which its rules apply."""
-    rules = {
-        "all": "Hospital admissions",
-        "no_icu_stay": "No ICU stay, or no entry time",
-        "too_young": f"Younger than {study.min_age}",
-        "died_before_entry": "Died before entering the ICU",
-        "no_vital_sign": f"No valid vital sign in the first {study.hours} h",
-    }
-    if study.is_clinical:
-        rules["died_in_window"] = f"Died in the first {study.hours} h"
-        rules["left_in_window"] = f"Left the ICU in the first {study.hours} h"
-        if study.task != "mortality":
-            rules["outcome_in_window"] = f"Had the outcome by hour {study.hours}"
-    by_outcome = counts.set_index("outcome")["n_admissions"]
-    left_out = by_outcome.reindex(list(rules), fill_value=0).to_numpy()
-    return pd.DataFrame(
-        {
-            "step": list(rules.values()),
-            "left_out": left_out,
-            "remaining": by_outcome.sum() - left_out.cumsum(),
-        }
-    )
+@dataclass(frozen=True)
+class Cohort:
+    stays: pd.DataFrame
+    """A row per eligible stay, in the order of their ids."""
+    left_out: pd.DataFrame
+    """`subject_id, rule`: a row per other admission, with the first of `rules` that it broke."""
+    rules: list[str]
+    task: Task
+    origin: Origin
 
 
-def fingerprint(*tables: pd.DataFrame) -> str:
-    """The same for the same rows in the same order, whatever files they came from."""
+def apply_rules(screening: pd.DataFrame, request: Request, origin: Origin) -> Cohort:
+    assert request.task
+    names = [*_ALWAYS, *request.design.exclusions]
+    rules = [_RULES[name].format(min_age=request.min_age, hours=request.hours) for name in names]
+    broken = screening[names].eq(True).set_axis(rules, axis=1)
+    is_out = broken.any(axis=1)
+    stays = screening[~is_out].drop(columns=list(_RULES)).reset_index(drop=True)
+    left_out = screening.loc[is_out, ["subject_id"]].assign(rule=broken[is_out].idxmax(axis=1))
+    # An id was held in a nullable type for the admissions that have no stay.
+    stays = stays.astype(dict.fromkeys(stays.select_dtypes("Int64").dropna(axis=1), "int64"))
+    return Cohort(stays, left_out.reset_index(drop=True), rules, request.task, origin)
+
+
+def data_fingerprint(stays: pd.DataFrame, hourly: pd.DataFrame) -> str:
+    """The same for the same stays, labels and values. Engines differ below the rounding."""
     checksum = hashlib.sha256()
-    for table in tables:
+    for table in stays[["stay_id", "subject_id", "label"]], hourly.round({"value": 6}):
         checksum.update(pd.util.hash_pandas_object(table, index=False).to_numpy().tobytes())
     return checksum.hexdigest()[:16]
-
-
-def data_fingerprint(cohort: pd.DataFrame, hourly: pd.DataFrame) -> str:
-    """Of the stays, their labels and their values. Engines differ below the rounding."""
-    return fingerprint(cohort[["stay_id", "subject_id", "label"]], hourly.round({"value": 6}))

@@ -5,20 +5,25 @@ import hashlib
 import numpy as np
 import pandas as pd
 
-from pipelines.errors import UserError
+from pipelines.runtime.errors import UserError
 
 SPLITS = TRAIN, VALIDATION, TEST = "train", "validation", "test"
-HELD_OUT_SHARE = 0.1
+N_TENTHS = 10
+HELD_OUT_SHARE = 1 / N_TENTHS
 
 
 def draw_splits(
     cohort: pd.DataFrame, repeats: int, seed: int, balance: bool = True
 ) -> pd.DataFrame:
-    """One row per repeat and drawn stay: `repeat, stay_id, split`."""
+    """One row per repeat and drawn stay: `repeat, stay_id, split`.
+
+    Repeats take turns at the test tenth, so ten of them test every patient once.
+    """
     strata = _strata(cohort)
     drawn = []
     for repeat in range(repeats):
-        split_of = _split_patients(strata, salt=f"{seed}/{repeat}/patient")
+        turn = repeat % N_TENTHS
+        split_of = _split_patients(strata, salt=f"{seed}/{repeat - turn}/patient", turn=turn)
         stays = cohort.assign(repeat=repeat, split=cohort["subject_id"].map(split_of))
         drawn.append(_balance(stays, salt=f"{seed}/{repeat}/stay") if balance else stays)
     splits = pd.concat(drawn)[["repeat", "stay_id", "split"]]
@@ -42,12 +47,22 @@ def _strata(cohort: pd.DataFrame) -> pd.Series:
     )
 
 
-def _split_patients(strata: pd.Series, salt: str) -> pd.Series:
+def _split_patients(strata: pd.Series, salt: str, turn: int) -> pd.Series:
     strata = strata.iloc[_hash_order(strata.index, salt)]
-    place = strata.groupby(strata).cumcount()
-    n_held_out = (strata.groupby(strata).transform("size") * HELD_OUT_SHARE).round().clip(lower=1)
-    split = np.select([place < n_held_out, place < 2 * n_held_out], [TEST, VALIDATION], TRAIN)
-    return pd.Series(split, index=strata.index)
+    split = pd.Series(TRAIN, index=strata.index)
+    for own in strata.groupby(strata).indices.values():
+        tenths = _tenths(len(own))
+        # A stratum with fewer than ten patients has fewer tenths, which come round again.
+        split.iloc[own[tenths[(turn + 1) % len(tenths)]]] = VALIDATION
+        split.iloc[own[tenths[turn % len(tenths)]]] = TEST
+    return split
+
+
+def _tenths(n_patients: int) -> list[np.ndarray]:
+    """The first two are rounded alike, and the other eight share the rest."""
+    size = max(1, round(n_patients * HELD_OUT_SHARE))
+    first, second, rest = np.split(np.arange(n_patients), [size, 2 * size])
+    return [each for each in (first, second, *np.array_split(rest, N_TENTHS - 2)) if len(each)]
 
 
 def _balance(stays: pd.DataFrame, salt: str) -> pd.DataFrame:

@@ -1,1 +1,1 @@
-"""Metrics, and the comparisons drawn from them."""
+"""Predictions in, tables out. A table holds nothing about a group of too few patients."""

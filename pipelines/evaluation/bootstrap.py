@@ -1,20 +1,22 @@
 """Intervals from a bootstrap over patients.
 
-A resample is a column of weights: how often it drew each stay's patient. A statistic takes all the
-columns at once, and the first column, of ones, gives its value on the data as they are.
+A statistic is computed in all resamples at once, as an array whose first entry is its value on the
+data as they are.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
 
 N_RESAMPLES = 1000
 
 
-@dataclass(frozen=True)
-class Estimate:
-    """A value and its 95% percentile interval."""
+class Estimate(NamedTuple):
+    """A value and its 95% interval. One that is withheld has the range that it may lie in."""
 
     value: float
     low: float
@@ -22,26 +24,63 @@ class Estimate:
 
     @classmethod
     def of(cls, values: np.ndarray) -> "Estimate":
-        """From a statistic's value in each column. A resample that leaves it undefined is NaN."""
-        low, high = np.nanquantile(values[1:], [0.025, 0.975])
-        return cls(float(values[0]), float(low), float(high))
+        """The percentile interval. A resample that leaves the statistic undefined is NaN."""
+        if np.isnan(values[0]) or np.isnan(values[1:]).all():
+            return UNKNOWN
+        return cls(float(values[0]), *np.nanquantile(values[1:], [0.025, 0.975]).tolist())
 
 
-def resample(patients: pd.Series, seed: int) -> np.ndarray:
-    """(rows, 1 + N_RESAMPLES) weights. The rows of one patient are drawn together."""
-    codes, distinct = pd.factorize(patients, sort=True)
-    n, rng = len(distinct), np.random.default_rng(seed)
-    counts = np.ones((1 + N_RESAMPLES, n), np.uint8)
-    for row in counts[1:]:
-        row[:] = np.bincount(rng.integers(n, size=n), minlength=n)
-    return counts.T[codes]
+UNKNOWN = Estimate(np.nan, np.nan, np.nan)
 
 
-def mean(values: np.ndarray, weights: np.ndarray, among: np.ndarray | None = None) -> np.ndarray:
-    """The mean of `values` (..., rows) in each resample, over the rows that `among` marks."""
-    if among is not None:
-        values, weights = values[..., among], weights[among]
-    return ratio(values.astype(float) @ weights, weights.sum(axis=0))
+def table_of(estimates: dict[str, Estimate], name: str = "measure") -> pd.DataFrame:
+    rows = [(key, *estimate) for key, estimate in estimates.items()]
+    return pd.DataFrame(rows, columns=[name, *Estimate._fields])
+
+
+def estimates(measures: dict[str, np.ndarray]) -> pd.DataFrame:
+    return table_of({name: Estimate.of(values) for name, values in measures.items()})
+
+
+def by_model_table(models: dict[str, dict[str, np.ndarray]]) -> pd.DataFrame:
+    """`model, measure, value, low, high`."""
+    tables = {name: estimates(measures) for name, measures in models.items()}
+    return pd.concat(tables, names=["model"]).reset_index("model").reset_index(drop=True)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows, such as stays or hours, of which a patient's are always drawn together."""
+
+    patients: np.ndarray
+    """(rows,): each one's patient, as a row of `weights`."""
+    weights: np.ndarray
+    """(patients, 1 + N_RESAMPLES): how often each was drawn."""
+
+    @classmethod
+    def of(cls, patients: pd.Series, seed: int) -> "Sample":
+        codes, distinct = pd.factorize(patients, sort=True)
+        n, rng = len(distinct), np.random.default_rng(seed)
+        weights = np.ones((n, 1 + N_RESAMPLES), np.float32)
+        for column in weights.T[1:]:
+            column[:] = np.bincount(rng.integers(n, size=n), minlength=n)
+        return cls(codes, weights)
+
+    def __getitem__(self, rows: np.ndarray) -> "Sample":
+        return Sample(self.patients[rows], self.weights)
+
+    def total(self, values: ArrayLike) -> np.ndarray:
+        values = np.broadcast_to(np.asarray(values, float), self.patients.shape)
+        by_patient = np.bincount(self.patients, values, len(self.weights))
+        return np.append(by_patient.sum(), (by_patient.astype(np.float32) @ self.weights)[1:])
+
+    def mean(self, values: ArrayLike, among: ArrayLike = True) -> np.ndarray:
+        return ratio(self.total(np.where(among, values, 0)), self.total(among))
+
+    def tally(self, bins: np.ndarray, n_bins: int) -> np.ndarray:
+        """(bins, 1 + N_RESAMPLES): how many rows fall in each."""
+        ones, shape = np.ones(len(bins), np.float32), (n_bins, len(self.weights))
+        return (csr_array((ones, (bins, self.patients)), shape=shape) @ self.weights).astype(float)
 
 
 def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:

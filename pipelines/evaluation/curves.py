@@ -1,36 +1,46 @@
 """CALCHAS's curves, reduced to what may be shown."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 
 from calchas_model import Disjunct
-from pipelines.evaluation.disclosure import MIN_STAYS_SHOWN
+from pipelines.dataset.splits import TRAIN
+from pipelines.evaluation.evaluator import Trial
+from pipelines.training.families.calchas import CALCHAS, CALCHAS_WITH_VARIATION, Calchas
 
 
-@dataclass(frozen=True)
-class ClassCurves:
-    label: int
-    average: np.ndarray
-    """(hours, variables): the class's disjuncts, weighted by their stays."""
-    shown: list[Disjunct]
-    n_disjuncts: int
+def class_curves(trial: Trial) -> pd.DataFrame:
+    """`model, label, curve, hour, variable, value`. A class's curve 0 is its average."""
+    preparation, rows = trial.series.preparations[trial.repeat], []
+    # Which stays a disjunct has is not kept. With this many, it has enough patients in any case.
+    n_stays = np.sort(np.bincount(trial.splits[TRAIN].patients))[::-1]
+    least = n_stays[: trial.study.min_cell - 1].sum() + 1
+    for family, fitted in trial.models():
+        if family in (CALCHAS.name, CALCHAS_WITH_VARIATION.name):
+            disjuncts = fitted.load(Calchas, preparation).classifier.disjuncts_
+            rows += [
+                (family, label, curve, hour, preparation.variables[variable], value)
+                for label, curve, values in shown_curves(disjuncts, least)
+                for (hour, variable), value in np.ndenumerate(values)
+            ]
+    return pd.DataFrame(rows, columns=["model", "label", "curve", "hour", "variable", "value"])
 
 
-def class_curves(disjuncts: Sequence[Disjunct]) -> list[ClassCurves]:
-    """The curves of each class that has enough training stays to show."""
-    curves = []
+def shown_curves(
+    disjuncts: Sequence[Disjunct], least: int
+) -> Iterator[tuple[int, int, np.ndarray]]:
     for label in sorted({disjunct.label for disjunct in disjuncts}):
         own = [disjunct for disjunct in disjuncts if disjunct.label == label]
-        shown = [disjunct for disjunct in own if disjunct.n_series >= MIN_STAYS_SHOWN]
+        shown = [disjunct for disjunct in own if disjunct.n_series >= least]
         # The average, less the curves shown, would give away a small remainder.
-        averaged = own if _n_stays(own) - _n_stays(shown) >= MIN_STAYS_SHOWN else shown
+        averaged = own if _n_stays(own) - _n_stays(shown) >= least else shown
         if averaged:
             weights = [disjunct.n_series for disjunct in averaged]
             average = np.average([disjunct.mean for disjunct in averaged], axis=0, weights=weights)
-            curves.append(ClassCurves(int(label), average, shown, len(own)))
-    return curves
+            for curve, values in enumerate([average, *(disjunct.mean for disjunct in shown)]):
+                yield int(label), curve, values
 
 
 def _n_stays(disjuncts: Sequence[Disjunct]) -> int:

@@ -1,24 +1,23 @@
 """Which variables a model relies on: what it loses when one is swapped between stays."""
 
-from collections.abc import Callable, Sequence
-
 import numpy as np
 import pandas as pd
-from sklearn.utils import gen_batches
 
-from pipelines.evaluation.bootstrap import Estimate, resample
-from pipelines.evaluation.risk_quality import auroc_and_auprc
-from pipelines.progress import Progress
+from pipelines.dataset.charts import Charts
+from pipelines.dataset.series import Split
+from pipelines.evaluation.bootstrap import Estimate, Sample, table_of
+from pipelines.evaluation.risk_quality import Risks
+from pipelines.runtime.progress import Progress
+from pipelines.training.deployed import DeployedModel
 
 # Each variable takes a pass over all the values, so the work grows with the square of their number.
-_VALUES_SCORED = 11_000_000  # about twelve seconds of the blend
+_VALUES_SCORED = 7_000_000  # about twelve seconds of the blend
 _LEAST_COLUMNS = 40  # the trees cost as much on fewer
 _LEAST_STAYS = 60
-_VALUES_AT_ONCE = 2_000_000
 
 
 def affordable_stays(labels: np.ndarray, hours: int, n_columns: int, seed: int) -> np.ndarray:
-    """Rows to permute. AUROC ignores prevalence, so the commoner class is thinned first."""
+    """Stays to permute. AUROC ignores prevalence, so the commoner class is thinned first."""
     # A study of many thousands trains for long enough that it can spare a minute here.
     budget = _VALUES_SCORED * np.clip(len(labels) / 1000, 1, 4)
     n = max(_LEAST_STAYS, int(budget / (hours * n_columns * max(n_columns, _LEAST_COLUMNS))))
@@ -27,32 +26,22 @@ def affordable_stays(labels: np.ndarray, hours: int, n_columns: int, seed: int) 
     return np.sort(order[np.argsort(place_in_class, kind="stable")[:n]])
 
 
-def importances(
-    risk_of: Callable[[np.ndarray], np.ndarray],
-    observed: np.ndarray,
-    columns: Sequence[str],
-    stays: pd.DataFrame,
-    seed: int,
-    progress: Progress,
-) -> dict[str, Estimate]:
-    """The fall in AUROC when each stay gets another's whole series of a variable, largest first.
+def importances(deployed: DeployedModel, test: Split, progress: Progress) -> pd.DataFrame:
+    """The fall in AUROC when each stay gets another's whole series of a variable, largest first."""
+    preparation, seed = deployed.preparation, deployed.study.seed
+    # `sex=female` and `sex=male` move together.
+    columns = np.array([*preparation.variables, *(t.partition("=")[0] for t in preparation.traits)])
+    stays = affordable_stays(test.labels, deployed.study.hours, len(columns), seed)
+    charts, sample = test.charts.take(stays), Sample.of(pd.Series(test.patients[stays]), seed)
+    donors = charts.take(np.random.default_rng(seed).permutation(len(stays))).values
 
-    `columns` names the last axis of `observed`. Columns of one name move together.
-    """
-    labels, weights = stays["label"].to_numpy(bool), resample(stays["subject_id"], seed)
-    donors = np.random.default_rng(seed).permutation(len(stays))
-    names = list(dict.fromkeys(columns))
+    def auroc(values: np.ndarray) -> np.ndarray:
+        risks = deployed.model.risks(Charts(values, charts.lengths))[charts.lengths.cumsum() - 1]
+        return Risks(risks, test.labels[stays] == 1, sample).areas["auroc"]
 
-    def swapped(name: str | None) -> np.ndarray:
-        return np.where([each == name for each in columns], observed[donors], observed)
-
-    # A call to a forest has a fixed cost that a small test split would pay many times over.
-    trials, aurocs = [None, *names], []
-    for batch in gen_batches(len(trials), max(1, _VALUES_AT_ONCE // observed.size)):
-        risks = risk_of(np.concatenate([swapped(name) for name in trials[batch]]))
-        aurocs += [
-            auroc_and_auprc(own, labels, weights)[0] for own in risks.reshape(-1, len(stays))
-        ]
-        progress(batch.stop / len(trials))
-    falls = [Estimate.of(aurocs[0] - auroc) for auroc in aurocs[1:]]
-    return dict(sorted(zip(names, falls, strict=True), key=lambda fall: -fall[1].value))
+    whole, names, falls = auroc(charts.values), dict.fromkeys(columns.tolist()), {}
+    for index, name in enumerate(names):
+        progress(index / len(names))
+        falls[name] = Estimate.of(whole - auroc(np.where(columns == name, donors, charts.values)))
+    table = table_of(falls, "variable").assign(is_sample=len(stays) < len(test.labels))
+    return table.sort_values("value", ascending=False, kind="stable")

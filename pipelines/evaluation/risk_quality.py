@@ -1,121 +1,120 @@
-"""How good a risk is: whether it ranks stays, means what it says, and is worth acting on.
-
-`labels` are booleans, and `weights` are a bootstrap's.
-"""
+"""How good a risk is: whether it ranks rows, means what it says, and is worth acting on."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
+import pandas as pd
 from scipy.special import expit, logit
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score, roc_auc_score
 
-from pipelines.evaluation.bootstrap import Estimate, mean, ratio
-from pipelines.evaluation.disclosure import MIN_STAYS_SHOWN, pool_neighbours
+from pipelines.evaluation.bootstrap import N_RESAMPLES, Estimate, Sample, ratio
+from pipelines.evaluation.disclosure import Disclosure
 
-_MAX_BINS = 10
-_MAX_NEWTON_STEPS = 25
+_MAX_LEVELS = 1000
+_CALIBRATION_BINS, _CURVE_POINTS = 10, 50
 # In log-odds. A sharp threshold would draw a step in the decision curve for each single stay.
 _THRESHOLD_BLUR = 0.1
 
 
-def auroc_and_auprc(
-    risks: np.ndarray, labels: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Both, in each resample. AUPRC is the average precision, and a tie counts half in AUROC."""
-    # Both curves turn only at the positives' risks, so one sort serves every resample.
-    levels = np.unique(-risks[labels])
-
-    def running_weight(first_level: np.ndarray, among: np.ndarray) -> np.ndarray:
-        """(levels + 1, resamples): the stays counted by each level, falling, and then all."""
-        rows = np.flatnonzero(among)
-        tally = csr_array(
-            (np.ones(len(rows), np.float32), (first_level[rows], rows)),
-            shape=(len(levels) + 1, len(risks)),
-        )
-        return (tally @ weights).cumsum(axis=0, dtype=float)
-
-    reaches, exceeds = (np.searchsorted(levels, -risks, side) for side in ("left", "right"))
-    true, false = running_weight(reaches, labels), running_weight(reaches, ~labels)
-    gained = np.diff(true, axis=0, prepend=0)
-    outranked_by = (false + running_weight(exceeds, ~labels)) / 2
-    auroc = 1 - ratio((gained * outranked_by).sum(axis=0), true[-1] * false[-1])
-    return auroc, ratio((gained * true / (true + false).clip(min=1)).sum(axis=0), true[-1])
-
-
 @dataclass(frozen=True)
-class Calibration:
-    slope: Estimate | None
-    """None if the risks are all alike, or part the classes so well that no slope is finite."""
-    observed_to_expected: Estimate
-    brier: Estimate
-    bins: list[tuple[float, Estimate]]
-    """The mean risk of stays of like risk, and the share of them with the outcome."""
+class Risks:
+    risks: np.ndarray
+    targets: np.ndarray
+    """Booleans."""
+    sample: Sample
 
+    def __getitem__(self, rows: np.ndarray) -> "Risks":
+        return Risks(self.risks[rows], self.targets[rows], self.sample[rows])
 
-def calibration(risks: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Calibration:
-    slopes = calibration_slope(risks, labels, weights)
-    is_defined = np.isfinite(slopes[0]) and np.isfinite(slopes).mean() > 0.975
-    return Calibration(
-        Estimate.of(slopes) if is_defined else None,
-        Estimate.of(mean(labels, weights) / mean(risks, weights).clip(min=1e-9)),
-        Estimate.of(mean((risks - labels) ** 2, weights)),
-        [
-            (float(risks[own].mean()), Estimate.of(mean(labels, weights, own)))
-            for own in _risk_bins(risks, labels)
-        ],
-    )
+    @cached_property
+    def areas(self) -> dict[str, np.ndarray]:
+        """AUROC and average precision. The values are scikit-learn's, and the resamples ours."""
+        risks, targets = self.risks, self.targets
+        if targets.all() or not targets.any():
+            return dict.fromkeys(["auroc", "auprc"], np.full(1 + N_RESAMPLES, np.nan))
+        # Both curves turn only at the positives' risks.
+        levels = np.unique(-risks[targets])
+        levels = levels[:: -(-len(levels) // _MAX_LEVELS)]
 
+        def counted(side: str, among: np.ndarray) -> np.ndarray:
+            """(levels + 1, resamples): the rows that each level lets through, and then all."""
+            first = np.searchsorted(levels, -risks[among], side)  # type: ignore[call-overload]
+            return self.sample[among].tally(first, len(levels) + 1).cumsum(axis=0)
 
-def calibration_slope(risks: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The slope of a logistic regression of the outcome on the risk's log-odds, by Newton's method.
+        true, false = counted("left", targets), counted("left", ~targets)
+        gained = np.diff(true, axis=0, prepend=0)
+        outranked_by = (false + counted("right", ~targets)) / 2
+        auroc = 1 - ratio((gained * outranked_by).sum(axis=0), true[-1] * false[-1])
+        auprc = ratio((gained * true / (true + false).clip(min=1)).sum(axis=0), true[-1])
+        # With levels left out, the resamples are all off by what the data themselves are.
+        return {
+            "auroc": (auroc - auroc[0] + roc_auc_score(targets, risks)).clip(0, 1),
+            "auprc": (auprc - auprc[0] + average_precision_score(targets, risks)).clip(0, 1),
+        }
 
-    NaN in a resample where it does not converge.
-    """
-    x = _log_odds(risks)
-    x -= x.mean()
-    powers = np.stack([np.ones_like(x), x, x**2])
-    intercept = logit(mean(labels, weights).clip(1e-6, 1 - 1e-6))
-    slope = np.zeros_like(intercept)
-    for _ in range(_MAX_NEWTON_STEPS):
-        fitted = expit(intercept + np.outer(x, slope))
-        g0, g1 = powers[:2] @ (weights * (labels[:, None] - fitted))
-        h0, h1, h2 = powers @ (weights * fitted * (1 - fitted))
-        determinant = h0 * h2 - h1**2
-        determinant[determinant < 1e-9] = np.nan
-        step = (h0 * g1 - h1 * g0) / determinant
-        intercept += (h2 * g0 - h1 * g1) / determinant
-        slope += step
-        if not (abs(step) > 1e-4).any():
-            break
-    return np.where(abs(step) <= 1e-4, slope, np.nan)
+    @cached_property
+    def calibration(self) -> dict[str, np.ndarray]:
+        sample = self.sample
+        return {
+            "calibration_slope": self._slope(),
+            "observed_to_expected": ratio(sample.total(self.targets), sample.total(self.risks)),
+            "brier": sample.mean((self.risks - self.targets) ** 2),
+        }
 
+    def calibration_curve(self, min_cell: int) -> pd.DataFrame:
+        """The mean `risk` of rows of like risk, and the share of them with the outcome."""
+        bands = self._bands(_CALIBRATION_BINS, min_cell)
+        rows = [
+            (self.risks[own].mean(), *Estimate.of(self.sample.mean(self.targets, own)))
+            for own in bands
+        ]
+        return pd.DataFrame(rows, columns=["risk", *Estimate._fields])
 
-def _risk_bins(risks: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
-    """Masks of stays: runs of the risk's percentiles that hold enough of both classes."""
-    percentile = np.searchsorted(np.quantile(risks, np.arange(1, 100) / 100), risks)
-    counts = np.stack([np.bincount(percentile[own], minlength=100) for own in (labels, ~labels)], 1)
-    least = max(MIN_STAYS_SHOWN, counts.sum(axis=0).min() / (_MAX_BINS + 1))
-    return [np.isin(percentile, run) for run in pool_neighbours(counts, least)]
+    def operating_curve(self, min_cell: int) -> pd.DataFrame:
+        """The ROC and precision-recall curves, in steps of many patients."""
+        is_called, rows = np.zeros(len(self.risks), bool), []
+        for band in reversed(self._bands(_CURVE_POINTS, min_cell)):
+            is_called = is_called | band
+            hits, misses = is_called[self.targets], is_called[~self.targets]
+            rows.append((hits.mean(), 1 - misses.mean(), self.targets[is_called].mean()))
+        return pd.DataFrame(rows, columns=["sensitivity", "specificity", "ppv"])
 
+    def decision_curve(self, min_cell: int) -> pd.DataFrame:
+        """True alerts less false ones at the threshold's odds, per row: Vickers and Elkin's curve.
 
-def decision_thresholds(risks: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Thresholds up to five times the outcome's odds, as far as enough stays lie above them."""
-    highest = expit(logit(labels.mean()) + np.log(5))
-    thresholds = np.linspace(0, highest, 61)[1:]
-    return thresholds[(risks >= thresholds[:, None]).sum(axis=1) >= MIN_STAYS_SHOWN]
+        It is smoothed, and runs to five times the outcome's odds while enough patients lie above.
+        """
+        prevalence, rows = self.targets.mean(), []
+        for threshold in np.linspace(0, expit(logit(prevalence) + np.log(5)), 61)[1:]:
+            if Disclosure(self.sample.patients, min_cell)[self.risks >= threshold].is_small:
+                break
+            odds = threshold / (1 - threshold)
+            alerts = expit((self._log_odds - logit(threshold)) / _THRESHOLD_BLUR)
+            benefit = Estimate.of(self.sample.mean(alerts * np.where(self.targets, 1, -odds)))
+            rows.append((threshold, *benefit, prevalence - (1 - prevalence) * odds))
+        return pd.DataFrame(rows, columns=["threshold", *Estimate._fields, "alert_on_all"])
 
+    @cached_property
+    def _log_odds(self) -> np.ndarray:
+        return logit(self.risks.astype(float).clip(1e-6, 1 - 1e-6))
 
-def net_benefit(
-    risks: np.ndarray, labels: np.ndarray, weights: np.ndarray, thresholds: np.ndarray
-) -> np.ndarray:
-    """(thresholds, resamples): true alerts less false ones at the threshold's odds, per stay.
+    def _slope(self) -> np.ndarray:
+        """Of the outcome's regression on the log-odds. A resample takes one Newton step."""
+        x, y = self._log_odds - self._log_odds.mean(), self.targets
+        # No slope is finite unless the classes' risks overlap.
+        if y.all() or not y.any() or x[y].min() >= x[~y].max() or x[~y].min() >= x[y].max():
+            return np.full(1 + N_RESAMPLES, np.nan)
+        fit = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-8).fit(x[:, None], y)
+        fitted = fit.predict_proba(x[:, None])[:, 1]
+        g0, g1 = (self.sample.total((y - fitted) * x**power) for power in (0, 1))
+        h0, h1, h2 = (self.sample.total(fitted * (1 - fitted) * x**power) for power in (0, 1, 2))
+        return fit.coef_.item() + ratio(h0 * g1 - h1 * g0, h0 * h2 - h1**2)
 
-    Vickers and Elkin's decision curve, smoothed.
-    """
-    thresholds = thresholds[:, None]
-    alerts = expit((_log_odds(risks) - logit(thresholds)) / _THRESHOLD_BLUR)
-    return mean(alerts * np.where(labels, 1, -thresholds / (1 - thresholds)), weights)
-
-
-def _log_odds(risks: np.ndarray) -> np.ndarray:
-    return logit(risks.astype(float).clip(1e-6, 1 - 1e-6))
+    def _bands(self, n_bands: int, min_cell: int) -> list[np.ndarray]:
+        """Masks of rows, by rising risk, each with enough patients of both classes."""
+        step = np.searchsorted(np.quantile(self.risks, np.arange(1, 500) / 500), self.risks)
+        rows = Disclosure(self.sample.patients, min_cell)
+        least = min(rows[self.targets == each].n_patients for each in (0, 1)) / (n_bands + 1)
+        return [np.isin(step, run) for run in rows.pooled(step, 500, self.targets, least)]

@@ -1,1 +1,1 @@
-"""Figures and pages from computed results. They show aggregates only."""
+"""Pages and figures, drawn from tables. Nothing here computes a statistic."""

@@ -2,62 +2,76 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-
-from pipelines.evaluation.alerts import Range
-from pipelines.evaluation.bootstrap import Estimate
-from pipelines.evaluation.disclosure import MIN_STAYS_SHOWN
+import pandas as pd
 
 WITHHELD = "–"
+Row = Any
+"""Of a table, with a `value`, and the `low` and `high` of its interval or withheld range."""
+
+
+def keyed(table: pd.DataFrame, key: str = "measure", **where: object) -> dict[Any, Row]:
+    """The rows that have these values, by one column."""
+    for column, value in where.items():
+        table = table[table[column] == value]
+    return {getattr(row, key): row for row in table.itertuples(index=False)}
+
+
+def only(table: pd.DataFrame) -> Row:
+    return next(table.itertuples(index=False))
+
+
+def known(value: float) -> bool:
+    return bool(pd.notna(value))
 
 
 def number(value: float, decimals: int = 1, sign: str = "") -> str:
-    return f"{value:{sign}z.{decimals}f}".replace("-", "−")
+    return f"{value:{sign}z,.{decimals}f}".replace("-", "−") if known(value) else WITHHELD
 
 
-def interval(estimate: Estimate, decimals: int = 1, scale: int = 1, sign: str = "") -> str:
-    return " to ".join(number(scale * end, decimals, sign) for end in (estimate.low, estimate.high))
+def interval(row: Row, decimals: int = 1, scale: int = 1, sign: str = "") -> str:
+    return " to ".join(number(scale * end, decimals, sign) for end in (row.low, row.high))
 
 
-def estimated(each: Estimate | None, decimals: int = 1, scale: int = 1, sign: str = "") -> str:
-    if each is None:
+def estimated(row: Row, decimals: int = 1, scale: int = 1, sign: str = "") -> str:
+    if not known(row.value):
         return WITHHELD
-    return f"{number(scale * each.value, decimals, sign)} ({interval(each, decimals, scale, sign)})"
+    return f"{number(scale * row.value, decimals, sign)} ({interval(row, decimals, scale, sign)})"
 
 
-def percent(share: Estimate | Range, decimals: int = 0, unit: str = "%") -> str:
-    """A range is rounded outward, so that it stays true."""
-    if isinstance(share, Estimate) or share.low == share.high:
-        value = share.value if isinstance(share, Estimate) else share.low
-        return number(100 * value, decimals) + unit
-    if share == (0, 1):
+def percent(row: Row, decimals: int = 0, unit: str = "%") -> str:
+    """A withheld share is its range, rounded outward so that it stays true."""
+    if known(row.value):
+        return number(100 * row.value, decimals) + unit
+    if not known(row.low) or (row.low, row.high) == (0, 1):
         return WITHHELD
     steps = 10**decimals
-    low = number(math.floor(round(100 * steps * share.low, 6)) / steps, decimals)
-    high = number(math.ceil(round(100 * steps * share.high, 6)) / steps, decimals)
-    if share.high == 1:
+    low = number(math.floor(round(100 * steps * row.low, 6)) / steps, decimals)
+    high = number(math.ceil(round(100 * steps * row.high, 6)) / steps, decimals)
+    if row.high == 1:
         return f"at least {low}{unit}"
-    return f"at most {high}{unit}" if share.low == 0 else f"{low} to {high}{unit}"
+    return f"at most {high}{unit}" if row.low == 0 else f"{low} to {high}{unit}"
 
 
 def headcount(n: float) -> str:
-    return f"fewer than {MIN_STAYS_SHOWN}" if 0 < n < MIN_STAYS_SHOWN else f"{n:,.0f}"
+    return number(n, 0) if known(n) else "a withheld number of"
 
 
-def quartiles(values: np.ndarray | None) -> str:
+def quartiles(row: Row) -> str:
     """The median and the interquartile range, to three figures."""
-    if values is None:
+    if not known(row.median):
         return WITHHELD
     low, median, high = (
         np.format_float_positional(each, 3, fractional=False, trim="-").replace("-", "−")
-        for each in values
+        for each in (row.q1, row.median, row.q3)
     )
     return f"{median} ({low} to {high})"
 
 
 def duration(hours: float, decimals: int = 1) -> str:
-    text = f"{hours:.{decimals}f}"
+    text = number(hours, decimals)
     return f"{text} hour" if text == "1" else f"{text} hours"
 
 
@@ -67,5 +81,8 @@ def listed(items: Sequence[str]) -> str:
 
 FILTERS = {
     each.__name__: each
-    for each in (number, interval, estimated, percent, headcount, quartiles, duration, listed)
-}
+    for each in (
+        keyed, only, known, number, interval, estimated, percent, headcount, quartiles, duration,
+        listed,
+    )
+}  # fmt: skip

@@ -1,80 +1,114 @@
 """report.html: a study's answer, and how it was reached."""
 
+import pkgutil
 import platform
+from dataclasses import dataclass, field
+from functools import cached_property
 from importlib.metadata import version
 
-from pipelines.build import Build
-from pipelines.catalogue import variable_named
-from pipelines.dataset.cohort import data_fingerprint
-from pipelines.evaluation.disclosure import MIN_STAYS_SHOWN
-from pipelines.evaluation.summary import summarise
-from pipelines.progress import Progress
-from pipelines.reporting import wording
-from pipelines.reporting.canvas import data_uri
-from pipelines.reporting.clinical import clinical_contents
-from pipelines.reporting.clinical_answer import Answer
+from matplotlib.figure import Figure
+
+from pipelines.config.catalogue import variable_named
+from pipelines.config.study import Study
+from pipelines.config.tasks import Task
+from pipelines.evaluation.bootstrap import N_RESAMPLES
+from pipelines.evaluation.evaluator import DEPLOYED, Tables
+from pipelines.evaluation.groups import GROUPINGS
+from pipelines.reporting.canvas import as_uri, rendered
 from pipelines.reporting.pages import render
-from pipelines.reporting.thesis import thesis_contents
+from pipelines.sources.source import Origin
 from pipelines.training.deployed import DeployedModel
-from pipelines.training.families import FAMILIES
-from pipelines.validation.findings import load_findings
-from pipelines.versions.registry import MODEL
+from pipelines.training.family import Family, families_of
 
 _PACKAGES = (
-    "earlyward", "dagster", "duckdb", "great-expectations", "numpy", "pandas", "scikit-learn",
-    "scipy", "torch",
+    "earlyward", "dagster", "duckdb", "great-expectations", "lightgbm", "numpy", "pandas",
+    "scikit-learn", "scipy", "torch",
 )  # fmt: skip
 
 
-def answer_of(build: Build) -> list[str]:
-    """The paragraphs that sum up a trained study, for the terminal and the UI."""
-    if build.study.is_clinical:
-        answer = Answer.of(build, _deployed(build))
-        warning, sentences = answer.size_warning, answer.sentences
-    else:
-        summary = summarise(build.read("scores", build.trained))
-        warning = wording.size_warning(summary)
-        sentences = wording.answer(summary, wording.reported_task(build), build.study.hours)
-    return list(filter(None, [warning, " ".join(sentences)]))
+@dataclass(frozen=True)
+class Results:
+    """All that a report may show."""
+
+    name: str
+    study: Study
+    task: Task
+    origin: Origin
+    tables: Tables
+    model: DeployedModel
+    fingerprint: str
+    is_quick: bool = False
+    standing: str = ""
+    """Whether the model became the study's current one, and why."""
+    checks: str = ""
+    """How validation went."""
+    warnings: tuple[str, ...] = ()
+    """What validation found that puts the results in doubt."""
+
+    @cached_property
+    def families(self) -> dict[str, Family]:
+        return families_of(self.study.protocol)
+
+    def title(self, model: str) -> str:
+        """Of a value in a table's column `model`."""
+        if model in self.families:
+            return self.families[model].title
+        return "Deployed model" if model == DEPLOYED else model.replace("_", " ").capitalize()
+
+    def variable_title(self, name: str) -> str:
+        return GROUPINGS.get(name) or variable_named(name).title
+
+    @property
+    def traits(self) -> list[str]:
+        names = (trait.partition("=")[0] for trait in self.model.preparation.traits)
+        return [GROUPINGS[name] for name in dict.fromkeys(names)]
+
+    @property
+    def deployed(self) -> str:
+        """The model whose results are shown, as a sentence names it."""
+        choices = self.tables.get("choices")
+        chosen = set() if choices is None else {*choices["family"][choices["model"] == DEPLOYED]}
+        if len(chosen) < 2:
+            return f"the deployed model ({self.model.family.title})"
+        return f"each repeat's choice ({' or '.join(sorted(map(self.title, chosen)))})"
 
 
-def report_page(build: Build, standing: str, progress: Progress) -> str:
-    """`standing` says whether this training's model became the study's current one, and why."""
-    cohort, hourly, model = build.read("cohort"), build.read("hourly"), _deployed(build)
-    summary = summarise(build.read("scores", build.trained))
-    if build.study.is_clinical:
-        figures, contents = clinical_contents(build, model, summary, cohort, hourly, progress)
-    else:
-        figures, contents = thesis_contents(build, model, summary, cohort, hourly)
-    findings = [each for stage in load_findings(build.extracted).values() for each in stage]
-    return render(
-        f"{build.study.protocol}.html",
-        **contents,
-        figures={name: data_uri(each, build.source.is_synthetic) for name, each in figures.items()},
-        build=build,
-        study=build.study,
-        training=build.training,
-        task=wording.reported_task(build),
-        model=model,
-        standing=standing,
-        summary=summary,
-        families=FAMILIES,
-        attrition=build.read("attrition"),
-        n_stays=len(cohort),
-        n_patients=cohort["subject_id"].nunique(),
-        n_positive=cohort["label"].sum(),
-        readings=build.read("reading_counts").pivot_table(
-            index="variable", columns="outcome", values="n_readings", fill_value=0
-        ),
-        variables=model.preparation.variables,
+@dataclass(frozen=True)
+class Contents:
+    """What a protocol makes of the results."""
+
+    template: str
+    answer: list[str]
+    caveats: list[str]
+    figures: dict[str, Figure] = field(default_factory=dict)
+    """The most telling first."""
+    models: list[list[str]] = field(default_factory=list)
+    """A small table under its headings, for the terminal."""
+
+
+def contents_of(results: Results) -> Contents:
+    return pkgutil.resolve_name(results.study.protocol.report)(results)
+
+
+def report_files(results: Results, contents: Contents) -> dict[str, bytes]:
+    """The page, and each of its figures in two vector formats."""
+    figures = {
+        f"figures/{name}.{kind}": rendered(figure, kind, results.origin.is_synthetic)
+        for name, figure in contents.figures.items()
+        for kind in ("svg", "pdf")
+    }
+    page = render(
+        contents.template,
+        **vars(results),
+        results=results,
+        training=results.study.training,
+        answer=contents.answer,
+        caveats=contents.caveats,
+        figures={
+            name: as_uri(figures[f"figures/{name}.svg"], "svg+xml") for name in contents.figures
+        },
         variable_named=variable_named,
-        n_checks=len(findings),
-        n_warnings=sum(finding.status == "warning" for finding in findings),
-        min_stays_shown=MIN_STAYS_SHOWN,
-        fingerprint=data_fingerprint(cohort, hourly),
+        n_resamples=N_RESAMPLES,
         versions={"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
     )
-
-
-def _deployed(build: Build) -> DeployedModel:
-    return DeployedModel.load(build.need(build.trained / MODEL))
+    return {"report.html": page.encode(), **figures}

@@ -1,54 +1,57 @@
-"""The figures and tables of a report under the thesis's protocol."""
+"""The answer and figures of a study under the thesis's protocol."""
 
-from typing import Any
-
-import pandas as pd
-from matplotlib.figure import Figure
-
-from calchas_model import CalchasClassifier
-from pipelines.build import Build
-from pipelines.evaluation.curves import ClassCurves, class_curves
-from pipelines.evaluation.summary import Summary
-from pipelines.reporting import model_figures, wording
+from pipelines.reporting import model_figures
+from pipelines.reporting.caveats import caveats_of
+from pipelines.reporting.clinical import operating_point
 from pipelines.reporting.data_figures import coverage_figure
-from pipelines.training.deployed import DeployedModel
-from pipelines.training.families import FAMILIES
-from pipelines.training.store import load_models
-
-_MAX_PANELS = 11
+from pipelines.reporting.formats import Row, keyed, known, only
+from pipelines.reporting.report import Contents, Results
+from pipelines.reporting.window import models_table, window_figures
 
 
-def thesis_contents(
-    build: Build, model: DeployedModel, summary: Summary, cohort: pd.DataFrame, hourly: pd.DataFrame
-) -> tuple[dict[str, Figure], dict[str, Any]]:
-    task, hours = wording.reported_task(build), build.study.hours
-    curves = {
-        name: _curves(build, name)
-        for name in summary.operating_points.index
-        if FAMILIES[name].estimator is CalchasClassifier
-    }
-    figures = {
-        "trade_off": model_figures.trade_off_figure(summary.curves, hours),
-        "halting": model_figures.halting_figure(build.read("halting", build.trained), hours, task),
-        "coverage": coverage_figure(hourly, len(cohort), hours),
-    }
-    variables = model.preparation.variables
-    drawn = sorted(hourly["variable"].value_counts().index[:_MAX_PANELS])
-    for name, classes in curves.items():
-        if classes:
-            figures[name] = model_figures.class_curves_figure(classes, variables, drawn, task)
-    sizes = build.read("splits").groupby(["split", "repeat"]).size()
-    return figures, {
-        "answer": wording.answer(summary, task, hours),
-        "size_warning": wording.size_warning(summary),
-        "curves": curves,
-        "max_panels": _MAX_PANELS,
-        "split_sizes": sizes.groupby("split").median(),
-    }
+def contents(results: Results) -> Contents:
+    tables, figures = results.tables, window_figures(results)
+    if "coverage" in tables:
+        figures["coverage"] = coverage_figure(tables["coverage"], results.study.hours)
+    if len(tables.get("earliest_halts", ())):
+        figures["earliest_halts"] = model_figures.earliest_halts_figure(results)
+    if "class_curves" in tables:
+        for name, curves in tables["class_curves"].groupby("model"):
+            figures[str(name)] = model_figures.class_curves_figure(curves, results.task)
+    answer = _answer(results) if "settings" in tables else [operating_point(results)]
+    # Its risks are of balanced classes, and most of its models are not calibrated.
+    caveats = caveats_of(results, is_calibrated=False)
+    return Contents("thesis.html", answer, caveats, figures, models_table(results))
 
 
-def _curves(build: Build, family: str) -> list[ClassCurves]:
-    path = build.need(build.trained / f"{family}_models.safetensors")
-    calchas = load_models(path, FAMILIES[family])[0].model
-    assert isinstance(calchas, CalchasClassifier)
-    return class_curves(calchas.disjuncts_)
+def _answer(results: Results) -> list[str]:
+    tables, hours = results.tables, results.study.hours
+    full = keyed(tables["settings"], "setting", model="lstm_fh")[f"halt_step={hours}"]
+
+    def how_well(model: str) -> str:
+        own = keyed(tables["models"], model=model)
+        return (
+            f"calls it after {own['hours_seen'].value:.1f} hours on average and is right in "
+            f"{own['balanced_accuracy'].value:.0%}."
+        )
+
+    sentences = [
+        f"After the whole {hours}-hour window, an LSTM calls {results.task.outcome} correctly in "
+        f"{full.balanced_accuracy:.0%} of test stays, where guessing gets 50%.",
+        f"With optimal stopping, an LSTM {how_well('optimal_stopping')}",
+        f"EARLIEST, choosing its own moment, {how_well('earliest')}",
+    ]
+    is_too_small = only(tables["test_set"]).is_too_small
+    return sentences if is_too_small else [*sentences, comparison(only(tables["earliest_gain"]))]
+
+
+def comparison(gain: Row) -> str:
+    sentence = (
+        f"That is {100 * abs(gain.value):.1f} points {'above' if gain.value >= 0 else 'below'} an "
+        "LSTM that always halts equally early"
+    )
+    if not known(gain.low):
+        return f"{sentence}, but one repeat cannot tell a difference from chance."
+    verdict = "within chance" if gain.low <= 0 <= gain.high else "more than chance explains"
+    interval = f"95% interval {100 * gain.low:+.1f} to {100 * gain.high:+.1f}"
+    return f"{sentence}, which is {verdict} ({interval})."

@@ -1,33 +1,29 @@
 """validation.html: what was checked, what failed, what has changed, and what to do."""
 
 import math
-from collections import Counter
-from collections.abc import Mapping, Sequence
 
 from matplotlib.figure import Figure
 
-from pipelines.build import Build
-from pipelines.catalogue import variable_named
+from pipelines.config.catalogue import variable_named
+from pipelines.config.study import Study
 from pipelines.reporting.canvas import BLUE, GREY, ORANGE, as_label, canvas, data_uri
 from pipelines.reporting.pages import render
+from pipelines.sources.source import Origin
 from pipelines.validation.drift import MIN_STAYS, Drift
-from pipelines.validation.findings import STAGES, Finding
+from pipelines.validation.findings import STAGES, Validation
 
 
-def validation_page(
-    build: Build, by_stage: Mapping[str, list[Finding]], drift: Drift | None, changed: Sequence[str]
-) -> str:
-    """`changed` names the settings that differ from the current model's."""
-    findings = [finding for stage in by_stage.values() for finding in stage]
+def validation_page(name: str, study: Study, origin: Origin, validation: Validation) -> str:
+    drift = validation.drift
     return render(
         "validation.html",
-        build=build,
-        stages={title: by_stage.get(stage) for stage, title in STAGES.items()},
-        failures=[finding for finding in findings if finding.status == "failed"],
-        tally=Counter(finding.status for finding in findings),
+        name=name,
+        study=study,
+        origin=origin,
+        validation=validation,
+        stages={title: validation.findings.get(stage) for stage, title in STAGES.items()},
         drift=drift,
-        changed=changed,
-        figure=drift and data_uri(drift_figure(drift), build.source.is_synthetic),
+        figure=drift and data_uri(drift_figure(drift), origin.is_synthetic),
         min_stays=MIN_STAYS,
     )
 

@@ -8,13 +8,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from filelock import FileLock
 
-from pipelines.errors import UserError
-from pipelines.files import code_version, digest, replacing
-from pipelines.progress import Progress, portion
-from pipelines.sources.columns import find_columns, mixed_zones
-from pipelines.sources.folder import Folder, reading
-from pipelines.sources.layouts import Table
-from pipelines.sources.spelling import ARROW_TYPES, Spelling
+from pipelines.runtime.code import code_version
+from pipelines.runtime.errors import UserError
+from pipelines.runtime.files import digest, replacing
+from pipelines.runtime.progress import Progress, portion
+from pipelines.sources.formats.columns import find_columns, mixed_zones
+from pipelines.sources.formats.folder import Folder, reading
+from pipelines.sources.formats.spelling import ARROW_TYPES, Spelling
+from pipelines.sources.formats.table import Table
 
 _ROW_GROUP_ROWS = 2**19
 _ZONED, _LOCAL = b"has_zoned_times", b"has_local_times"
@@ -51,7 +52,7 @@ def ingested(
 
 def _target(folder: Folder, table: Table, store: Path) -> Path:
     contents = digest(table.columns, table.itemids, table.renamed)
-    state = digest(folder.state([table]), code_version("pipelines/sources"))
+    state = digest(folder.state([table]), code_version(__name__, type(folder).__module__))
     return store / f"{table.name}.{contents}.{state}.parquet"
 
 

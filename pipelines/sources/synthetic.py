@@ -14,9 +14,9 @@ import pyarrow.csv
 from filelock import FileLock
 from isal import igzip
 
-from pipelines.catalogue import FAHRENHEIT_ITEMIDS, VARIABLES
-from pipelines.files import replacing, write_text
-from pipelines.sources.folder import SYNTHETIC_MARKER
+from pipelines.config.catalogue import FAHRENHEIT_ITEMIDS, VARIABLES
+from pipelines.runtime.files import replacing, write_text
+from pipelines.sources.formats.folder import SYNTHETIC_MARKER
 
 N_ADMISSIONS = 4000
 

@@ -1,70 +1,62 @@
 """The one model that a study offers for new stays, with all that it needs to read them."""
 
+import pkgutil
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from earliest_model import Decision
-from pipelines.dataset.inputs import Preparation, observe
-from pipelines.study import Study
-from pipelines.training.families import FAMILIES, Model
-from pipelines.training.predictor import Predictor
-from pipelines.training.store import damaged, read_file, write_file
+from pipelines.config.study import Study
+from pipelines.dataset.charts import Charts
+from pipelines.dataset.preparation import Preparation
+from pipelines.runtime.progress import Progress, unwatched
+from pipelines.training.family import Arguments, Family, Model, Setting, State, families_of
+
+_HOURS_AT_ONCE = 200_000
 
 
 @dataclass(frozen=True)
 class DeployedModel:
-    family: str
-    title: str
-    setting: str
-    hours: int
+    """Its fields are the stored format."""
+
+    family_name: str
+    arguments: Arguments
+    state: State
     preparation: Preparation
+    setting: Setting
+    threshold: float
+    """The risk above which it calls a stay positive."""
     study: Study
     """The settings that it was trained under, without the source's address."""
     is_synthetic: bool
-    model: Model
 
-    def observe(self, stays: pd.DataFrame, hourly: pd.DataFrame) -> np.ndarray:
-        """(stays, hours, variables + traits), NaN where nothing is known."""
+    def __str__(self) -> str:
+        return f"{self.family.title}, {self.setting}"
+
+    @cached_property
+    def family(self) -> Family:
+        return families_of(self.study.protocol)[self.family_name]
+
+    @cached_property
+    def model(self) -> Model:
+        model = self.family.model(self.arguments, self.preparation)
+        model.load_state_dict(self.state)
+        return model
+
+    def observe(self, stays: pd.DataFrame, lengths: np.ndarray, hourly: pd.DataFrame) -> Charts:
         variables, traits = self.preparation.variables, self.preparation.traits
-        return observe(stays, hourly, variables, traits, self.hours)
+        return Charts.observe(stays, lengths, hourly, variables, traits)
 
-    def risks(self, observed: np.ndarray) -> np.ndarray:
-        """(stays, hours): the outcome's probability after each hour, from that prefix alone."""
-        return Predictor(self.model, self.preparation).risks(observed)
-
-    def decide(self, observed: np.ndarray, risks: np.ndarray | None = None) -> Decision:
-        """Each stay's call, which comes by the window's end. Pass `risks` if they are at hand."""
-        [calls] = Predictor(self.model, self.preparation).calls(observed, [self.setting], risks)
-        probabilities = np.column_stack([1 - calls.risks, calls.risks])
-        return Decision(
-            calls.labels, probabilities, calls.n_steps_seen, np.ones(len(observed), bool)
-        )
-
-    def save(self, path: Path) -> None:
-        prepared = vars(self.preparation)
-        arrays = {name: each for name, each in prepared.items() if isinstance(each, np.ndarray)}
-        facts = vars(self) | {
-            "preparation": {name: each for name, each in prepared.items() if name not in arrays},
-            "study": self.study.model_dump(),
-            "model": self.model.get_params(),
-        }
-        write_file(path, facts, {"preparation": arrays, "model": self.model.state_dict()})
-
-    @classmethod
-    def load(cls, path: Path) -> "DeployedModel":
-        facts, arrays = read_file(path)
-        try:
-            model = FAMILIES[facts["family"]].estimator(**facts["model"])
-            return cls(
-                **facts
-                | {
-                    "preparation": Preparation(**facts["preparation"] | arrays["preparation"]),
-                    "study": Study.model_validate(facts["study"]),
-                    "model": model.load_state_dict(arrays["model"]),
-                }
-            )
-        except (KeyError, TypeError, ValueError):
-            raise damaged(path) from None
+    def predict(
+        self, charts: Charts, risks: np.ndarray | None = None, progress: Progress = unwatched
+    ) -> pd.DataFrame:
+        """For each row, its `hour`, its `risk` and the protocol's calls."""
+        if risks is None:
+            risks, n_done = np.empty(len(charts.values)), 0
+            for group in charts.groups(_HOURS_AT_ONCE):
+                progress(n_done / len(risks))
+                risks[charts.rows_of(group)] = self.model.risks(charts.take(group))
+                n_done += charts.lengths[group].sum()
+        calls = pkgutil.resolve_name(self.study.protocol.calls)(self, charts, risks)
+        return pd.DataFrame({"hour": charts.hour, "risk": risks, **calls})

@@ -1,94 +1,103 @@
-"""Fit candidates, each on its own repeat's training split."""
+"""Fit a family's models, each on its own repeat's training split."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
+from typing import TypeVar
 
 import numpy as np
-import torch
 
-from calchas_model import CalchasClassifier
-from earliest_model import fit_together
+from pipelines.dataset.preparation import Preparation
 from pipelines.dataset.series import Series
-from pipelines.dataset.splits import TRAIN
-from pipelines.errors import UserError
-from pipelines.progress import Progress
-from pipelines.training.cross_fitting import cross_fit
-from pipelines.training.families import Candidate
-from pipelines.training.parallel import run_jobs
-from pipelines.training.risk import RiskModel
-from pipelines.training_settings import Training
+from pipelines.dataset.splits import TEST, TRAIN, VALIDATION
+from pipelines.runtime.progress import Progress
+from pipelines.runtime.workers import run_jobs
+from pipelines.training.family import Arguments, Lesson, Model, State
+
+M = TypeVar("M", bound=Model)
 
 # Stacks are cut the same way on any number of cores, so that results do not depend on it.
 _MAX_STACK = 50
-_LEAST_EPOCH = 500
-"""Stays of each class in a clinical epoch. With fewer, a few epochs would be too few steps."""
+_MAX_STACKED_VALUES = 10_000_000
 
 
-def fit_candidates(
-    candidates: Sequence[Candidate], series: Series, training: Training, progress: Progress
-) -> list[Candidate]:
-    _require_device(training.device)
-    jobs = [partial(_fit, stack, series, training) for stack in _stacks(candidates, series)]
-    return [candidate for stack in run_jobs(jobs, progress) for candidate in stack]
+@dataclass(frozen=True)
+class Fitted:
+    repeat: int
+    arguments: Arguments
+    state: State
+    risks: dict[str, np.ndarray]
+    """Of each split's rows that it did not learn from, so that judging it runs no model."""
+
+    def load(self, kind: type[M], preparation: Preparation) -> M:
+        model = kind(self.arguments, preparation)
+        model.load_state_dict(self.state)
+        return model
 
 
-def _require_device(device: str) -> None:
-    try:
-        torch.empty(1, device=device)
-    except (RuntimeError, AssertionError):
-        raise UserError(
-            f"PyTorch cannot use the device {device!r} on this machine. Install a build of PyTorch "
-            'for that GPU, or set device = "cpu" under the study\'s training in studies.toml.'
-        ) from None
+@dataclass(frozen=True)
+class Trained:
+    """A family's models. There are none if the study's protocol has no use for it."""
+
+    models: list[Fitted]
+
+    def of_repeat(self, repeat: int) -> list[Fitted]:
+        return [each for each in self.models if each.repeat == repeat]
 
 
-def _stacks(candidates: Sequence[Candidate], series: Series) -> list[Sequence[Candidate]]:
-    # Clinical inputs are large enough that a worker should hold one repeat's at a time.
-    if series.is_clinical or isinstance(candidates[0].model, CalchasClassifier):
-        return [list(own) for _, own in groupby(candidates, lambda each: each.repeat)]
-    size = math.ceil(len(candidates) / max(2, math.ceil(len(candidates) / _MAX_STACK)))
-    return [candidates[start : start + size] for start in range(0, len(candidates), size)]
+def train(
+    kind: type[Model],
+    sweep: Sequence[Arguments],
+    series: Series,
+    seed: int,
+    *lenders: Trained,
+    progress: Progress,
+) -> Trained:
+    # A repeat's models start from the same weights, so they differ by their arguments alone.
+    plan = [
+        (repeat, arguments | {"random_state": _seed(seed, repeat)})
+        for repeat in series.repeats
+        for arguments in sweep
+    ]
+    size = len(sweep)
+    if kind.trains_in_stacks and series.charts.values.size < _MAX_STACKED_VALUES / len(plan) * size:
+        size = math.ceil(len(plan) / max(2, math.ceil(len(plan) / _MAX_STACK)))
+    stacks = [plan[start : start + size] for start in range(0, len(plan), size)]
+    jobs = [
+        partial(_fit, kind, stack, series, {repeat: _lent(lenders, repeat) for repeat, _ in stack})
+        for stack in stacks
+    ]
+    return Trained([fitted for stack in run_jobs(jobs, progress) for fitted in stack])
+
+
+def _seed(seed: int, repeat: int) -> int:
+    return int(np.random.SeedSequence([seed, repeat]).generate_state(1)[0])
+
+
+def _lent(lenders: Sequence[Trained], repeat: int) -> State:
+    models = [fitted for lender in lenders for fitted in lender.of_repeat(repeat)]
+    return {name: array for fitted in models for name, array in fitted.state.items()}
 
 
 def _fit(
-    stack: Sequence[Candidate], series: Series, training: Training, progress: Progress
-) -> Sequence[Candidate]:
-    networks, risk_models = [], {}
-    for repeat, model in stack:
-        if isinstance(model, RiskModel):
-            risk_models[repeat] = model
-        elif isinstance(model, CalchasClassifier):
-            observed, labels = series.part(repeat, TRAIN)
-            rows = _at_most(training.calchas_stays or len(labels), labels)
-            model.fit(series.preparation(repeat).measurements(observed[rows]), labels[rows])
-        else:
-            networks.append((repeat, model))
-    if risk_models:
-        cross_fit(risk_models, series, progress)
-    if networks:
-        data = {repeat: _balanced(series, repeat) for repeat in dict(networks)}
-        datasets = [data[repeat] for repeat, _ in networks]
-        fit_together([model for _, model in networks], datasets, on_epoch=progress)
-    return stack
-
-
-def _balanced(series: Series, repeat: int) -> tuple[np.ndarray, np.ndarray]:
-    """The thesis's networks expect equal classes. Repeating the rarer one loses no stay."""
-    inputs, labels = series.inputs(repeat, TRAIN)
-    if not series.is_clinical:
-        return inputs, labels
-    size = max(*np.bincount(labels), _LEAST_EPOCH)
-    rows = np.concatenate([np.resize(np.flatnonzero(labels == label), size) for label in (0, 1)])
-    return inputs[rows], labels[rows]
-
-
-def _at_most(limit: int, labels: np.ndarray) -> np.ndarray:
-    """Up to `limit` rows of each class, evenly spaced and in order."""
-    classes = [np.flatnonzero(labels == label) for label in (0, 1)]
-    kept = [
-        own[np.linspace(0, len(own) - 1, min(limit, len(own))).round().astype(int)]
-        for own in classes
-    ]
-    return np.sort(np.concatenate(kept))
+    kind: type[Model],
+    stack: Sequence[tuple[int, Arguments]],
+    series: Series,
+    lent: dict[int, State],
+    progress: Progress,
+) -> list[Fitted]:
+    lessons = {
+        r: Lesson(series.split(r, TRAIN), series.split(r, VALIDATION), lent[r]) for r in lent
+    }
+    models = [(repeat, kind(arguments, series.preparations[repeat])) for repeat, arguments in stack]
+    kind.fit_all([(model, lessons[repeat]) for repeat, model in models], progress)
+    fitted = []
+    for repeat, model in models:
+        risks = {
+            name: model.risks(series.split(repeat, name).charts) for name in (VALIDATION, TEST)
+        }
+        if model.out_of_fold is not None:
+            risks[TRAIN] = model.out_of_fold
+        fitted.append(Fitted(repeat, model.arguments, model.state_dict(), risks))
+    return fitted

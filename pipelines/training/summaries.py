@@ -7,22 +7,13 @@ STEPS_PER_UNIT = 20
 """Summaries are whole twentieths in one byte each. Normal scores, and their changes, fit."""
 
 _MEMORY_HOURS = 8  # an hour this long ago weighs 1/e in the recent mean and the recent rate
-_HOURS_PER_STAY = 8
 _STAYS_AT_ONCE = 256
 
 
 def summarise_prefixes(inputs: np.ndarray, n_variables: int) -> np.ndarray:
-    """(stays, hours, summaries) from the clinical protocol's inputs. No hour needs a later one."""
+    """(stays, hours, summaries) from inputs that are carried forward. No hour needs a later one."""
     batches = gen_batches(len(inputs), _STAYS_AT_ONCE)
     return np.concatenate([_summarise(inputs[stays], n_variables) for stays in batches])
-
-
-def training_rows(inputs: np.ndarray, n_variables: int, rng: np.random.Generator) -> np.ndarray:
-    """(stays, a few hours, summaries): one hour from each equal part of the window."""
-    n_stays, n_hours, _ = inputs.shape
-    n_kept = min(n_hours, _HOURS_PER_STAY)
-    hours = ((np.arange(n_kept) + rng.random((n_stays, n_kept))) * n_hours / n_kept).astype(int)
-    return np.take_along_axis(summarise_prefixes(inputs, n_variables), hours[..., None], axis=1)
 
 
 def _summarise(inputs: np.ndarray, n_variables: int) -> np.ndarray:

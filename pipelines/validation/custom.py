@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from pipelines.errors import UserError
-from pipelines.study import Expectation
+from pipelines.config.study import Expectation
+from pipelines.runtime.errors import UserError
 from pipelines.validation.expect import Suite, class_of, must, should
 
 

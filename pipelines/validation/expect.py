@@ -2,15 +2,10 @@
 
 import re
 import shutil
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-# Where Spark is installed, Great Expectations loads Spark Connect, which exits if it takes the
-# process for a doctest, as it does any that Dagster spawns.
-sys.modules.setdefault("pyspark.sql.connect", None)  # type: ignore[arg-type]
 
 import great_expectations as gx
 import pandas as pd
@@ -21,7 +16,7 @@ from great_expectations.data_context.types.base import (
     ProgressBarsConfig,
 )
 
-from pipelines.errors import UserError
+from pipelines.runtime.errors import UserError
 from pipelines.validation.findings import Finding, Status
 
 # By default a result would hold the offending values, which are patients' ids.

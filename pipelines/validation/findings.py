@@ -1,14 +1,12 @@
-"""What validation found, stored so that later steps can refuse to run on bad data."""
+"""What validation found."""
 
+from collections import Counter
 from collections.abc import Iterable
-from itertools import chain
-from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel
 
-from pipelines.errors import UserError
-from pipelines.files import write_text
+from pipelines.validation.drift import Drift
 
 Status = Literal["passed", "warning", "failed"]
 
@@ -23,44 +21,27 @@ class Finding(BaseModel):
     n_rows: int
     advice: str
 
+    def count(self, min_cell: int = 1) -> str:
+        """Where it may travel, a count that is small beside the whole is not given."""
+        is_small = 0 < self.n_breaches < min_cell <= self.n_rows
+        return f"{f'under {min_cell}' if is_small else f'{self.n_breaches:,}'} of {self.n_rows:,}"
+
+
+class Validation(BaseModel):
+    findings: dict[str, list[Finding]]
+    """Of each stage that has been reached."""
+    drift: Drift | None = None
+    changed: list[str] = []
+    """The settings that differ from the current model's."""
+
     @property
-    def count(self) -> str:
-        return f"{self.n_breaches:,} of {self.n_rows:,}"
+    def failures(self) -> list[Finding]:
+        return [each for each in self._all() if each.status == "failed"]
 
+    @property
+    def tally(self) -> str:
+        n = Counter(finding.status for finding in self._all())
+        return f"{n['passed']} checks passed, {n['warning']} warned and {n['failed']} failed."
 
-_FINDINGS = TypeAdapter(list[Finding])
-
-
-def save_findings(folder: Path, stage: str, findings: list[Finding]) -> None:
-    write_text(folder / f"validation-{stage}.json", _FINDINGS.dump_json(findings).decode())
-
-
-def load_findings(folder: Path) -> dict[str, list[Finding]]:
-    """The findings of each stage that has been validated."""
-    paths = {stage: folder / f"validation-{stage}.json" for stage in STAGES}
-    return {
-        stage: _FINDINGS.validate_json(path.read_bytes())
-        for stage, path in paths.items()
-        if path.exists()
-    }
-
-
-def refuse_failures(findings: Iterable[Finding], page: Path) -> None:
-    failures = [
-        f"\n- {each.subject}: “{each.claim}” does not hold ({each.count}). {each.advice}"
-        for each in findings
-        if each.status == "failed"
-    ]
-    if failures:
-        raise UserError(f"Validation failed, so nothing is trained.{''.join(failures)}\nSee {page}")
-
-
-def require_validated(folder: Path, page: Path) -> None:
-    """Dagster's blocking checks hold only within one run. This holds for a step launched alone."""
-    by_stage = load_findings(folder)
-    refuse_failures(chain(*by_stage.values()), page)
-    if unchecked := [stage for stage in STAGES if stage not in by_stage]:
-        raise UserError(
-            f"Validation has not run on the {' or the '.join(unchecked)} for the present source "
-            "and settings. Materialize the upstream assets with their checks first."
-        )
+    def _all(self) -> Iterable[Finding]:
+        return (finding for stage in self.findings.values() for finding in stage)

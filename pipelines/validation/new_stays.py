@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from pipelines.dataset.inputs import Preparation
-from pipelines.errors import UserError
+from pipelines.dataset.charts import Charts
+from pipelines.dataset.preparation import Preparation
+from pipelines.runtime.errors import UserError
 
 _MIN_STAYS_TO_JUDGE_UNITS = 5
 
@@ -53,9 +54,9 @@ def unused_readings(readings: pd.DataFrame) -> Iterator[str]:
             yield f"Readings {what}, which are not used: {count:,}. Check the export."
 
 
-def doubtful_stays(stays: pd.DataFrame, measured: np.ndarray, table: pd.DataFrame) -> Iterator[str]:
-    """`measured` is (stays, hours, variables), and `table` holds the stays' predictions."""
-    if n_blank := np.isnan(measured).all(axis=(1, 2)).sum():
+def doubtful_stays(stays: pd.DataFrame, hourly: pd.DataFrame, table: pd.DataFrame) -> Iterator[str]:
+    """`hourly` holds the values that the model reads, and `table` the stays' predictions."""
+    if n_blank := (~stays["stay_id"].isin(hourly["stay_id"])).sum():
         yield (
             f"Stays with no valid reading in their window so far: {n_blank:,}. Their risks, and "
             "any call, rest on no measurement."
@@ -69,11 +70,11 @@ def doubtful_stays(stays: pd.DataFrame, measured: np.ndarray, table: pd.DataFram
 
 
 def unlike_training(
-    preparation: Preparation, observed: np.ndarray, readings: pd.DataFrame
+    preparation: Preparation, charts: Charts, readings: pd.DataFrame
 ) -> Iterator[str]:
     """Inputs that are absent, or that seem to be in another unit or coding."""
     names = [*preparation.variables, *preparation.traits]
-    by_stay = _means_by_stay(observed)
+    by_stay = _means_by_stay(charts)
     n_known = (~np.isnan(by_stay)).sum(axis=0)
     if absent := np.array(names)[n_known == 0].tolist():
         listed = ", ".join(dict.fromkeys(name.partition("=")[0] for name in absent))
@@ -107,6 +108,5 @@ def unlike_training(
             yield f"In most stays, {column} is none of those in training. Check its coding."
 
 
-def _means_by_stay(observed: np.ndarray) -> np.ndarray:
-    counts = (~np.isnan(observed)).sum(axis=1)
-    return np.nansum(observed, axis=1) / np.where(counts, counts, np.nan)
+def _means_by_stay(charts: Charts) -> np.ndarray:
+    return pd.DataFrame(charts.values).groupby(charts.stay).mean().to_numpy()

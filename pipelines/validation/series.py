@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from pipelines.catalogue import variable_named
+from pipelines.config.catalogue import variable_named
+from pipelines.config.protocol import Design
 from pipelines.dataset.series import Series
 from pipelines.dataset.splits import SPLITS
 from pipelines.validation.cohort import RERUN
@@ -30,11 +31,12 @@ _BALANCE = (must(is_between("positive_share", 0.5, 0.5), "Each has balanced clas
 
 
 def series_suites(
-    series: Series, cohort: pd.DataFrame, hourly: pd.DataFrame, splits: pd.DataFrame
+    series: Series, design: Design, cohort: pd.DataFrame, hourly: pd.DataFrame, splits: pd.DataFrame
 ) -> list[Suite]:
-    is_observed = ~np.isnan(series.observed[..., : len(series.variables)])
-    stays = pd.DataFrame({"has_value": is_observed.any(axis=(1, 2))})
-    variables = pd.DataFrame({"charted": is_observed.mean(axis=(0, 1))}, index=series.variables)
+    names, charts = series.preparations[0].variables, series.charts
+    is_observed = ~np.isnan(charts.values[:, : len(names)])
+    stays = pd.DataFrame({"has_value": np.add.reduceat(is_observed.any(axis=1), charts.starts) > 0})
+    variables = pd.DataFrame({"charted": is_observed.mean(axis=0)}, index=names)
     sparse = ", ".join(variables.index[variables["charted"] < 0.5]) or "each"
     mostly_charted = should(
         is_between("charted", 0.5, None),
@@ -43,11 +45,11 @@ def series_suites(
     )
     return [
         Suite("Hourly values", _hourly_counts(hourly, series.hours), _HOURLY),
-        # Labs are rarely drawn, and the clinical protocol's mask tells a model so.
-        *([] if series.is_clinical else [Suite("Variables", variables, [mostly_charted])]),
+        # Labs are rarely drawn, and where values are carried forward a mask tells a model so.
+        *[Suite("Variables", variables, [mostly_charted])] * (design.gaps == "training mean"),
         Suite("Stays", stays, _STAYS),
         Suite("Patients in each repeat", _patient_counts(cohort, splits), _PATIENTS),
-        Suite("Splits", _parts(series), _PARTS + (() if series.is_clinical else _BALANCE)),
+        Suite("Splits", _parts(series), _PARTS + _BALANCE * design.balances_classes),
     ]
 
 
@@ -71,15 +73,13 @@ def _patient_counts(cohort: pd.DataFrame, splits: pd.DataFrame) -> pd.DataFrame:
 
 def _parts(series: Series) -> pd.DataFrame:
     rows = []
-    for repeat in series.repeats:
-        preparation = series.preparation(repeat)
-        for split in SPLITS:
-            observed, labels = series.part(repeat, split)
-            rows.append(
-                {
-                    "has_both_classes": len(np.unique(labels)) == 2,
-                    "positive_share": labels.mean(),
-                    "is_finite": np.isfinite(preparation.inputs(observed)).all(),
-                }
-            )
-    return pd.DataFrame(rows)
+    for preparation, drawn in zip(series.preparations, series.splits, strict=True):
+        # A gap takes a mean or an earlier value, so these are all that could leave one.
+        is_finite = (
+            np.isfinite(preparation.means).all() and not np.isinf(series.charts.values).any()
+        )
+        rows += [
+            (len(np.unique(labels)) == 2, labels.mean(), is_finite)
+            for labels in (series.labels[drawn == split] for split in range(len(SPLITS)))
+        ]
+    return pd.DataFrame(rows, columns=["has_both_classes", "positive_share", "is_finite"])

@@ -1,10 +1,10 @@
 """The suites for the source tables, as staging presents them."""
 
-from collections.abc import Callable
+from collections.abc import Collection, Mapping
 
 import pandas as pd
 
-from pipelines.catalogue import variable_named
+from pipelines.config.catalogue import variable_named
 from pipelines.validation.expect import (
     Rule,
     Suite,
@@ -84,21 +84,21 @@ _READINGS = (
 )
 
 
-def source_suites(query: Callable[[str], pd.DataFrame], label_needs: str) -> list[Suite]:
-    """`query` gives the result of a file in `sql/`. `label_needs` is the task's `needs`."""
-    admission_rules = _ADMISSIONS + (_DEATHS if label_needs == "deaths" else ())
-    stays, readings = query("checked_stays"), query("checked_readings")
+def source_suites(checked: Mapping[str, pd.DataFrame], needs: Collection[str]) -> list[Suite]:
+    """`checked` holds the results of `sql/checks/`, and `needs` are the task's."""
+    admission_rules = _ADMISSIONS + (_DEATHS if "deaths" in needs else ())
+    stays, readings = checked["checked_stays"], checked["checked_readings"]
     suites = [
-        Suite("Patients", query("patients"), _PATIENTS),
-        Suite("Admissions", query("checked_admissions"), admission_rules),
+        Suite("Patients", checked["patients"], _PATIENTS),
+        Suite("Admissions", checked["checked_admissions"], admission_rules),
         Suite("ICU stays", stays, _STAYS),
         Suite("ICU stays", stays[["has_time_of_day"]].fillna(False).agg(["any"]), [_CLOCK]),
-        Suite("Outcomes", query("checked_outcomes"), _OUTCOMES),
+        Suite("Outcomes", checked["checked_outcomes"], _OUTCOMES),
         _events_suite("Readings", readings, *_READINGS),
         *_variable_suites(readings),
     ]
-    if label_needs == "cultures":
-        suites += [_events_suite("Microbiology results", query("checked_cultures"))]
+    if "cultures" in needs:
+        suites += [_events_suite("Microbiology results", checked["checked_cultures"])]
     return suites
 
 

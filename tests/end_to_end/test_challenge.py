@@ -4,7 +4,7 @@ import runpy
 
 import pytest
 
-from pipelines.files import bundled
+from pipelines.runtime.files import bundled
 
 pytestmark = pytest.mark.slow
 

@@ -9,7 +9,7 @@ import pytest
 from hospital import earlyward
 from ward import BRIEF, write_ward
 
-from pipelines.launch import open_instance
+from pipelines.assets.launch import open_instance
 
 pytestmark = pytest.mark.slow
 

@@ -109,4 +109,4 @@ def test_a_users_names_stay_text(workspace, tmp_path, protocol):
     for path in tmp_path / "calls.csv", workspace.study_folder("a") / "metrics.csv":
         assert not re.search(r'(?m)(^|,)"?=', path.read_text())
     assert "<b>" in run("run", "--study", "<b>", *place)[1]
-    assert list(workspace.stored_settings()) == ["a"]
+    assert list(workspace.studies().settings) == ["a"]

@@ -5,8 +5,8 @@ import pytest
 from hospital import Sql, earlyward
 from ward import ward_tables
 
-from pipelines.errors import UserError
-from pipelines.snapshot import QUERIES
+from pipelines.runtime.errors import UserError
+from pipelines.steps.extract import CHECKS
 
 pytestmark = pytest.mark.slow
 
@@ -51,7 +51,7 @@ def assert_same(source, workspace, task, names, **settings):
     ],
 )
 def test_the_demo(demo, workspace, task, protocol, n_stays):
-    names = ("checked_cultures", *QUERIES) if n_stays == 118 else ("cohort", "hourly_means")
+    names = ("cohort", "hourly", *(("checked_cultures", *CHECKS) if n_stays == 118 else ()))
     assert len(assert_same(demo, workspace, task, names, protocol=protocol)["cohort"]) == n_stays
 
 
@@ -70,7 +70,7 @@ def ward(tmp_path):
 
 @pytest.mark.parametrize("is_prediction", [False, True])
 def test_own_tables_across_a_change_of_the_clocks(ward, workspace, is_prediction):
-    names = ("cohort", "hourly_means")
+    names = ("cohort", "hourly")
     hourly = assert_same(ward, workspace, "sepsis", names, is_prediction=is_prediction)[names[1]]
     assert hourly["hour"][:8].tolist() == [0, 0, 1, 1, 2, 2, 3, 3]
 

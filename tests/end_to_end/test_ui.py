@@ -16,9 +16,9 @@ from playwright.sync_api import expect, sync_playwright
 from ward import BRIEF, double_heart_rates, write_ward
 
 from pipelines.api import predict
-from pipelines.freshness import UP_TO_DATE
-from pipelines.launch import open_instance
-from pipelines.versions.registry import Registry
+from pipelines.assets.launch import open_instance
+from pipelines.steps.freshness import UP_TO_DATE
+from pipelines.storage.versions import Registry
 
 pytestmark = pytest.mark.slow
 

@@ -9,7 +9,7 @@ from hospital import ENTRY, Hospital
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipelines.workspace import Workspace
+from pipelines.storage.workspace import Workspace
 
 HOURS = 3
 ITEMS = {211: "heart_rate", 220045: "heart_rate", 646: "spo2", 678: "temperature", 212: None}
@@ -83,5 +83,5 @@ def test_sql_agrees_with_a_naive_loop(tmp_path_factory, drawn):
 
     labels, means = naive(cases)
     assert sql.query("cohort").set_index("stay_id")["label"].to_dict() == labels
-    hourly = sql.query("hourly_means").set_index(["stay_id", "hour", "variable"])
+    hourly = sql.query("hourly").set_index(["stay_id", "hour", "variable"])
     assert hourly["value"].to_dict() == pytest.approx(means)

@@ -5,11 +5,9 @@ from datetime import datetime
 import pytest
 from hospital import ENTRY, HOUR, SECOND, Hospital
 
-from pipelines.dataset.cohort import attrition_table
-
 
 def hourly(sql):
-    rows = sql.query("hourly_means").itertuples(index=False)
+    rows = sql.query("hourly").itertuples(index=False)
     return {(stay, hour, variable): value for stay, hour, variable, value in rows}
 
 
@@ -30,21 +28,14 @@ def test_each_admission_is_left_out_by_the_first_rule_that_it_breaks(workspace):
     hospital.admit(13, born=None)
     sql = hospital.sql(workspace)
 
-    screening = sql.query("screening").set_index("admission_id")["left_out_because"]
-    assert screening.dropna().to_dict() == {
-        2: "no_icu_stay",
-        3: "no_icu_stay",
-        5: "too_young",
-        6: "too_young",
-        8: "died_before_entry",
-        10: "no_vital_sign",
-        11: "no_vital_sign",
+    assert sql.left_out() == {
+        **dict.fromkeys([2, 3], "No ICU stay, or no entry time"),
+        **dict.fromkeys([5, 6], "Younger than 16"),
+        8: "Died before entering the ICU",
+        **dict.fromkeys([10, 11], "No valid vital sign in the first 10 h"),
     }
     ages = sql.query("cohort").set_index("stay_id")["age"].fillna(-1)
     assert ages.to_dict() == {10: 50, 40: 16, 70: 90, 90: 50, 120: 50, 130: -1}
-    attrition = attrition_table(sql.query("attrition"), sql.study)
-    assert attrition["left_out"].tolist() == [0, 2, 2, 1, 2]
-    assert attrition["remaining"].tolist() == [13, 11, 9, 8, 6]
 
 
 def test_the_age_limit_and_the_window_are_settings(workspace):
@@ -159,16 +150,14 @@ def test_the_clinical_protocol_leaves_out_what_ends_inside_the_window(workspace)
     hospital.admit(6).culture(6, 80293, time=end - SECOND).culture(6, 80293, time=end)
     hospital.admit(7).culture(7, 80293, date=end.date())
     hospital.admit(8, charted=False).lab(8, ENTRY, 2)
-    screening = hospital.sql(workspace, task="mrsa", protocol="clinical").query("screening")
-    screening = screening.set_index("admission_id")
-    assert screening["left_out_because"].dropna().to_dict() == {
-        2: "died_in_window",
-        4: "left_in_window",
-        6: "outcome_in_window",
-        7: "outcome_in_window",
-        8: "no_vital_sign",
+    sql = hospital.sql(workspace, task="mrsa", protocol="clinical")
+    assert sql.left_out() == {
+        2: "Died in the first 10 h",
+        4: "Left the ICU in the first 10 h",
+        **dict.fromkeys([6, 7], "Had the outcome by hour 10"),
+        8: "No valid vital sign in the first 10 h",
     }
-    assert screening.loc[5, "hours_to_outcome"] == 10
+    assert sql.query("cohort").set_index("stay_id").loc[50, "hours_to_outcome"] == 10
 
 
 def test_resistant_cultures_count_as_mrsa_only_when_asked(workspace):

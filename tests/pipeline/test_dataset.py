@@ -2,12 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pipelines.dataset.cohort import fingerprint
-from pipelines.dataset.inputs import Preparation, observe
-from pipelines.dataset.series import Series, require_means, training_means
+from pipelines.config.protocols import thesis
+from pipelines.dataset.charts import Charts
+from pipelines.dataset.cohort import data_fingerprint as fingerprint
+from pipelines.dataset.preparation import Preparation
+from pipelines.dataset.series import assemble_series
 from pipelines.dataset.splits import draw_splits
-from pipelines.dataset.window import choose_variables
-from pipelines.errors import UserError
+from pipelines.dataset.variables import Hourly, choose_variables
+from pipelines.runtime.errors import UserError
 
 
 def make_cohort(n):
@@ -78,10 +80,11 @@ def test_the_five_variables_go_by_valid_readings_and_then_by_name():
         ],
         columns=["variable", "outcome", "n_readings"],
     )
-    assert choose_variables(counts, None) == list("gbcde")
-    assert choose_variables(counts, ["a"]) == ["a"]
+    hourly = Hourly(counts, counts)
+    assert choose_variables(hourly, None, 5).variables == list("bcdeg")
+    assert choose_variables(hourly, ["a"], 5).variables == ["a"]
     with pytest.raises(UserError, match="no valid reading of z"):
-        choose_variables(counts, ["a", "z"])
+        choose_variables(hourly, ["a", "z"], 5)
 
 
 COHORT = pd.DataFrame({"stay_id": [7, 5], "subject_id": [1, 2], "label": [1, 0]})
@@ -95,29 +98,53 @@ SPLITS = pd.DataFrame(
 )
 
 
+def thesis_series(hourly):
+    return assemble_series(COHORT, hourly, SPLITS, thesis.PROTOCOL.design, hours=3, min_cell=11)
+
+
 def test_a_gap_takes_its_own_repeats_training_mean():
-    series = Series.assemble(COHORT, HOURLY, SPLITS, training_means(HOURLY, SPLITS), hours=3)
-    assert [each.ravel().tolist() for each in series.inputs(0, "test")] == [[92, 70, 92], [1]]
-    assert [each.ravel().tolist() for each in series.inputs(1, "test")] == [[90, 94, 70], [0]]
+    series = thesis_series(HOURLY)
+    for repeat, filled in enumerate([[92, 70, 92], [90, 94, 70]]):
+        charts = series.split(repeat, "test").charts
+        assert series.preparations[repeat].inputs(charts.dense()).ravel().tolist() == filled
 
 
 def test_another_stays_values_are_not_observed():
-    observed = observe(COHORT[1:], HOURLY, ["spo2"], [], hours=2)
-    assert observed.ravel().tolist() == [90, 94]
+    assert Charts.observe(COHORT[1:], np.array([2]), HOURLY, ["spo2"]).values.tolist() == [
+        [90],
+        [94],
+    ]
+
+
+def test_charts_of_any_lengths_keep_their_rows_through_padding():
+    charts = Charts(np.arange(6.0)[:, None], np.array([1, 3, 2]))
+    assert charts.take(np.array([2, 0])).values.ravel().tolist() == [4, 5, 0]
+    assert charts.map(lambda dense: dense.cumsum(axis=1)).ravel().tolist() == [0, 1, 3, 6, 4, 9]
+
+
+@pytest.mark.parametrize("n_stays", [40, 333, 3000])
+def test_ten_repeats_test_every_patient_once(n_stays):
+    cohort = make_cohort(n_stays).assign(label=lambda stays: stays["subject_id"] % 3 == 0)
+    splits = draw_splits(cohort, repeats=20, seed=0, balance=False)
+    for _, turns in splits.groupby(splits["repeat"] // 10):
+        for name in "test", "validation":
+            assert sorted(turns.loc[turns["split"] == name, "stay_id"]) == list(range(n_stays))
 
 
 @pytest.mark.parametrize("usual", [0, 1])
 def test_a_rare_flag_reaches_the_models(usual):
     flags = np.full((100, 10, 1), float(usual))
     flags[0, 0] = 1 - usual
-    preparation = Preparation.learn(["cpr"], [], flags.mean((0, 1)), flags, np.arange(2), True)
+    preparation = Preparation.learn(
+        ["cpr"], [], flags.reshape(-1, 1), np.arange(2), "carried forward"
+    )
     rare, common = preparation.inputs(flags)[0, :2, 0]
     assert abs(rare - common) > 2
 
 
 def test_a_variable_that_training_never_saw_is_refused():
     with pytest.raises(UserError, match="no value of mean_bp"):
-        require_means(training_means(HOURLY.assign(variable=["spo2", "mean_bp", "spo2"]), SPLITS))
+        thesis_series(HOURLY.assign(variable=["spo2", "mean_bp", "spo2"]))
 
 
 def test_the_fingerprint_follows_labels_and_values():

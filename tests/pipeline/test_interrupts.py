@@ -10,7 +10,7 @@ COMMAND = """
 import atexit, os, signal, time
 from contextlib import suppress
 from pipelines import cli
-from pipelines.terminal import TerminalDisplay
+from pipelines.console.terminal import TerminalDisplay
 
 def ctrl_c():
     os.killpg(0, signal.SIGINT)
@@ -57,7 +57,7 @@ def test_a_finished_command_exits_as_finished():
 def test_workers_that_are_still_loading_leave_an_interrupt_to_their_parent():
     body = """
         import multiprocessing
-        from pipelines.training import parallel
+        from pipelines.runtime import workers as parallel
 
         def interrupt_the_workers(fraction):
             for worker in multiprocessing.active_children():

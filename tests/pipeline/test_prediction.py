@@ -10,13 +10,16 @@ from hospital import earlyward
 from safetensors.numpy import save_file
 from ward import FIRST_ID, double_heart_rates, write_ward
 
-from pipelines.build import Build
-from pipelines.errors import UserError
-from pipelines.prediction import predict_with
-from pipelines.prediction_file import check_output, write_predictions
-from pipelines.progress import unwatched
-from pipelines.training.deployed import DeployedModel
-from pipelines.workspace import Workspace
+from pipelines.config.address import Address
+from pipelines.dataset.splits import TEST
+from pipelines.runtime.errors import UserError
+from pipelines.runtime.progress import unwatched
+from pipelines.steps.predict import predict_with
+from pipelines.steps.run import Run
+from pipelines.storage.model_file import read_model
+from pipelines.storage.prediction_file import check_output
+from pipelines.storage.tables import write_table
+from pipelines.storage.workspace import Workspace
 
 HOURS = 4
 
@@ -39,12 +42,12 @@ def build(tmp_path_factory):
     workspace.save_study("ward", settings | {"hours": HOURS, "training": training})
     result = earlyward("run", "--study", "ward", "--workspace", workspace.root)
     assert result.exit_code == 0, result.output
-    return Build.current(workspace, "ward")
+    return Run(workspace, "ward")
 
 
 @pytest.fixture(scope="module")
 def model(build):
-    return DeployedModel.load(build.trained / "model.safetensors")
+    return read_model(build.registry.model_file())
 
 
 @pytest.fixture
@@ -55,7 +58,7 @@ def predict(model, workspace, tmp_path):
             return change(stays.drop(columns="sepsis"), events)
 
         source = write_ward(tmp_path / "new", 400, without_outcome)
-        return predict_with(model, str(source), workspace, unwatched)
+        return predict_with(model, Address(str(source)), workspace.root, unwatched)
 
     return run
 
@@ -66,10 +69,14 @@ def test_predicting_the_test_stays_reproduces_their_evaluation(build, model, pre
     assert table.groupby("stay_id")["halted"].is_monotonic_increasing.all()
     assert table["label"].notna().equals(table["halted"])
 
-    test = build.read("splits").query("split == 'test'").merge(build.read("cohort"))
+    splits, cohort = (pd.read_parquet(build.folder / f"{n}.parquet") for n in ("splits", "cohort"))
+    test = splits[splits["split"] == TEST].merge(cohort)
+    stored = pd.read_parquet(build.folder / "predictions.parquet").query("model == 'deployed'")
+    again = table[table["stay_id"].isin(test["stay_id"])].reset_index(drop=True)
+    pd.testing.assert_frame_equal(stored.iloc[:, 2:], again[stored.columns[2:]])
     calls = test.merge(table[table["halted"]].drop_duplicates("stay_id"), on="stay_id")
-    metrics = pd.read_csv(build.public / "metrics.csv").set_index(["model", "setting"])
-    reported = metrics.loc[(model.family, model.setting)]
+    metrics = pd.read_csv(build.folder / "metrics.csv").set_index(["model", "setting"])
+    reported = metrics.loc[(model.family_name, str(model.setting))]
     assert len(calls) == reported["n_stays"]
     assert calls["hour"].nunique() > 1
     assert (calls["label_x"] == calls["label_y"]).mean() == pytest.approx(reported["accuracy"])
@@ -108,16 +115,16 @@ def test_a_made_up_end_time_leaves_a_stay_in_progress(predict, end):
     assert f"ended before the source's last reading: {n_overdue}." in warning
 
 
-def test_the_certificates_and_the_fixed_hour_are_written(build, model):
-    overall, by_class = build.read("certificates", build.trained).itertuples()
-    assert (overall.is_certified, overall.confidence, overall.n_calibration) == (True, 0.95, 40)
-    assert overall.earliness < 1
-    assert model.model.confidence == pytest.approx(0.975)
+def test_the_certificates_are_written(build):
+    overall, by_class = (
+        pd.read_csv(build.folder / "tables/certificates.csv").fillna("").itertuples()
+    )
+    assert (overall.reason_for_none, overall.n_calibration) == ("", 40)
+    assert overall.hours_seen < HOURS
     assert by_class.per_class
-    assert "of each class" in by_class.reason
-    assert (by_class.earliness, by_class.loss) == (1, 0)
-    paired = build.read("fixed_hour", build.trained)
-    assert (len(paired), paired["fixed_hours"].nunique()) == (40, 1)
+    assert "with 95% confidence" in by_class.reason_for_none
+    assert "of each class" in by_class.reason_for_none
+    assert by_class.hours_seen == HOURS
 
 
 WARNINGS = {
@@ -160,7 +167,7 @@ def test_a_synthetic_model_says_so(predict, model):
 
 
 def test_a_wards_model_reads_mimic(model, small_source, workspace):
-    table, warnings = predict_with(model, str(small_source), workspace, unwatched)
+    table, warnings = predict_with(model, Address(str(small_source)), workspace.root, unwatched)
     assert table.groupby("stay_id")["halted"].any().all()
     assert table["risk"].nunique() > 100
     assert "The source is synthetic." in warnings
@@ -183,15 +190,16 @@ def test_a_newer_or_damaged_model_is_refused(build, tmp_path):
     path = tmp_path / "model.safetensors"
     save_file({}, path, {"format": "99"})
     with pytest.raises(UserError, match=r"format 99.*Upgrade"):
-        DeployedModel.load(path)
+        read_model(path)
     save_file({}, path, {"format": "1", "facts": json.dumps({"family": "os.system"})})
     with pytest.raises(UserError, match="damaged"):
-        DeployedModel.load(path)
-    stored = (build.trained / "model.safetensors").read_bytes()
+        read_model(path)
+    stored = build.registry.model_file().read_bytes()
     assert build.study.source.encode() not in stored
-    path.write_bytes(stored[:-9])
-    with pytest.raises(UserError, match="damaged"):
-        DeployedModel.load(path)
+    for spoilt in stored[:-9], stored[:-9] + bytes([stored[-9] ^ 1]) + stored[-8:]:
+        path.write_bytes(spoilt)
+        with pytest.raises(UserError, match="damaged"):
+            read_model(path)
 
 
 def test_files_keep_the_table_and_a_formula_stays_text(predict, tmp_path):
@@ -203,7 +211,7 @@ def test_files_keep_the_table_and_a_formula_stays_text(predict, tmp_path):
 
     table = predict(named).table
     for name in "out.parquet", "out.CSV":
-        write_predictions(table, tmp_path / "new" / name)
+        write_table(table, tmp_path / "new" / name)
         check_output(tmp_path / "new" / name, str(tmp_path / "new"))  # It may be written again.
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "new/out.parquet"), table)
     read = pd.read_csv(tmp_path / "new/out.CSV", dtype={"label": "Int64"})

@@ -5,18 +5,19 @@ import os
 
 import pytest
 
-from pipelines.publication import PUBLIC_FILES, TABLES, Publication
+from pipelines.storage.publication import PUBLIC_FILES, Label, Publication
+
+TABLES = PUBLIC_FILES[:3]
 
 
 class Killed(BaseException):
     pass
 
 
-def edition(folder, names, text):
-    folder.mkdir(exist_ok=True)
-    for name in names:
-        (folder / name).write_text(text)
-    return [folder / name for name in names]
+def publish(publication, names, text):
+    with publication.edition(Label(data=text)) as folder:
+        for name in names:
+            (folder / name).write_text(text)
 
 
 @pytest.mark.parametrize(
@@ -27,8 +28,8 @@ def test_a_kill_at_any_rename_leaves_one_whole_edition(tmp_path, monkeypatch, ol
     editions = {"old": dict.fromkeys(old, "old"), "new": dict.fromkeys(new, "new")}
     seen = set()
     for n_survived in itertools.count():
-        publication.replace(edition(tmp_path / "old", old, "old"), "old")
-        files, calls = edition(tmp_path / "new", new, "new"), itertools.count()
+        publish(publication, old, "old")
+        calls = itertools.count()
 
         def mortal(*paths, n_survived=n_survived, calls=calls):
             if next(calls) == n_survived:
@@ -38,13 +39,13 @@ def test_a_kill_at_any_rename_leaves_one_whole_edition(tmp_path, monkeypatch, ol
         with monkeypatch.context() as patch:
             patch.setattr(os, "replace", mortal)
             try:
-                publication.replace(files, "new")
+                publish(publication, new, "new")
                 break
             except Killed:
                 pass
         present = filter(publication.has, PUBLIC_FILES)
         found = {name: (publication.folder / name).read_text() for name in present}
-        assert found == editions[publication.origin]
-        seen.add(publication.origin)
+        assert found == editions[publication.label.data]
+        seen.add(publication.label.data)
     assert seen == {"old", "new"}
     assert len(list((publication.folder / ".editions").iterdir())) == 1

@@ -2,8 +2,6 @@
 
 import html
 import re
-import shutil
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,18 +10,18 @@ from hospital import earlyward
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from pipelines.build import Build
-from pipelines.catalogue import TASKS
-from pipelines.evaluation.alerts import Range
-from pipelines.evaluation.curves import ClassCurves
-from pipelines.progress import unwatched
+from pipelines.config.tasks import TASKS
+from pipelines.dataset.cohort import Cohort
+from pipelines.dataset.series import Series
+from pipelines.evaluation.bootstrap import Estimate
 from pipelines.reporting import formats
 from pipelines.reporting.canvas import data_uri
 from pipelines.reporting.data_figures import coverage_figure
 from pipelines.reporting.model_figures import class_curves_figure
-from pipelines.reporting.report import answer_of, report_page
-from pipelines.training.deployed import DeployedModel
-from pipelines.workspace import Workspace
+from pipelines.reporting.report import Results, contents_of, report_files
+from pipelines.steps.evaluate import Evaluation
+from pipelines.steps.run import Run
+from pipelines.storage.workspace import Workspace
 
 SIGNAL = "<b>$x^$"
 TRAINING = {"epochs": 1, "lambdas": [0.01], "folds": 2, "trees": 30, "calchas_stays": 15}
@@ -35,7 +33,7 @@ def trained(root, **settings):
     workspace.save_study("study", common | settings)
     result = earlyward("run", "--study", "study", "--quick", "--workspace", workspace.root)
     assert result.exit_code == 0, result.output
-    return Build.current(workspace, "study", is_quick=True)
+    return Run(workspace, "study", is_quick=True)
 
 
 @pytest.fixture(scope="module")
@@ -60,15 +58,30 @@ def own(tmp_path_factory):
     return trained(root, source=str(root / "source"), task="mrsa")
 
 
-@pytest.fixture
-def copy(own, tmp_path):
-    return replace(
-        own, workspace=Workspace.open(shutil.copytree(own.workspace.root, tmp_path / "w"))
+def results_of(run, **changes):
+    """Each change gives one of the tables other values in some of its columns."""
+    found, cohort = run.values.load("evaluation", Evaluation), run.values.load("cohort", Cohort)
+    tables = found.tables | {name: found.tables[name].assign(**c) for name, c in changes.items()}
+    return Results(
+        "study",
+        run.study,
+        cohort.task,
+        cohort.origin,
+        tables,
+        found.model,
+        "",
+        True,
+        "It <stands>.",
     )
 
 
+def said(run, **changes):
+    contents = contents_of(results_of(run, **changes))
+    return " ".join(contents.caveats + contents.answer)
+
+
 def published(build):
-    return (build.public / "report.html").read_text()
+    return (build.folder / "report.html").read_text()
 
 
 def text_of(page):
@@ -79,28 +92,28 @@ def text_of(page):
     return text
 
 
-def rewrite(build, table, **columns):
-    build.write(table, build.read(table, build.trained).assign(**columns), build.trained)
-
-
 def test_the_page_opens_with_three_sentences_and_is_the_same_each_time(own):
-    page, [answer] = report_page(own, "It <stands>.", unwatched), answer_of(own)
+    contents = contents_of(results := results_of(own))
+    files = report_files(results, contents)
+    page, answer = files.pop("report.html").decode(), " ".join(contents.answer)
     assert len(re.split(r"\. (?=[A-Z])", answer)) == 3
     opening = text_of(page[: page.index("<h2>")])
     assert f"{answer} This is research software and not a medical device." in opening
     assert "It <stands>." in opening
-    assert page[page.index("<h2>") :] in published(own)
+    assert page[page.index("<h2>") : page.index("<h2>Settings")] in published(own)
+    assert files == {name: (own.folder / name).read_bytes() for name in files}
 
 
-def test_the_figures_are_the_deployed_models_on_its_test_split(own):
-    model = DeployedModel.load(own.trained / "model.safetensors")
-    observed, labels = own.series().part(0, "test")
-    calls, text = model.decide(observed).labels, text_of(published(own))
-    assert f"{len(labels)} stays, {labels.sum()} of them with the outcome" in text
+def test_the_figures_are_those_of_each_repeats_choice_on_its_test_split(own):
+    rows = pd.read_parquet(own.folder / "predictions.parquet").query("model == 'deployed'")
+    series, text = own.values.load("imputed_series", Series), text_of(published(own))
+    labels = np.concatenate([series.split(repeat, "test").labels for repeat in (0, 1)])
+    calls = rows.query("hour == 2")["label"].to_numpy(int)
+    assert f"{len(labels)} test stays, {labels.sum()} of them with the outcome" in text
     assert f"Sensitivity, % {100 * calls[labels == 1].mean():.1f} (" in text
     assert f"Alerts per 100 stays {100 * calls.mean():.1f} (" in text
-    for hours, risks in enumerate(model.risks(observed).T, 1):
-        assert f" {hours} {roc_auc_score(labels, risks):.3f} (" in text
+    for hour, risks in rows.groupby("hour")["risk"]:
+        assert f" {hour + 1} {roc_auc_score(labels, risks):.3f} (" in text
     assert f"Fall in AUROC {SIGNAL} 0." in text
 
 
@@ -115,72 +128,61 @@ def test_a_hospitals_names_stay_text_and_its_mrsa_is_not_mimics(own):
 
 
 @pytest.mark.parametrize(
-    ("calls", "hours", "verdict"),
+    ("cost", "verdict"),
     [
-        ("label", lambda rows: 1 + rows.index % 2, "halting beats"),
-        ("wrong", lambda rows: 1 + rows.index % 2, "does not beat the best fixed hour: over 2"),
-        ("fixed_call", lambda rows: 2 - (rows.index == 0), "does not clearly beat"),
-        ("label", 1, "calls every stay at the same hour"),
+        ({"value": -0.1, "high": -0.01}, "halting beats"),
+        ({"value": 0.1, "high": 0.2}, "does not beat the best fixed hour: it changes"),
+        ({"value": -0.1, "high": 0.01}, "does not clearly beat"),
+        ({"high": -0.01, "is_adaptive": False}, "calls every stay at the same hour"),
     ],
 )
-def test_the_verdict_follows_the_paired_interval(copy, calls, hours, verdict):
-    rewrite(copy, "fixed_hour", wrong=lambda rows: 1 - rows["label"], fixed_hours=2)
-    rewrite(copy, "fixed_hour", adaptive_call=lambda rows: rows[calls], adaptive_hours=hours)
-    assert verdict in answer_of(copy)[0]
+def test_the_verdict_follows_the_paired_interval(own, cost, verdict):
+    assert verdict in said(own, against_fixed_hour={"is_adaptive": True} | cost)
 
 
-def test_a_certificate_is_stated_or_its_absence_explained(copy):
-    rewrite(copy, "certificates", is_certified=True, earliness=0.5)
-    stated = "decide after 1.5 hours on average and, with 95% confidence, lose at most 2 points"
-    assert stated in answer_of(copy)[0]
-    rewrite(copy, "certificates", is_certified=False, reason="All wait, because of this.")
-    assert answer_of(copy)[0].endswith("No early rule is certified, because of this.")
+def test_no_win_is_claimed_from_few_patients(own):
+    win = {"value": -0.1, "high": -0.01, "is_adaptive": True}
+    assert "too few to say" in said(own, against_fixed_hour=win, test_set={"is_too_small": True})
 
 
-def test_few_misses_withhold_all_that_would_count_them(copy):
-    rewrite(copy, "fixed_hour", adaptive_call=lambda rows: rows["label"] | rows["fixed_call"])
-    text = text_of(report_page(copy, "", unwatched))
-    assert re.search(
-        r"Sensitivity, % at least \d+ †.*Positive predictive value, % \d+ to \d+ †", text
+def test_a_certificate_is_stated_or_its_absence_explained(own):
+    stated = "after 1.5 hours on average: with 95% confidence, at most 2% of all stays get a wrong"
+    assert stated in said(own, certificates={"reason_for_none": "", "hours_seen": 1.5})
+    unstated = said(own, certificates={"reason_for_none": "of this."})
+    assert unstated.endswith("No early rule is certified, because of this.")
+
+
+def test_a_rate_that_is_withheld_is_a_range_and_the_answer_stays_a_sentence(own):
+    results = results_of(own, operating_point={"value": np.nan, "low": 0.8, "high": 1})
+    page = report_files(results, contents_of(results))["report.html"].decode()
+    assert "Sensitivity, % at least 80 †" in text_of(page)
+    hidden = {"value": [2, *[np.nan] * 4], "low": 0, "high": 1}
+    assert "of 3 on average, but they are too few to show how well. " in said(
+        own, operating_point=hidden
     )
-    assert "±" not in text
-    assert "would give away a small count" in text
 
 
-def test_the_answer_stays_a_sentence_when_every_rate_is_withheld(copy):
-    few = copy.read("fixed_hour", copy.trained).groupby(["repeat", "label"]).head(15)
-    copy.write("fixed_hour", few, copy.trained)
-    assert "of 3 on average, but they are too few to show how well. " in answer_of(copy)[0]
-
-
-def test_a_model_that_is_no_better_than_chance_is_called_so(own, copy):
-    hourly = copy.read("hourly")
-    copy.write("hourly", hourly.assign(value=0.0))
-    assert "not clearly better than chance" in text_of(report_page(copy, "", unwatched))
-    assert "not clearly better than chance" not in text_of(published(own))
-
-
-def test_no_small_age_band_or_cohort_follows_by_subtraction(copy):
-    cohort = copy.read("cohort")
-    ages = np.select(
-        [cohort.index < 3, cohort.index < 400, cohort.index < 900], [85, np.nan, 70], 50
-    )
-    copy.write("cohort", cohort.assign(age=ages))
-    text = text_of(report_page(copy, "", unwatched))
-    assert "80 and over + not recorded" in text
-    assert "%" not in text.partition("Age, years")[2].partition("Sex")[0]
-
-    test = copy.read("fixed_hour", copy.trained).groupby(["repeat", "label"]).head(2)
-    copy.write("cohort", cohort[cohort["stay_id"].isin(test["stay_id"])])
-    attrition = copy.read("attrition")[:2]
-    copy.write("attrition", attrition.assign(left_out=[0, 2392], remaining=[2400, 8]))
-    assert "2,392" not in text_of(report_page(copy, "", unwatched))
+@pytest.mark.parametrize(
+    ("measure", "estimate", "caveat"),
+    [
+        ("auroc", (0.52, 0.47, 0.57), "not clearly better than chance"),
+        ("calibration_slope", (1.6, 1.3, 1.9), "too moderate"),
+        ("calibration_slope", (0.6, 0.4, 0.8), "too extreme"),
+    ],
+)
+def test_a_poor_risk_is_called_so(own, measure, estimate, caveat):
+    columns = {
+        name: pd.col(name).mask(pd.col("measure") == measure, value)
+        for name, value in Estimate(*estimate)._asdict().items()
+    }
+    assert caveat in said(own, summary=columns)
+    assert "than chance" not in said(own)
 
 
 def test_a_small_study_says_so_and_names_what_its_label_counts(small_source, tmp_path):
     build = trained(tmp_path, source=str(small_source), task="mrsa", count_resistant_cultures=True)
     text = text_of(published(build))
-    assert "too small to mean anything" in answer_of(build)[0]
+    assert "too small to mean anything" in said(build)
     assert "too small to mean anything" in text
     assert "Sensitivity, %" not in text
     assert "80293, which is a positive screening swab, and any culture" in text
@@ -190,15 +192,15 @@ def test_a_small_study_says_so_and_names_what_its_label_counts(small_source, tmp
 @pytest.mark.filterwarnings("error")
 def test_any_name_can_label_a_figure():
     names = ["_hidden", "$x^$", "体温", "तापमान"]
-    hourly = pd.DataFrame({"hour": 0, "variable": names})
-    coverage = coverage_figure(hourly, n_stays=1, hours=2)
+    hourly = pd.DataFrame({"hour": 0, "variable": names, "share": 1})
+    coverage = coverage_figure(hourly, hours=2)
     assert len(coverage.legends[0].texts) == len(names)
-    curves = [ClassCurves(0, np.ones((2, 4)), [], 1)]
-    for figure in coverage, class_curves_figure(curves, names, names, TASKS["mrsa"]):
+    curves = hourly.assign(label=0, curve=0, value=1)
+    for figure in coverage, class_curves_figure(curves, TASKS["mrsa"]):
         assert data_uri(figure).startswith("data:image/png")
 
 
 def test_a_range_is_rounded_outward():
-    shares = [Range(0.849, 1), Range(0, 0.101), Range(0.29, 0.301), Range(0.5, 0.5), Range(0, 1)]
-    shown = ["at least 84%", "at most 11%", "29 to 31%", "50%", "–"]
+    shares = [Estimate(np.nan, *ends) for ends in [(0.849, 1), (0, 0.101), (0.29, 0.301), (0, 1)]]
+    shown = ["at least 84%", "at most 11%", "29 to 31%", "–"]
     assert list(map(formats.percent, shares)) == shown

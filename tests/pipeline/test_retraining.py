@@ -1,20 +1,24 @@
 """Schedules, sensors and dead runs, without the daemon."""
 
 import os
+import re
 import time
 
 import dagster as dg
 import pytest
 import sqlalchemy
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from ward import write_ward
 
 from pipelines.assets import retraining
+from pipelines.assets.graph import definitions_for
+from pipelines.assets.launch import open_instance
 from pipelines.assets.liveness import alive, close_dead_runs
-from pipelines.assets.step import Settings
+from pipelines.assets.resources import Settings
+from pipelines.config.study import parse_study
 from pipelines.definitions import defs
-from pipelines.errors import UserError
-from pipelines.launch import open_instance
-from pipelines.study import parse_study
+from pipelines.runtime.errors import UserError
 
 
 @pytest.fixture
@@ -24,14 +28,13 @@ def instance(workspace, tmp_path):
         yield opened
 
 
-def test_each_sound_study_has_its_own_schedule(workspace):
+def test_each_study_has_its_own_schedule(workspace):
     workspace.save_study("a-b", {"task": "mrsa"})
     workspace.save_study("a_b", {"task": "mrsa", "schedule": "5 4 1 * *", "timezone": "Asia/Tokyo"})
     with workspace.studies_file.open("a") as file:
         file.write("[studies.mistaken]\nhours = 0\n")
-    weekly, monthly = (
-        retraining.schedule_for(*each) for each in retraining.studies_in(workspace.root)
-    )
+    weekly, monthly, mistaken = definitions_for(workspace.root).schedules
+    assert re.search("Cannot run.*hours: .*line [0-9]+", mistaken.description)
     assert (weekly.name, weekly.cron_schedule) == ("retrain_a_b", "0 3 * * 1")
     assert (monthly.cron_schedule, monthly.execution_timezone) == ("5 4 1 * *", "Asia/Tokyo")
     assert weekly.name != monthly.name
@@ -39,17 +42,43 @@ def test_each_sound_study_has_its_own_schedule(workspace):
 
 
 @pytest.mark.parametrize(
-    "wrong", [{"schedule": "weekly"}, {"schedule": "0 25 * * *"}, {"timezone": "Mars/Olympus"}]
+    "wrong",
+    [
+        {"schedule": "weekly"},
+        {"schedule": "0 25 * * *"},
+        {"schedule": "0 3 * * 5L"},
+        {"schedule": "0 3 LW * *"},
+        {"timezone": "Mars/Olympus"},
+    ],
 )
 def test_a_wrong_schedule_is_named(wrong):
     with pytest.raises(UserError, match=f"{next(iter(wrong))}: .*such as"):
         parse_study("a", {"task": "mrsa", **wrong})
 
 
+FIELDS = """
+    * 0 1 7 2 30 31 1-5 5-1 */2 1/2 1-5/2 */90 1,3 L l LW 5L L5 1,L 5#2 5#2,1 1W ? H R
+    mon MON-FRI SUN-SAT feb
+"""
+FIELD = st.sampled_from(FIELDS.split())
+
+
+@pytest.mark.filterwarnings("ignore:Found a cron schedule with an interval")
+@settings(max_examples=1500, derandomize=True, deadline=None, database=None)
+@given(st.sampled_from(["0 3", "*/5 *", "0 1-5/2", "59 23"]), FIELD, st.just("*") | FIELD, FIELD)
+def test_a_schedule_that_is_accepted_is_one_that_dagster_loads(clock, day, month, weekday):
+    try:
+        study = parse_study("a", {"task": "mrsa", "schedule": f"{clock} {day} {month} {weekday}"})
+    except UserError:
+        return
+    schedule = dg.ScheduleDefinition("a", cron_schedule=study.schedule, job_name="run_study")
+    assert schedule.cron_schedule == study.schedule
+
+
 def test_the_sensor_waits_until_writing_stops_and_tries_each_state_once(
     workspace, instance, tmp_path, monkeypatch
 ):
-    sensor = retraining.sensor_for("ward", workspace.study("ward"))
+    sensor = retraining.sensor_for(workspace.studies(), "ward")
     settings = Settings(workspace=str(workspace.root))
     context = dg.build_sensor_context(instance, resources={"settings": settings})
     start = time.time()

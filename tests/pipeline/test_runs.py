@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 from hospital import Hospital, earlyward
 
+from pipelines.assets.launch import open_instance
 from pipelines.definitions import defs
-from pipelines.launch import open_instance
-from pipelines.workspace import Workspace
+from pipelines.storage.workspace import Workspace
 
 MODELS = {"earliest", "lstm_fh", "lstm_s", "calchas", "calchas_variation", "optimal_stopping"}
 CLINICAL_MODELS = {"boosted_trees", "blend"}
@@ -48,9 +48,9 @@ def public_files(workspace, study="mrsa-thesis"):
     return {path.name: path.read_bytes() for path in workspace.study_folder(study).glob("[!.]*.*")}
 
 
-def launch_alone(workspace, asset, study="mrsa-thesis"):
+def launch_alone(workspace, asset, study="mrsa-thesis", **settings):
     """As the UI does when one asset is materialized. Returns the failure's message, if any."""
-    settings = {"workspace": str(workspace.root), "quick": True}
+    settings |= {"workspace": str(workspace.root), "quick": True}
     with open_instance(workspace, []) as instance:
         result = defs.resolve_job_def("run_study").execute_in_process(
             instance=instance,
@@ -72,15 +72,16 @@ def test_the_graph_is_the_designs():
     assert parents == {
         "source_tables": set(),
         "cohort": {"source_tables"},
-        "hourly_vitals": {"cohort"},
-        "first_hours": {"hourly_vitals"},
-        "balanced_splits": {"first_hours"},
-        "imputed_series": {"balanced_splits"},
+        "hourly_vitals": {"source_tables", "cohort"},
+        "first_hours": {"cohort", "hourly_vitals"},
+        "balanced_splits": {"cohort", "first_hours"},
+        "imputed_series": {"cohort", "first_hours", "balanced_splits"},
         **{model: {"imputed_series"} for model in MODELS},
         "boosted_trees": {"imputed_series"},
         "blend": {"imputed_series", "boosted_trees", "optimal_stopping"},
-        "evaluation": MODELS | CLINICAL_MODELS,
-        "report": {"evaluation"},
+        "evaluation": {"cohort", "first_hours", "imputed_series"} | MODELS | CLINICAL_MODELS,
+        "model_version": {"cohort", "hourly_vitals", "evaluation"},
+        "report": {"cohort", "evaluation", "model_version"},
     }
     assert all(node.description and node.partitions_def for node in nodes)
 
@@ -137,7 +138,7 @@ def test_runs_are_kept_on_the_workspaces_instance_with_counts_and_plots(copy):
     metadata = event.asset_materialization.metadata
     cohort = pd.read_parquet(copy.study_folder("mrsa-thesis") / "cohort.parquet")
     assert metadata["dagster/row_count"].value == len(cohort)
-    assert "data:image/png" in metadata["attrition"].value
+    assert "Younger than 16" in metadata["attrition"].value
 
 
 def test_failed_validation_stops_training_even_alone_and_spares_the_rest(
@@ -160,12 +161,31 @@ def test_failed_validation_stops_training_even_alone_and_spares_the_rest(
     assert after.items() <= before.items()
     assert "report.html" in after
     for model in MODELS:
-        assert "Validation failed" in launch_alone(copy, model)
+        assert "has no imputed_series" in launch_alone(copy, model)
 
 
 def test_training_alone_refuses_series_made_under_other_settings(copy):
     copy.save_study("mrsa-thesis", {"seed": 5})
-    assert "Validation has not run" in launch_alone(copy, "earliest")
+    assert "has no imputed_series for its present source and settings" in launch_alone(
+        copy, "earliest"
+    )
+
+
+def test_training_alone_refuses_series_that_failed_your_own_check(copy):
+    rule = {"type": "expect_table_row_count_to_equal", "table": "cohort", "value": 1}
+    copy.save_study("mrsa-thesis", {"expectations": [rule]})
+    assert earlyward("extract", "--study", "mrsa-thesis", "--workspace", copy.root).exit_code == 1
+    assert "Validation failed" in launch_alone(copy, "earliest")
+
+
+def test_force_is_run_config(copy):
+    def was_reused(**settings):
+        assert launch_alone(copy, "calchas", **settings) == ""
+        with open_instance(copy, []) as instance:
+            event = instance.get_latest_materialization_event(dg.AssetKey("calchas"))
+        return event.asset_materialization.metadata["reused"].value
+
+    assert (was_reused(), was_reused(force=True)) == (True, False)
 
 
 def test_a_report_never_stands_beside_another_cohort(copy):
@@ -174,7 +194,12 @@ def test_a_report_never_stands_beside_another_cohort(copy):
     assert earlyward(*extract).exit_code == 0
     assert public_files(copy) == before
     assert "kept under" in " ".join(earlyward(*extract, "--hours", 3).output.split())
-    assert public_files(copy).keys() == before.keys() - {"report.html", "metrics.csv"}
+    assert public_files(copy).keys() == {
+        "cohort.parquet",
+        "hourly.parquet",
+        "splits.parquet",
+        "validation.html",
+    }
     [kept] = copy.study_folder("mrsa-thesis").glob("models/*/report.html")
     assert kept.read_bytes() == before["report.html"]
 

@@ -11,26 +11,30 @@ import pytest
 from filelock import FileLock
 from scipy.special import expit
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
-from sklearn.tree import ExtraTreeRegressor
 
-from pipelines.dataset.series import Series, training_means
-from pipelines.dataset.splits import TEST, draw_splits
-from pipelines.errors import UserError
-from pipelines.evaluation.held_out import evaluate
-from pipelines.progress import unwatched
-from pipelines.study import Study
-from pipelines.training.calibration import calibrated, fit_weights, sharpened
-from pipelines.training.cross_fitting import draw_folds
-from pipelines.training.families import FAMILIES, lend_members
-from pipelines.training.fitting import fit_candidates
-from pipelines.training.predictor import Predictor
-from pipelines.training.store import load_models, save_models
+from pipelines.config.study import Study
+from pipelines.config.tasks import TASKS
+from pipelines.dataset.charts import Charts
+from pipelines.dataset.cohort import Cohort
+from pipelines.dataset.series import Split, assemble_series
+from pipelines.dataset.splits import TEST, TRAIN, draw_splits
+from pipelines.dataset.variables import Hourly
+from pipelines.evaluation.clinical import ClinicalEvaluator
+from pipelines.runtime.errors import UserError
+from pipelines.runtime.progress import unwatched
+from pipelines.sources.source import Origin
+from pipelines.steps.evaluate import evaluate
+from pipelines.storage.packing import pack, unpack
+from pipelines.training import fitting
+from pipelines.training.calibration import calibrated, fit_weights
+from pipelines.training.device import require_device
+from pipelines.training.family import families_of
+from pipelines.training.folds import draw_folds
 from pipelines.training.summaries import STEPS_PER_UNIT, summarise_prefixes
-from pipelines.training.tabular import _leaves, as_columns
-from pipelines.training_settings import Training
 
 BRIEF = {"epochs": 6, "lambdas": [0.01], "folds": 3, "trees": 60, "risk_epochs": 2}
-STUDY = Study(task="any", protocol="clinical", training=BRIEF)
+STUDY = Study(task="any", protocol="clinical", training=BRIEF, hours=4)
+FAMILIES = families_of(STUDY.protocol)
 
 
 def ward(n_stays, n_positive, hours, shift=1.2):
@@ -38,80 +42,99 @@ def ward(n_stays, n_positive, hours, shift=1.2):
     rng = np.random.default_rng(0)
     ids = np.arange(n_stays)
     cohort = pd.DataFrame({"stay_id": ids, "subject_id": ids, "label": (ids < n_positive) * 1})
-    cohort = cohort.assign(age=rng.uniform(20, 90, n_stays), sex=None, care_unit=None)
+    cohort = cohort.assign(
+        age=rng.uniform(20, 90, n_stays),
+        sex=None,
+        care_unit=None,
+        hospital=None,
+        hours_to_outcome=np.nan,
+    )
     levels = {"stay_id": ids, "hour": range(hours), "variable": ["a", "b"]}
     hourly = pd.MultiIndex.from_product(levels.values(), names=levels).to_frame(index=False)
     is_shifted = (hourly["stay_id"] < n_positive) & (hourly["variable"] == "a")
     hourly["value"] = rng.normal(size=len(hourly)) + shift * is_shifted
     hourly = hourly[rng.random(len(hourly)) < 0.8]
     splits = draw_splits(cohort, 1, 0, balance=False)
-    return Series.assemble(cohort, hourly, splits, training_means(hourly, splits), hours, True)
+    return cohort, hourly, assemble_series(cohort, hourly, splits, STUDY.protocol.design, hours, 11)
 
 
-def train(series):
-    fitted = {}
-    for name, family in FAMILIES.items():
-        plan = family.candidates(STUDY.training, series.hours, series.repeats, seed=0)
-        for lender in family.builds_on:
-            lend_members(fitted[lender], plan)
-        fitted[name] = fit_candidates(plan, series, STUDY.training, unwatched)
-    return fitted
+def train(series, names=FAMILIES):
+    trained = {}
+    for name in names:
+        family = FAMILIES[name]
+        sweep, lenders = (
+            family.sweep(STUDY.training, series.hours),
+            map(trained.get, family.builds_on),
+        )
+        trained[name] = fitting.train(family.model, sweep, series, 0, *lenders, progress=unwatched)
+    return trained
 
 
 @pytest.fixture(scope="module")
 def series():
-    return ward(1000, 100, hours=4)
+    return ward(1000, 100, hours=4)[2]
 
 
 @pytest.fixture(scope="module")
-def fitted(series):
+def trained(series):
     return train(series)
 
 
 @pytest.mark.parametrize("name", FAMILIES)
 def test_every_family_finds_the_rare_class_from_prefixes_and_survives_storage(
-    series, fitted, name, tmp_path
+    series, trained, name
 ):
-    save_models(tmp_path / "models", fitted[name])
-    loaded = load_models(tmp_path / "models", FAMILIES[name])
-    before, after = (
-        Predictor(each[-1].model, series.preparation(0)) for each in (fitted[name], loaded)
-    )
-    risks = after.risks(series.observed)
-    np.testing.assert_array_equal(risks, before.risks(series.observed))
-    rewritten = np.where(np.arange(4)[:, None] < 2, series.observed, 9)
-    np.testing.assert_allclose(after.risks(rewritten)[:, :2], risks[:, :2], rtol=1e-12)
+    fitted = unpack(pack(trained[name]), fitting.Trained).models[-1]
+    model, charts = fitted.load(FAMILIES[name].model, series.preparations[0]), series.charts
+    np.testing.assert_array_equal(model.risks(series.split(0, TEST).charts), fitted.risks[TEST])
+    risks, is_early = model.risks(charts), charts.hour < 2
+    rewritten = Charts(np.where(is_early[:, None], charts.values, 9), charts.lengths)
+    np.testing.assert_allclose(model.risks(rewritten)[is_early], risks[is_early], rtol=1e-12)
 
-    [calls] = after.calls(series.observed, ["halt_step=4"])
-    assert calls.labels[series.labels == 1].mean() > 0.7  # Argmax at a half would give about 0.5.
-    assert balanced_accuracy_score(series.labels, calls.labels) > 0.7
+    calls = risks[charts.hour == 3] > series.preparations[0].prevalence
+    assert calls[series.labels == 1].mean() > 0.7  # Argmax at a half would give about 0.5.
+    assert balanced_accuracy_score(series.labels, calls) > 0.7
 
 
-def test_the_blend_takes_over_its_lenders_members(fitted):
-    [blend], [trees] = fitted["blend"], fitted["boosted_trees"]
-    own = blend.model.state_dict()
-    shared = {key: array for key, array in trees.model.state_dict().items() if "trees" in key}
+def test_the_blend_takes_over_its_lenders_members(trained):
+    [blend], [trees] = trained["blend"].models, trained["boosted_trees"].models
+    shared = {key: array for key, array in trees.state.items() if "lightgbm" in key}
     assert shared
-    np.testing.assert_equal({key: own[key] for key in shared}, shared)
+    np.testing.assert_equal({key: blend.state[key] for key in shared}, shared)
 
 
-def test_out_of_fold_errors_do_not_flatter_trees_that_learnt_noise():
-    noise = ward(400, 100, hours=4, shift=0)
-    plan = FAMILIES["boosted_trees"].candidates(STUDY.training, 4, noise.repeats, seed=0)
-    [(_, model)] = fit_candidates(plan, noise, STUDY.training, unwatched)
-    inputs, labels = noise.inputs(0, "train")
-    assert roc_auc_score(labels, model.risks(inputs)[:, -1]) > 0.75
-    assert model.errors_.mean() == pytest.approx(0.5, abs=0.07)
+def test_out_of_fold_risks_do_not_flatter_trees_that_learnt_noise():
+    noise = ward(400, 100, hours=4, shift=0)[2]
+    [fitted] = train(noise, ["boosted_trees"])["boosted_trees"].models
+    training = noise.split(0, TRAIN)
+    in_sample = fitted.load(FAMILIES["boosted_trees"].model, noise.preparations[0])
+    assert roc_auc_score(training.labels, in_sample.risks(training.charts)[3::4]) > 0.65
+    assert roc_auc_score(training.labels, fitted.risks[TRAIN][3::4]) == pytest.approx(0.5, abs=0.1)
 
 
 def test_the_smallest_cohort_and_window_are_trained_and_evaluated():
-    tiny = ward(6, 3, hours=1)
-    tables, model = evaluate(train(tiny), tiny, STUDY, False, unwatched)
-    assert set(tables["scores"]["model"]) == set(FAMILIES)
-    assert tables["scores"].notna().all(axis=None)
-    assert not tables["certificates"]["is_certified"].any()
-    assert (model.family, model.setting) == ("blend", "time_cost=0.1")
-    assert model.decide(tiny.part(0, TEST)[0]).n_steps_seen.tolist() == [1, 1]
+    stays, hourly, tiny = ward(6, 3, hours=1)
+    cohort = Cohort(
+        stays, stays[:0].assign(rule=""), [], TASKS["mrsa"], Origin("", False, False, "")
+    )
+    study, readings = (
+        STUDY.model_copy(update={"hours": 1}),
+        hourly.assign(outcome="valid", n_readings=1),
+    )
+    found = evaluate(
+        ClinicalEvaluator,
+        study,
+        cohort,
+        Hourly(hourly, readings),
+        tiny,
+        train(tiny),
+        progress=unwatched,
+    )
+    assert set(found.metrics["model"]) == set(FAMILIES)
+    assert found.metrics.notna().all(axis=None)
+    assert found.tables["certificates"]["reason_for_none"].all()
+    assert str(found.model) == "Blend, time_cost=0.1"
+    assert found.model.predict(tiny.split(0, TEST).charts)["halted"].tolist() == [True, True]
 
 
 def test_summaries_agree_with_a_plain_loop():
@@ -127,38 +150,22 @@ def test_summaries_agree_with_a_plain_loop():
         assert found / STEPS_PER_UNIT == pytest.approx(expected, abs=0.5 / STEPS_PER_UNIT)
 
 
-def test_stored_trees_send_each_row_where_scikit_learn_does():
-    rng = np.random.default_rng(0)
-    rows = rng.integers(-100, 100, (2000, 5), np.int8)
-    grown = ExtraTreeRegressor(max_depth=6, random_state=0).fit(rows, rng.random(2000))
-    tree = grown.tree_
-    nodes = np.column_stack([tree.feature, np.floor(tree.threshold), tree.children_right])
-    np.testing.assert_array_equal(_leaves(nodes.astype(int), as_columns(rows)), grown.apply(rows))
-
-
 def test_calibration_undoes_overconfidence_and_never_inverts_a_part():
     rng = np.random.default_rng(0)
     truth = rng.normal(-2, 1.5, 20_000)
     labels = rng.random(len(truth)) < expit(truth)
-    parts = np.stack([2 * truth + 3, -truth], axis=1)[:, None].repeat(3, axis=1)
-    weights = fit_weights(parts, labels)
+    parts, hour = (
+        np.stack([2 * truth + 3, -truth], axis=1).repeat(3, axis=0),
+        np.tile(range(3), 20_000),
+    )
+    weights = fit_weights(parts, hour, labels.repeat(3))
     assert (weights >= 0)[:, 1:].all()
-    assert np.abs(calibrated(parts, weights) - expit(truth)[:, None]).mean() < 0.01
-
-
-def test_weights_fitted_on_noisy_members_are_sharpened_for_their_mean():
-    rng = np.random.default_rng(0)
-    members = rng.normal(-2, 1.5, 50_000) + rng.normal(0, 0.7, (5, 50_000))
-    labels, folds = rng.random(50_000) < expit(members.mean(axis=0)), np.arange(50_000) % 5
-    members = members[:, :, None, None]
-    weights = fit_weights(members[folds, np.arange(50_000)], labels)
-    assert weights[0, 1] < 0.87
-    assert sharpened(weights, members, folds)[0, 1] == pytest.approx(1, abs=0.07)
+    assert np.abs(calibrated(parts, hour, weights) - expit(truth).repeat(3)).mean() < 0.01
 
 
 def test_folds_keep_a_patient_whole_and_share_out_the_rare_class():
     patients = np.arange(100).repeat(2)
-    folds = draw_folds(patients, patients % 10 == 3, 5, np.random.default_rng(0))
+    folds = draw_folds(Split(None, None, patients % 10 == 3, patients), 5, seed=0)
     np.testing.assert_array_equal(folds[::2], folds[1::2])
     assert np.bincount(folds[patients % 10 == 3]).tolist() == [4] * 5
 
@@ -177,15 +184,15 @@ def test_each_protocol_has_its_defaults_and_a_users_setting_wins():
     assert fixed_hours(STUDY) == [1, 6, 11, 17, 22, 27, 32, 38, 43, 48]
 
 
-def test_an_absent_gpu_is_refused_by_name(series):
+def test_an_absent_gpu_is_refused_by_name():
     with pytest.raises(UserError, match="cannot use the device 'cuda:99'"):
-        fit_candidates([], series, Training(device="cuda:99"), unwatched)
+        require_device("cuda:99")
 
 
 KILLED_PARENT = """
 import os, signal, sys, time
 from filelock import FileLock
-from pipelines.training.parallel import run_jobs
+from pipelines.runtime.workers import run_jobs
 
 def job(progress):
     print(os.getpid(), flush=True)

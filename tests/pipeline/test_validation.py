@@ -7,9 +7,11 @@ import pandas as pd
 import pytest
 from hospital import ENTRY, HOUR, Hospital
 
-from pipelines.catalogue import TASKS
-from pipelines.dataset.series import Series, training_means
+from pipelines.config.protocols import thesis
+from pipelines.config.tasks import TASKS
+from pipelines.dataset.series import assemble_series
 from pipelines.dataset.splits import draw_splits
+from pipelines.steps.extract import CHECKS
 from pipelines.validation.cohort import cohort_suites
 from pipelines.validation.expect import judge
 from pipelines.validation.series import series_suites
@@ -23,7 +25,8 @@ def broken(findings, status):
 
 
 def source_findings(hospital, workspace, task="mortality"):
-    return judge(source_suites(hospital.sql(workspace, task=task).query, TASKS[task].needs))
+    checked = hospital.sql(workspace, task=task).queries(*CHECKS, "checked_cultures")
+    return judge(source_suites(checked, TASKS[task].needs))
 
 
 SOURCE_FAULTS = [
@@ -110,12 +113,15 @@ def test_the_cohort_suite(cohort, claims):
 def test_the_series_suite():
     hourly = pd.DataFrame({"stay_id": IDS, "hour": 0, "variable": "spo2", "value": 97.0})
     splits = draw_splits(COHORT, repeats=2, seed=0)
-    series = Series.assemble(COHORT, hourly, splits, training_means(hourly, splits), hours=3)
+    design = thesis.PROTOCOL.design
+    series = assemble_series(COHORT, hourly, splits, design, hours=3, min_cell=11)
 
     def failures(series=series, cohort=COHORT, hourly=hourly):
         return [
             claim
-            for _, claim in broken(judge(series_suites(series, cohort, hourly, splits)), "failed")
+            for _, claim in broken(
+                judge(series_suites(series, design, cohort, hourly, splits)), "failed"
+            )
         ]
 
     assert failures() == []
@@ -127,13 +133,14 @@ def test_the_series_suite():
     assert failures(hourly=hourly.assign(value=101)) == [
         "Each lies in its variable's plausible range."
     ]
-    assert failures(replace(series, means=series.means * np.nan)) == [
+    unfilled = [replace(each, means=each.means * np.nan) for each in series.preparations]
+    assert failures(replace(series, preparations=unfilled)) == [
         "None has a gap left after imputation."
     ]
     assert failures(replace(series, labels=0 * IDS)) == [
         "Each holds both classes.",
         "Each has balanced classes.",
     ]
-    assert broken(judge(series_suites(series, COHORT, hourly, splits)), "warning") == {
+    assert broken(judge(series_suites(series, design, COHORT, hourly, splits)), "warning") == {
         ("Variables", "Each is charted in at least half of the hours."): 1
     }

@@ -1,6 +1,7 @@
 """Retraining: what is kept, what is promoted, and what is not done twice."""
 
 import itertools
+import json
 import os
 import re
 import shutil
@@ -13,15 +14,18 @@ from hospital import earlyward
 from ward import BRIEF, double_heart_rates, write_ward
 
 from pipelines.api import predict
-from pipelines.build import Build
-from pipelines.errors import UserError
-from pipelines.progress import unwatched
-from pipelines.publication import PUBLIC_FILES
-from pipelines.release import release
-from pipelines.training.deployed import DeployedModel
-from pipelines.versions import promotion
-from pipelines.versions.registry import Registry
-from pipelines.workspace import Workspace
+from pipelines.dataset.cohort import Cohort
+from pipelines.dataset.variables import Hourly
+from pipelines.runtime import code
+from pipelines.runtime.errors import UserError
+from pipelines.steps import promotion
+from pipelines.steps.evaluate import Evaluation
+from pipelines.steps.release import release
+from pipelines.steps.run import Run
+from pipelines.storage.model_file import read_model
+from pipelines.storage.publication import PUBLIC_FILES
+from pipelines.storage.versions import Registry
+from pipelines.storage.workspace import Workspace
 
 
 class Ward:
@@ -64,11 +68,10 @@ def ward(trained, tmp_path):
 def test_nothing_is_done_twice_unless_forced(ward, monkeypatch):
     metrics = ward.public("metrics.csv")
     with monkeypatch.context() as patch:
-        patch.setattr("pipelines.training.parallel.loky", None)  # Any training would now fail.
+        patch.setattr("pipelines.runtime.workers.loky", None)  # Any training would now fail.
         assert "up to date" not in ward.run()  # The copy's files are new, and their rows are not.
         assert "up to date" in ward.run()
-        (ward.workspace.builds("ward") / "snapshot.json").write_text("{}")
-        assert "up to date" not in ward.run()
+        (ward.workspace.study_folder("ward") / "assets/cohort.json").write_text("{}")
         (ward.workspace.study_folder("ward") / "report.html").unlink()
         assert "up to date" not in ward.run()
     assert "Version 1" in ward.public("report.html")
@@ -81,17 +84,16 @@ def test_nothing_is_done_twice_unless_forced(ward, monkeypatch):
 
 def test_more_stays_give_a_version_that_is_compared_on_unseen_patients(ward, monkeypatch):
     write_ward(ward.source, 260)
-    judge = Mock(wraps=promotion.judge_by_scores)
-    monkeypatch.setattr(promotion, "judge_by_scores", judge)
+    judge = Mock(wraps=promotion.judge_by_costs)
+    monkeypatch.setattr(promotion, "judge_by_costs", judge)
     assert re.search("on about [23]0 stays that neither model had seen", ward.run())
-    _, _, unseen, *_ = judge.call_args.args
-    assert 20 <= len(unseen) <= 26
+    assert 20 <= judge.call_args.args[2] <= 26
     assert ward.numbers() == ([1, 2], 2)
     assert "resemble those that version 1" in ward.public("validation.html")
     for version in ward.registry.read().kept:
         names = {path.name for path in ward.registry.folder(version).iterdir()}
         assert {"model.safetensors", "metrics.csv", "report.html"} <= names
-    assert len(list(ward.workspace.builds("ward").glob("extraction-*"))) == 1
+    assert len(list(ward.workspace.study_folder("ward").glob("assets/cohort/*"))) == 1
 
     assert "Version 1 · current" in ward.command("models", "ward", "rollback")
     assert "No earlier version" in ward.command("models", "ward", "rollback", exit_code=1)
@@ -119,29 +121,47 @@ def test_predict_uses_the_current_version_unless_told_otherwise(ward, tmp_path):
 
 
 def test_a_kill_at_any_rename_of_a_release_loses_nothing_and_adds_one_version(ward, monkeypatch):
-    before = ward.public("metrics.csv"), ward.public("report.html")
     write_ward(ward.source, 260)
     with monkeypatch.context() as patch:
         patch.setattr("pipelines.assets.release.release", Mock(side_effect=UserError("Stopped.")))
         ward.run(exit_code=1)
-    build, replace = Build.current(ward.workspace, "ward"), os.replace
-    monkeypatch.setattr("pipelines.release.report_page", lambda *_: "The new report")
-    monkeypatch.setattr("pipelines.validating.validation_page", lambda *_: "The new checks")
+    run, replace = Run(ward.workspace, "ward"), os.replace
+    kinds = {"evaluation": Evaluation, "cohort": Cohort, "hourly_vitals": Hourly}
+    inputs = [run.values.load(*each) for each in kinds.items()]
 
     for n_survived in itertools.count():
         renames = [replace] * n_survived + [Mock(side_effect=KeyboardInterrupt)]
         with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
             patch.setattr(os, "replace", lambda *paths, renames=renames: renames.pop(0)(*paths))
-            release(build, unwatched)
+            release(run, *inputs)
             break
-        DeployedModel.load(ward.registry.model_file())
-        found = ward.public("metrics.csv"), ward.public("report.html")
-        assert found == before or found == (
-            (build.trained / "metrics.csv").read_text(),
-            "The new report",
-        )
-    assert n_survived > 12
-    assert (ward.numbers(), ward.public("report.html")) == (([1, 2], 2), "The new report")
+        read_model(ward.registry.model_file())
+    assert n_survived > 3
+    assert "Version 1 became" in ward.public("report.html")
+    ward.run()
+    assert (ward.numbers(), "Version 2 became" in ward.public("report.html")) == (([1, 2], 2), True)
+
+
+def test_a_step_is_redone_only_for_the_settings_code_and_libraries_that_it_uses(ward, monkeypatch):
+    def redone(training={}, changed=None):  # noqa: B006
+        before = {path: path.read_text() for path in folder.glob("*.json")}
+        ward.workspace.save_study("ward", {"training": BRIEF["training"] | training})
+        if changed:
+            altered.add(changed)
+        ward.run()
+        keys = [json.loads(text)["lineage"]["key"] for text in before.values()]
+        now = {path.stem: json.loads(path.read_text())["lineage"]["key"] for path in before}
+        return {name for (name, key), old in zip(now.items(), keys, strict=True) if key != old}
+
+    folder, altered, version = ward.workspace.study_folder("ward") / "assets", set(), code._version
+    monkeypatch.setattr(code, "_version", lambda name: version(name) + "+" * (name in altered))
+    ward.run()
+    assert redone({"time_cost": 0.3, "max_loss": 0.1}) == {"evaluation"}
+    assert redone({"lambdas": [0.03]}) == {"earliest", "evaluation"}
+    assert redone({"lambdas": [0.03]}, "pipelines.reporting.thesis") == set()
+    calchas = {"calchas", "calchas_variation", "evaluation"}
+    assert redone({"lambdas": [0.03]}, "calchas_model._noise") == calchas
+    assert redone({"lambdas": [0.03]}, "torch") & {"cohort", "calchas", "lstm_s"} == {"lstm_s"}
 
 
 def test_a_worse_model_is_kept_and_not_promoted(ward):

@@ -1,9 +1,9 @@
 import pytest
 from hospital import Hospital
 
-from pipelines.errors import UserError
-from pipelines.planning import plan_studies
-from pipelines.workspace import Workspace
+from pipelines.runtime.errors import UserError
+from pipelines.steps.planning import plan_studies
+from pipelines.storage.workspace import Workspace
 
 
 def plan_and_save(workspace, name, flags):
@@ -57,8 +57,8 @@ def test_a_study_keeps_its_source_and_gains_no_synthetic_sibling(workspace, smal
     [
         ("../outside", {"task": "mrsa"}, "cannot name a study"),
         (None, {"hours": 0}, "hours: Input should be greater"),
-        (None, {"hours": 169}, "hours: Input should be less than or equal to 168"),
-        (None, {"protocol": "other"}, "protocol: Input should be"),
+        (None, {"hours": 169}, "hours: this protocol's limit is 168"),
+        (None, {"protocol": "other"}, "protocol: choose .*clinical or thesis"),
         (None, {"source": "no/such/folder"}, "is not a folder"),
     ],
 )
@@ -82,7 +82,27 @@ def test_a_wrong_flag_changes_nothing(workspace, name, flags, message):
 def test_a_wrong_studies_file_is_explained(workspace, text, message):
     workspace.studies_file.write_text(text)
     with pytest.raises(UserError, match=message):
-        workspace.study("a")
+        Workspace.open(workspace.root).studies().require_readable().study("a")
+
+
+@pytest.mark.parametrize(
+    ("mistake", "line"),
+    [
+        ('hours = "ten', 7),
+        ("hour = 3", 7),
+        ("[studies.b.training]\nepochs = 0", 8),
+        ("[studies.b", 7),
+    ],
+)
+def test_a_mistake_is_named_with_its_line_and_stops_no_other_study(workspace, mistake, line):
+    study = '[studies.{}]\ntask = "mrsa"\n'.format
+    workspace.studies_file.write_text(
+        f"format = 1\n{study('a')}\n{study('b')}{mistake}\n{study('c')}"
+    )
+    file = workspace.studies()
+    assert (sorted(file.names), list(file.mistakes())) == (["a", "b", "c"], ["b"])
+    assert f"line {line}" in file.mistakes()["b"]
+    assert file.study("a") == file.study("c")
 
 
 def test_a_study_runs_once_at_a_time(workspace):

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from pipelines.errors import UserError
 from pipelines.reproduction.earliest.sweeps import split_rows
 from pipelines.reproduction.earliest.ucr import read_archive
+from pipelines.runtime.errors import UserError
 
 HEADER = "# A comment\n@problemName Toy\n@classLabel true 1 2\n@data\n"
 TS = "".join(f"{i},0.5,-1e-3:{1 + i % 2}\n" for i in range(20))

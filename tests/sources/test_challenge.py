@@ -5,7 +5,7 @@ import shutil
 import pytest
 from hospital import Sql
 
-from pipelines.errors import UserError
+from pipelines.runtime.errors import UserError
 
 RECORD = """\
 Time,Parameter,Value
@@ -46,7 +46,7 @@ def test_sets_are_read_packed_or_not(sets, workspace, form):
     sql = Sql(one, workspace, protocol="clinical", hours=48)
     [stay] = sql.query("cohort").itertuples()
     assert (stay.stay_id, stay.age, stay.sex, stay.care_unit) == (132539, 54, "female", "Medical")
-    assert sql.query("hourly_means").to_numpy()[:, 1:].tolist() == [
+    assert sql.query("hourly").to_numpy()[:, 1:].tolist() == [
         [0, "systolic_bp", 110],
         [1, "sodium", 140],
         [47, "heart_rate", 70],
@@ -57,7 +57,7 @@ def test_a_missing_record_is_counted_in_the_attrition(sets, workspace):
     with (sets / "Outcomes-a.txt").open("a") as outcomes:
         outcomes.write("132540,6,1,5,3,0\n")
     sql = Sql(sets, workspace)
-    assert dict(sql.query("attrition").to_numpy()) == {"eligible": 2, "no_icu_stay": 1}
+    assert sql.left_out() == {132540: "No ICU stay, or no entry time"}
     assert sql.query("checked_admissions")["has_patient"].all()
 
 

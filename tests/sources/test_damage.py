@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 from hospital import ENTRY, Hospital, Sql, earlyward
 
-from pipelines.errors import UserError
-from pipelines.sources import csv_file
+from pipelines.runtime.errors import UserError
+from pipelines.sources.formats import csv_file
 
 PLANTED = 987654321
 
@@ -114,12 +114,12 @@ def test_a_folder_of_something_else_is_refused(tmp_path, workspace):
 
 
 def test_rows_keep_their_values_and_numbers_across_blocks(source, workspace, monkeypatch):
-    expected = Sql(source, workspace).query("hourly_means")
+    expected = Sql(source, workspace).query("hourly")
     monkeypatch.setattr(csv_file, "MAX_LINE_BYTES", 200)
     chart = source / "CHARTEVENTS.csv"
     text = chart.read_bytes().replace(b",,212,", b',"a\nb",212,', 40)
     chart.write_bytes(text)
-    pd.testing.assert_frame_equal(Sql(source, workspace).query("hourly_means"), expected)
+    pd.testing.assert_frame_equal(Sql(source, workspace).query("hourly"), expected)
     chart.write_bytes(text + b"1,2\n")
     with pytest.raises(UserError, match="row 343 has 2 cells"):
         Sql(source, workspace).query("cohort")
@@ -128,4 +128,4 @@ def test_rows_keep_their_values_and_numbers_across_blocks(source, workspace, mon
 def test_a_window_past_the_limit_is_refused(workspace):
     result = earlyward("extract", "--hours", 169, "--workspace", workspace.root)
     assert (result.exit_code, "168" in result.output) == (1, True)
-    assert workspace.stored_settings() == {}
+    assert workspace.studies().settings == {}

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from hospital import earlyward
 
-from pipelines.fetching import OPEN_DATA
+from pipelines.sources.fetching import OPEN_DATA
 
 
 class Mirror(BaseHTTPRequestHandler):

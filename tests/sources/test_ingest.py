@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from hospital import ENTRY, Hospital, Sql
 
-from pipelines.errors import UserError
+from pipelines.runtime.errors import UserError
 
 
 def stored(workspace):
@@ -40,7 +40,7 @@ def test_every_form_of_file_gives_the_same_results(small_source, workspace, tmp_
                 rows = pd.read_csv(path, engine="pyarrow")[part::2]
                 rows.to_parquet(folder / name / f"part-{part}.parquet", index=False)
     expected, found = (
-        Sql(source, workspace, "mrsa", protocol="clinical").queries("cohort", "hourly_means")
+        Sql(source, workspace, "mrsa", protocol="clinical").queries("cohort", "hourly")
         for source in (small_source, folder)
     )
     found["cohort"]["care_unit"] = found["cohort"]["care_unit"].str.upper()
@@ -65,7 +65,7 @@ def test_a_file_is_read_again_only_when_it_changes(workspace, tmp_path):
     chart = source / "CHARTEVENTS.csv"
     chart.write_text(chart.read_text().replace(",80,", ",81,"))
     assert tables_read(source, workspace) == {"chartevents"}
-    assert Sql(source, workspace).query("hourly_means")["value"].tolist() == [81]
+    assert Sql(source, workspace).query("hourly")["value"].tolist() == [81]
     assert len(list(workspace.sources.rglob("chartevents*"))) == 1
 
 
@@ -86,8 +86,8 @@ def test_two_files_for_one_table_are_refused(workspace, tmp_path):
 
 
 def test_the_synthetic_source_has_mimics_traps(workspace):
-    results = Sql("synthetic", workspace).queries("attrition", "reading_counts", "icu_stays")
-    assert len(results["attrition"]) == 5
+    results = Sql("synthetic", workspace).queries("left_out", "reading_counts", "icu_stays")
+    assert results["left_out"]["rule"].nunique() == 4
     assert results["reading_counts"]["outcome"].nunique() == 4
     assert results["icu_stays"]["age"].max() >= 300
     assert results["icu_stays"]["admission_id"].duplicated().any()

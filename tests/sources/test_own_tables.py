@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 from hospital import Sql, earlyward
 
-from pipelines.catalogue import VARIABLES
-from pipelines.errors import UserError
-from pipelines.planning import plan_studies
-from pipelines.sources import csv_file
+from pipelines.config.catalogue import VARIABLES
+from pipelines.runtime.errors import UserError
+from pipelines.sources.formats import csv_file
+from pipelines.steps.planning import plan_studies
 
 STAYS = """\
 stay_id,subject_id,start_time,end_time,age,sex,ward,sepsis,readmitted
@@ -79,7 +79,7 @@ def write(folder, stays=STAYS, events=EVENTS):
 
 
 def hourly(source, workspace, **settings):
-    means = Sql(source, workspace, "sepsis", **settings).query("hourly_means")
+    means = Sql(source, workspace, "sepsis", **settings).query("hourly")
     return list(means.itertuples(index=False, name=None))
 
 

@@ -8,12 +8,12 @@ import pytest
 from hospital import Hospital, Sql, earlyward
 from postgres import PASSWORD
 
-from pipelines.address import split_password
-from pipelines.engines.postgres import PostgresSession
-from pipelines.errors import UserError
-from pipelines.snapshot import QUERIES, source_state
+from pipelines.config.address import split_password
+from pipelines.extraction.postgres import PostgresSession
+from pipelines.runtime.errors import UserError
+from pipelines.steps.extract import CHECKS
 
-EVERY_QUERY = (*QUERIES, "checked_cultures")
+EVERY_QUERY = (*CHECKS, "checked_cultures", "screening", "hourly_values")
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def test_postgres_agrees_with_duckdb(synthetic, small_source, workspace, signed_
         synthetic,
         small_source,
         workspace,
-        ["cohort", "hourly_means"],
+        ["cohort", "hourly"],
         is_prediction=True,
         **settings,
     )
@@ -82,7 +82,11 @@ def test_postgres_agrees_with_duckdb_on_the_demos(
 def test_a_password_in_the_url_is_used_and_never_kept(server, synthetic, workspace, monkeypatch):
     monkeypatch.delenv("PGPASSWORD", raising=False)
     extract = ["extract", "--task", "mortality", "--workspace", workspace.root]
-    result = earlyward(*extract, "--source", server.url("synthetic"))
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            os, "putenv", lambda name, _: name != b"PGPASSWORD" or pytest.fail("It is set")
+        )
+        result = earlyward(*extract, "--source", server.url("synthetic"))
     assert result.exit_code == 0, result.output
     assert workspace.study("mortality-thesis").source == synthetic
     assert "PGPASSWORD" not in os.environ
@@ -145,7 +149,7 @@ def test_a_password_in_the_studies_file_is_refused_unseen(workspace):
             "refused a query on patients.*invalid text",
         ),
         ("ALTER TABLE mimiciii.icustays ALTER intime TYPE timestamptz", "state a time zone"),
-        ("DROP SCHEMA mimiciii CASCADE", "has none of MIMIC's tables"),
+        ("DROP SCHEMA mimiciii CASCADE", "holds no source that Earlyward knows"),
     ],
 )
 def test_a_fault_in_the_database_is_named(tiny, workspace, spoil, cause):
@@ -160,7 +164,7 @@ def test_two_builds_need_a_schema(tiny, workspace):
     url, execute = tiny
     for table in "patients", "admissions", "icustays", "chartevents":
         execute(f"CREATE TABLE public.{table} (LIKE mimiciii.{table})")
-    with pytest.raises(UserError, match=r"mimiciii and public\. Choose one with --schema"):
+    with pytest.raises(UserError, match=r"mimiciii and public\. Choose one as `schema`"):
         Sql(url, workspace).query("cohort")
     assert len(Sql(url, workspace, schema="mimiciii").query("cohort")) == 1
 
@@ -185,13 +189,18 @@ def interrupt_between_queries(monkeypatch, action):
 def test_all_queries_see_one_moment_and_a_write_changes_the_state(tiny, workspace, monkeypatch):
     url, execute = tiny
     sql = Sql(url, workspace)
-    before = source_state(sql.study, workspace)
-    assert source_state(sql.study, workspace) == before
+
+    def state():
+        reading = sql.reading()
+        return reading.request.state(reading.source)
+
+    before = state()
+    assert state() == before
     interrupt_between_queries(
         monkeypatch, lambda: execute("UPDATE mimiciii.chartevents SET valuenum = 99")
     )
-    assert sql.queries("cohort", "hourly_means")["hourly_means"]["value"].tolist() == [80]
-    assert source_state(sql.study, workspace) != before
+    assert sql.queries("cohort", "hourly")["hourly"]["value"].tolist() == [80]
+    assert state() != before
 
 
 def test_a_dropped_connection_is_named(tiny, workspace, monkeypatch):
@@ -199,7 +208,7 @@ def test_a_dropped_connection_is_named(tiny, workspace, monkeypatch):
     drop = "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE usename = 'reader'"
     interrupt_between_queries(monkeypatch, lambda: execute(drop))
     with pytest.raises(UserError, match=r"dropped while reading patients.*chartevents"):
-        Sql(url, workspace).queries("cohort", "hourly_means")
+        Sql(url, workspace).queries("cohort", "hourly")
 
 
 def test_a_refused_connection_is_named(workspace):

@@ -6,7 +6,7 @@ import re
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipelines.sources.sieve import Sieve
+from pipelines.sources.formats.sieve import Sieve
 
 WANTED = (51, 211, 220045)
 

@@ -13,9 +13,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.tree import DecisionTreeClassifier
 
 from calchas_model import CalchasClassifier
-from pipelines.progress import Progress
 from pipelines.reproduction.calchas.waveform import CLASSES, Data, bayes_labels, waveforms
-from pipelines.training.parallel import run_jobs
+from pipelines.runtime.progress import Progress
+from pipelines.runtime.workers import run_jobs
 
 VARIANCES = (0.0, 0.5, 1.0, 2.0, 4.0, 8.0)
 BREIMAN_VARIANCE = 1.0

@@ -19,10 +19,10 @@ from earliest_model import (
     OptimalStoppingClassifier,
     fit_together,
 )
-from pipelines.progress import Progress
 from pipelines.reproduction.earliest.simple_signal import DISTRIBUTIONS, N_STEPS, simple_signal
 from pipelines.reproduction.earliest.ucr import Archive
-from pipelines.training.parallel import run_jobs
+from pipelines.runtime.progress import Progress
+from pipelines.runtime.workers import run_jobs
 
 THESIS_LAMBDA = 0.014
 TIME_COSTS = (0.01, 0.03, 0.1, 0.25, 0.35, 0.5, 0.7, 0.85, 1.0, 2.0)

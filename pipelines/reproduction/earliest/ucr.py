@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pipelines.errors import UserError
+from pipelines.runtime.errors import UserError
 
 MIN_PER_CLASS = 10
 """With fewer, a tenth of the data would hold no series of that class."""

@@ -1,0 +1,41 @@
+"""All that Dagster loads for one workspace."""
+
+import os
+import pkgutil
+from contextlib import suppress
+from pathlib import Path
+
+import dagster as dg
+
+from pipelines.assets import checks, extraction, jobs, models, papers, release
+from pipelines.assets.housekeeping import housekeeping
+from pipelines.assets.io_manager import study_io_manager
+from pipelines.assets.liveness import EXECUTOR_VARIABLE, launcher
+from pipelines.assets.resources import Settings
+from pipelines.assets.retraining import schedule_for, sensor_for
+from pipelines.runtime.errors import UserError
+from pipelines.storage.workspace import Workspace
+
+
+def definitions_for(root: Path) -> dg.Definitions:
+    schedules, sensors = [], [housekeeping]
+    with suppress(UserError, OSError):  # Housekeeping shows what is wrong with the file itself.
+        file = Workspace(root).studies()
+        schedules += [schedule_for(file, name) for name in file.names]
+        sensors += [sensor_for(file, name) for name in file.names]
+    return dg.Definitions(
+        assets=[*dg.load_assets_from_modules([extraction, models, release]), *papers.paper_assets],
+        asset_checks=[checks.source_checks, checks.cohort_checks, checks.series_checks],
+        jobs=[jobs.run_study, jobs.extract_study, *papers.paper_jobs],
+        schedules=schedules,
+        sensors=sensors,
+        resources={
+            "settings": Settings(workspace=str(root)),
+            "launcher": launcher,
+            "io_manager": study_io_manager,
+        },
+        # A process for each step would cost more than most steps take. Training has its workers.
+        executor=pkgutil.resolve_name(
+            os.environ.get(EXECUTOR_VARIABLE) or "dagster:in_process_executor"
+        ),
+    )

@@ -1,0 +1,79 @@
+"""What a run is given: its settings, and whoever launched it."""
+
+import math
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import dagster as dg
+from pydantic import Field
+
+from pipelines.extraction.reading import Reading
+from pipelines.runtime.errors import DEBUG_VARIABLE, UserError, describe_fault, explain
+from pipelines.runtime.progress import Display, Progress
+from pipelines.steps.run import Run
+from pipelines.storage.workspace import Workspace
+
+STUDIES = dg.DynamicPartitionsDefinition(name="studies")
+
+
+class Settings(dg.ConfigurableResource):
+    workspace: str = Field(description="The folder that holds studies.toml.")
+    quick: bool = Field(default=False, description="Train few settings, briefly.")
+    force: bool = Field(default=False, description="Redo each step, even if nothing has changed.")
+    data: list[str] = Field(default=[], description="Files for reproducing a paper.")
+
+    def open_workspace(self) -> Workspace:
+        return Workspace.open(Path(self.workspace))
+
+    def run(self, study: str) -> Run:
+        return Run(self.open_workspace(), study, self.quick)
+
+
+class LogDisplay:
+    """Progress for a run launched in the UI: a line in its log at each tenth of a step."""
+
+    @contextmanager
+    def step(self, title: str) -> Iterator[Progress]:
+        logged = 0
+
+        def log(fraction: float) -> None:
+            nonlocal logged
+            if (tenths := math.floor(10 * fraction)) > logged:
+                logged = tenths
+                dg.get_dagster_logger().info("%s: %d%%", title, 10 * tenths)
+
+        yield log
+
+
+@dataclass
+class Launcher:
+    """What the steps of one process share. Unlike the settings, Dagster stores none of it."""
+
+    display: Display = field(default_factory=LogDisplay)
+    password: str | None = field(default=None, repr=False)
+    reading: Reading | None = None
+    """Kept open from the source's tables to the hourly values, so that all see one state."""
+
+    def close_reading(self) -> None:
+        if self.reading:
+            self.reading.close()
+        self.reading = None
+
+
+@contextmanager
+def plain_failures(title: str) -> Iterator[None]:
+    try:
+        yield
+    except (UserError, OSError) as error:
+        # Dagster would log the exceptions behind this one, and a parser's can quote a row.
+        error.__context__ = error.__cause__ = None
+        raise dg.Failure(explain(error), allow_retries=False) from None
+    except Exception as error:
+        if os.environ.get(DEBUG_VARIABLE):
+            raise
+        fault = describe_fault(error)
+        error.args, error.__context__, error.__cause__ = (), None, None
+        raise dg.Failure(f"“{title}” failed. {fault}", allow_retries=False) from None

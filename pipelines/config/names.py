@@ -1,0 +1,22 @@
+"""Names as people write them, and as Earlyward keeps them."""
+
+import re
+import unicodedata
+
+from pipelines.runtime.errors import UserError
+
+
+def plain_name(text: str) -> str:
+    """`Stay ID` and `STAY_ID` both mean `stay_id`."""
+    plain = unicodedata.normalize("NFKC", re.sub(r"[\0\ufeff\u200b]", "", text))
+    return re.sub(r"[\s_-]+", "_", plain.strip().lower())
+
+
+def checked_name(name: str) -> str:
+    """A study's name becomes a folder and a Dagster partition, so it is kept plain."""
+    if not re.fullmatch(r"\w([\w.-]{0,78}\w)?", name):
+        raise UserError(
+            f"{name!r} cannot name a study. Use up to 80 letters, digits and underscores, "
+            "with hyphens or dots between them."
+        )
+    return name

@@ -1,0 +1,56 @@
+"""A protocol: how stays become series, which models learn from them, and how they are judged."""
+
+import pkgutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pipelines.config import protocols
+
+Gaps = Literal["training mean", "carried forward"]
+
+
+@dataclass(frozen=True)
+class Design:
+    """The rules for the data."""
+
+    n_variables: int | None
+    """So many of the vital signs that are charted most. None is every variable, and the traits."""
+    times_by_when_known: bool
+    """Whether a value counts from when it was stored, if that was after it was charted."""
+    exclusions: tuple[str, ...]
+    """The columns of `sql/screening.sql` that leave a stay out, after those that always do."""
+    balances_classes: bool
+    gaps: Gaps
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """Its code is named as "module:object" and not imported.
+
+    A command therefore loads only what it uses, and a step depends only on the part that it runs.
+    """
+
+    summary: str
+    defaults: Mapping[str, Any]
+    """The settings whose defaults differ from `Study`'s."""
+    design: Design
+    families: tuple[str, ...]
+    """Each a `training.family.Family`."""
+    calls: str
+    """A `training.calls.Caller`, which acts on a model's risks."""
+    evaluator: str
+    """A subclass of `evaluation.evaluator.Evaluator`."""
+    report: str
+    """A function from `reporting.report.Results` to its `Contents`."""
+    max_hours: int = 168
+
+
+def protocol_names() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(protocols.__path__)]
+
+
+def protocol_named(name: str) -> Protocol:
+    if name not in protocol_names():
+        raise ValueError(f"choose {' or '.join(protocol_names())}")
+    return pkgutil.resolve_name(f"{protocols.__name__}.{name}:PROTOCOL")

@@ -1,0 +1,35 @@
+"""What a ward would see: everything that was known, at natural prevalence."""
+
+from pipelines.config.protocol import Design, Protocol
+from pipelines.config.protocols import thesis
+
+PROTOCOL = Protocol(
+    summary="one call in the first hours, from all that a ward would see",
+    # There are far more stays and variables than in the thesis.
+    defaults={
+        "repeats": 5,
+        "training": {
+            "epochs": 8,
+            "batch_size": 64,
+            "lambdas": [0.0, 0.01, 0.025, 0.07, 0.15],
+            "lstm_fh_hours": 10,
+            "calchas_stays": 1500,
+            "risk_epochs": 10,
+        },
+    },
+    design=Design(
+        n_variables=None,
+        times_by_when_known=True,
+        exclusions=("died_in_window", "left_in_window", "outcome_in_window"),
+        balances_classes=False,
+        gaps="carried forward",
+    ),
+    families=(
+        *thesis.PROTOCOL.families,
+        "pipelines.training.families.calibrated:BOOSTED_TREES",
+        "pipelines.training.families.calibrated:BLEND",
+    ),
+    calls="pipelines.training.calls:one_call",
+    evaluator="pipelines.evaluation.clinical:ClinicalEvaluator",
+    report="pipelines.reporting.clinical:contents",
+)

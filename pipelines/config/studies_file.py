@@ -1,0 +1,102 @@
+"""studies.toml, read study by study, so that a mistake in one stops no other."""
+
+import re
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from pipelines.config.study import Study, WrongSetting, parse_study
+from pipelines.runtime.errors import UserError
+
+_STUDY_HEADING = re.compile(r"""\s*\[+\s*studies\s*\.\s*(?:"([^"]*)"|'([^']*)'|([\w-]+))""")
+_HEADING = re.compile(r"\s*\[+\s*[A-Za-z_]")
+_TOP_LEVEL = {"format", "studies"}
+
+
+@dataclass
+class StudiesFile:
+    path: Path
+    lines: list[tuple[str, str]]
+    """Each line, after the study that it belongs to. Outside any study, that is ""."""
+    format: object = None
+    settings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Of each study that is valid TOML, as written."""
+    unreadable: dict[str, str] = field(default_factory=dict)
+    """What is wrong with the others, and with the part outside any study."""
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        owner, lines = "", []
+        try:
+            text = path.read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError:
+            raise UserError(f"{path} is not valid TOML. Save it in UTF-8.") from None
+        for line in text.split("\n"):
+            if _HEADING.match(line):
+                found = _STUDY_HEADING.match(line)
+                owner = "".join(found.groups("")) if found else ""
+            lines.append((owner, line))
+        file = cls(path, lines)
+        for owner in dict(lines):
+            file._parse(owner)
+        return file
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in self.settings | self.unreadable if name]
+
+    def require_readable(self) -> Self:
+        if self.unreadable:
+            raise UserError("\n".join(self.unreadable.values()))
+        return self
+
+    def study(self, name: str) -> Study:
+        if name in self.unreadable:
+            raise UserError(self.unreadable[name])
+        if name not in self.settings:
+            raise UserError(f"{self.path} has no study named {name!r}.")
+        try:
+            return parse_study(name, self.settings[name])
+        except WrongSetting as wrong:
+            raise UserError(f"{wrong} See {self._place(name, wrong.key)}.") from None
+
+    def mistakes(self) -> dict[str, str]:
+        found = dict(self.unreadable)
+        for name in self.settings:
+            try:
+                self.study(name)
+            except UserError as error:
+                found[name] = str(error)
+        return found
+
+    def _parse(self, owner: str) -> None:
+        # The other lines are blanked, which keeps the numbers true.
+        text = "\n".join(line if each == owner else "" for each, line in self.lines)
+        try:
+            document = tomllib.loads(text + "\n")
+        except tomllib.TOMLDecodeError as error:
+            self.unreadable[owner] = f"{self.path} is not valid TOML: {error}."
+            return
+        studies = document.get("studies", {})
+        strays = [key for key in document if key not in _TOP_LEVEL]
+        if isinstance(studies, dict):
+            self.settings |= {k: v for k, v in studies.items() if isinstance(v, dict)}
+            strays += [key for key in studies if key not in self.settings]
+        else:
+            strays.append("studies")
+        self.format = document.get("format", self.format)
+        if strays:
+            self.unreadable[owner] = (
+                f"There is a setting outside any study, at {self._place(owner, strays[0])}. "
+                "Put each one under a [studies.NAME] heading."
+            )
+
+    def _place(self, owner: str, key: str) -> str:
+        """The line that sets the key, or else the owner's first."""
+        own = [(n, line) for n, (each, line) in enumerate(self.lines, 1) if each == owner]
+        for part in reversed(key.split(".")):
+            for number, line in own:
+                if re.search(rf"^[^#]*(?<!\w){re.escape(part)}[\"']?\s*[=.\]]", line):
+                    return f"line {number} of {self.path}"
+        return f"line {own[0][0]} of {self.path}" if own else str(self.path)

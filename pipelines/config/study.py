@@ -1,0 +1,169 @@
+"""A study: a source, a task, a protocol and settings."""
+
+import re
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Annotated, Any, ClassVar, Literal, Self
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim, CronSimError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from pipelines.config.address import SYNTHETIC, split_password
+from pipelines.config.names import checked_name, plain_name
+from pipelines.config.protocol import Protocol, protocol_named, protocol_names
+from pipelines.config.training import Training, distinct
+from pipelines.runtime.errors import UserError
+
+MAX_VARIABLES = 200
+DEFAULT_PROTOCOL = "thesis"
+
+DateOrder = Literal["day-first", "month-first"]
+DecimalMark = Literal[".", ","]
+
+
+def _without_password(source: str) -> str:
+    if split_password(source)[1] is not None:
+        raise ValueError("take the password out of the URL, and use PGPASSWORD or .pgpass")
+    return source
+
+
+def _cron(schedule: str) -> str:
+    try:
+        # Dagster has no "last Friday" (5L) or "last weekday" (LW), nor a "second Friday" in a list.
+        if len(schedule.split()) == 5 and not re.search(r"\dL|LW|#\d+,|,\w+#", schedule.upper()):
+            next(CronSim(schedule, datetime.now()))
+            return schedule
+    except (CronSimError, StopIteration):
+        pass
+    raise ValueError(
+        'give five cron fields that Dagster can run, such as "0 3 * * 1" for Mondays at 03:00'
+    )
+
+
+def _time_zone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        raise ValueError('give a name such as "UTC" or "Europe/Berlin"') from None
+
+
+Name = Annotated[str, AfterValidator(plain_name)]
+Variables = Annotated[list[Name], Field(max_length=MAX_VARIABLES), AfterValidator(distinct)]
+
+
+class Expectation(BaseModel):
+    """A user's own. Any further keys are the arguments of Great Expectations' class."""
+
+    model_config = ConfigDict(extra="allow", frozen=True, strict=True)
+
+    type: str = Field(pattern=r"^expect_\w+$")
+    table: Literal["cohort", "hourly"]
+    variable: Name | None = None
+    blocking: bool = True
+
+
+class Study(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, serialize_by_alias=True)
+
+    source: Annotated[str, Field(min_length=1), AfterValidator(_without_password)] = SYNTHETIC
+    database_schema: str | None = Field(default=None, alias="schema")
+    task: str = Field(min_length=1)
+    protocol_name: str = Field(default=DEFAULT_PROTOCOL, alias="protocol")
+    engine: Literal["duckdb", "spark"] = "duckdb"
+    spark_master: str = Field(default="local[*]", min_length=1)
+    hours: int = Field(default=10, ge=1)
+    repeats: int = Field(default=10, ge=1, le=100)
+    seed: int = Field(default=0, ge=0, lt=2**63)
+    min_age: int = Field(default=16, ge=0, le=89)
+    min_cell: int = Field(default=11, ge=1, le=10_000)
+    variables: Variables | None = None
+    count_resistant_cultures: bool = False
+    date_order: DateOrder | None = None
+    decimal_mark: DecimalMark | None = None
+    data_docs: bool = False
+    schedule: Annotated[str, AfterValidator(_cron)] = "0 3 * * 1"
+    timezone: Annotated[str, AfterValidator(_time_zone)] = "UTC"
+    settle_seconds: int = Field(default=600, ge=1)
+    promotion_margin: float = Field(default=0.02, ge=0, allow_inf_nan=False)
+    training: Training = Training()
+    expectations: list[Expectation] = []
+
+    OF_OPERATION: ClassVar[set[str]] = {
+        "schedule", "timezone", "settle_seconds", "promotion_margin",
+    }  # fmt: skip
+    """The settings that change no result."""
+    OF_MODELS: ClassVar[set[str]] = {"training"}
+    """Those that change the models, and leave the data alone."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_the_protocols_defaults(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or given.get("protocol") not in protocol_names():
+            return given
+        defaults = protocol_named(given["protocol"]).defaults
+        tables = {
+            key: defaults[key] | table
+            for key, table in given.items()
+            if isinstance(table, dict) and isinstance(defaults.get(key), dict)
+        }
+        return {**defaults, **given, **tables}
+
+    @field_validator("protocol_name")
+    @classmethod
+    def _is_a_protocol(cls, name: str) -> str:
+        protocol_named(name)
+        return name
+
+    @field_validator("hours")
+    @classmethod
+    def _within_the_protocols_limit(cls, hours: int, others: ValidationInfo) -> int:
+        limit = protocol_named(others.data.get("protocol_name", DEFAULT_PROTOCOL)).max_hours
+        if hours > limit:
+            raise ValueError(f"this protocol's limit is {limit}")
+        return hours
+
+    @property
+    def protocol(self) -> Protocol:
+        return protocol_named(self.protocol_name)
+
+    def as_trained(self) -> Self:
+        """What a model keeps: nothing of where the source is, or of how the study is operated."""
+        defaults = {name: Study.model_fields[name].default for name in self.OF_OPERATION}
+        place = {"source": "withheld", "database_schema": None, "spark_master": "local[*]"}
+        return self.model_copy(update=defaults | place | {"expectations": [], "data_docs": False})
+
+    def quick(self) -> Self:
+        return self.model_copy(update={"training": self.training.quick()})
+
+
+SETTINGS = [field.alias or name for name, field in Study.model_fields.items()]
+
+
+class WrongSetting(UserError):
+    def __init__(self, message: str, key: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+def parse_study(name: str, settings: Mapping[str, Any]) -> Study:
+    checked_name(name)
+    try:
+        return Study.model_validate(settings)
+    except ValidationError as error:
+        keys = [".".join(map(str, problem["loc"])) for problem in error.errors()]
+        problems = "; ".join(
+            f"{key or 'its table'}: "
+            + ("no such setting" if each["type"] == "extra_forbidden" else each["msg"])
+            for key, each in zip(keys, error.errors(), strict=True)
+        ).replace("Value error, ", "")
+        raise WrongSetting(f"Study {name} has a wrong setting. {problems}.", keys[0]) from None

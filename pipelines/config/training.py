@@ -1,0 +1,52 @@
+"""How a study's models are trained. It loads no heavy library, since every command reads it."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+Cost = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+def distinct(values: list[Any]) -> list[Any]:
+    if not values or len(set(values)) < len(values):
+        raise ValueError("list at least one, and each only once")
+    return values
+
+
+class Training(BaseModel):
+    """The settings that change the models and leave the data alone."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+    epochs: int = Field(default=50, ge=1, le=10_000)
+    batch_size: int = Field(default=32, ge=1, le=100_000)
+    lambdas: Annotated[list[Cost], AfterValidator(distinct)] = [
+        0.0, 0.006, 0.01, 0.014, 0.019, 0.025, 0.032, 0.045, 0.07, 0.15
+    ]  # fmt: skip
+    lstm_fh_hours: int | None = Field(default=None, ge=2)
+    """The most hours at which an LSTM-FH is trained. None is all."""
+    calchas_stays: int | None = Field(default=None, ge=1)
+    """The most stays of each class that CALCHAS is given. None is all."""
+    folds: int = Field(default=5, ge=2, le=20)
+    risk_epochs: int = Field(default=40, ge=1, le=10_000)
+    trees: int = Field(default=500, ge=1, le=10_000)
+    time_cost: Cost = 0.1
+    """An operating point has the least class-balanced error + time_cost × earliness."""
+    max_loss: float = Field(default=0.02, gt=0, lt=1)
+    confidence: float = Field(default=0.95, gt=0, lt=1)
+    device: str = Field(default="cpu", pattern=r"^(cpu|mps|cuda(:\d+)?)$")
+
+    def quick(self) -> "Training":
+        """A few of the settings, briefly."""
+        lambdas = sorted(self.lambdas)
+        return self.model_copy(
+            update={
+                "epochs": min(max(self.epochs // 5, 1), 10),
+                "lambdas": sorted({lambdas[0], lambdas[len(lambdas) // 2], lambdas[-1]}),
+                "lstm_fh_hours": self.lstm_fh_hours and min(self.lstm_fh_hours, 3),
+                "calchas_stays": self.calchas_stays and min(self.calchas_stays, 60),
+                "folds": 2,
+                "risk_epochs": min(max(self.risk_epochs // 10, 1), 4),
+                "trees": min(self.trees, 100),
+            }
+        )

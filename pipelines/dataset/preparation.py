@@ -1,0 +1,90 @@
+"""Fill the gaps in charts, by what one training split has taught. Predictions go this way too."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from pipelines.config.protocol import Gaps
+from pipelines.runtime.errors import UserError
+
+_LEVELS = (np.arange(100) + 0.5) / 100
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """Its methods take dense charts, and no hour of a result depends on a later one."""
+
+    variables: list[str]
+    traits: list[str]
+    means: np.ndarray
+    """(variables + traits,)"""
+    quantiles: np.ndarray
+    """(levels, variables + traits), all 0 for a variable that training never saw."""
+    prevalence: float
+    gaps: Gaps
+
+    @classmethod
+    def learn(
+        cls,
+        variables: list[str],
+        traits: list[str],
+        values: np.ndarray,
+        labels: np.ndarray,
+        gaps: Gaps,
+    ) -> "Preparation":
+        """`values` are the rows of the training split's charts."""
+        known = [column[~np.isnan(column)] for column in values.T]
+        unseen = [name for name, each in zip(variables, known, strict=False) if not each.size]
+        if unseen and gaps == "training mean":
+            raise UserError(
+                f"A training split has no value of {', '.join(unseen)}, so there is no mean to "
+                "fill its gaps. In studies.toml, pin `variables` that are charted more often."
+            )
+        known = [each if each.size else np.zeros(1) for each in known]
+        means = np.array([each.mean(dtype=float) for each in known])
+        quantiles = np.stack([_quantiles(each) for each in known], axis=1)
+        return cls(variables, traits, means, quantiles, float(labels.mean()), gaps)
+
+    def inputs(self, charts: np.ndarray) -> np.ndarray:
+        """What the networks and trees read.
+
+        Either the variables with the training mean in each gap, or else the normal scores of their
+        latest values and of the traits, and then a was-measured mask for each variable.
+        """
+        is_measured = ~np.isnan(charts)
+        if self.gaps == "training mean":
+            return np.where(is_measured, charts, self.means)
+        hours = np.arange(charts.shape[1], dtype=np.int32)[:, None]
+        latest = np.take_along_axis(charts, np.maximum.accumulate(is_measured * hours, 1), 1)
+        filled = np.where(np.isnan(latest), self.means, latest)
+        scores = map(_normal_scores, np.moveaxis(filled, 2, 0), self.quantiles.T)
+        masks = np.moveaxis(is_measured[..., : len(self.variables)], 2, 0)
+        return np.stack([*scores, *masks], axis=2, dtype=np.float32)
+
+    def measurements(self, charts: np.ndarray) -> np.ndarray:
+        """What a model reads that can leave a gap out, where others would carry a value forward."""
+        if self.gaps == "training mean":
+            return self.inputs(charts)
+        return charts[:, :, : len(self.variables)]
+
+    def at_prevalence(self, probabilities: np.ndarray, taught: Sequence[int]) -> np.ndarray:
+        """Bayes's rule exchanges the class shares that a model was taught for the true ones."""
+        weighed = probabilities * (np.array([1 - self.prevalence, self.prevalence]) / taught)
+        return weighed[:, 1] / weighed.sum(axis=1)
+
+
+def _quantiles(values: np.ndarray) -> np.ndarray:
+    quantiles = np.quantile(values, _LEVELS)
+    # A flag that is raised in under one hour of 200 would otherwise be read as a constant.
+    if quantiles[0] == quantiles[-1]:
+        quantiles[[0, -1]] = values.min(), values.max()
+    return quantiles
+
+
+def _normal_scores(values: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
+    """Laboratory values have long tails and typing errors, which would swamp a plain scale."""
+    knots, ties = np.unique(quantiles, return_inverse=True)
+    levels = np.bincount(ties, _LEVELS) / np.bincount(ties)
+    return np.interp(values, knots, ndtri(levels)).astype(np.float32)

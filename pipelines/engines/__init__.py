@@ -1,1 +1,0 @@
-"""One SQL text, run on an engine."""

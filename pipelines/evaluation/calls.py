@@ -1,0 +1,141 @@
+"""What one model's calls, one for each stay, would mean on a ward."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from pipelines.config.study import Study
+from pipelines.evaluation.bootstrap import UNKNOWN, Estimate, Sample, estimates, table_of
+from pipelines.evaluation.disclosure import Disclosure
+from pipelines.evaluation.groups import groupings
+from pipelines.evaluation.risk_quality import Risks
+
+_MAX_SPANS = 12
+
+
+@dataclass(frozen=True)
+class CalledStays:
+    """A stay that several repeats tested is here once for each."""
+
+    study: Study
+    stays: pd.DataFrame
+    sample: Sample
+    path: np.ndarray
+    """(stays, hours) of risks."""
+    calls: np.ndarray
+    hours: np.ndarray
+    """Seen before the call."""
+
+    @classmethod
+    def of(
+        cls, rows: pd.DataFrame, cohort: pd.DataFrame, study: Study, sample: Sample | None = None
+    ) -> "CalledStays":
+        """`rows` are one model's predictions, for whole windows."""
+        last = rows.iloc[study.hours - 1 :: study.hours]
+        stays = last[["stay_id"]].merge(cohort, how="left")
+        hours = 1 + (~rows["halted"].to_numpy()).reshape(-1, study.hours).sum(axis=1)
+        path = rows["risk"].to_numpy().reshape(-1, study.hours)
+        sample = sample or Sample.of(stays["subject_id"], study.seed)
+        return cls(study, stays, sample, path, last["label"].to_numpy(bool), hours)
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        return self.stays["label"].to_numpy(bool)
+
+    @property
+    def disclosure(self) -> Disclosure:
+        return Disclosure(self.sample.patients, self.study.min_cell)
+
+    @cached_property
+    def at_end(self) -> Risks:
+        return Risks(self.path[:, -1], self.labels, self.sample)
+
+    @cached_property
+    def at_call(self) -> Risks:
+        return Risks(self.path[np.arange(len(self.path)), self.hours - 1], self.labels, self.sample)
+
+    @cached_property
+    def rates(self) -> dict[str, np.ndarray]:
+        mean, labels, calls = self.sample.mean, self.labels, self.calls
+        balanced, hours = (mean(calls, labels) + mean(~calls, ~labels)) / 2, mean(self.hours)
+        return {
+            "sensitivity": mean(calls, labels),
+            "specificity": mean(~calls, ~labels),
+            "ppv": mean(labels, calls),
+            "alerts": mean(calls),
+            "hours_seen": hours,
+            "balanced_accuracy": balanced,
+            "cost": 1 - balanced + self.study.training.time_cost * hours / self.study.hours,
+        }
+
+    @property
+    def has_small_cell(self) -> bool:
+        cell = 2 * self.labels + self.calls
+        return any(self.disclosure[cell == each].is_small for each in range(4))
+
+    def operating_point(self) -> pd.DataFrame:
+        """The rates. One that would give away a small count is the range that such counts allow."""
+        labels, calls, n = self.labels, self.calls, len(self.labels)
+        positives, negatives = self.disclosure[labels], self.disclosure[~labels]
+        true, false = np.array([positives.bounds(calls[labels]), negatives.bounds(calls[~labels])])
+        ranges = {
+            "sensitivity": true / labels.sum(),
+            "specificity": 1 - false[::-1] / (~labels).sum(),
+            "ppv": true / (true + false[::-1]).clip(min=1),
+            "alerts": (true + false) / n,
+        }
+        point = {"hours_seen": Estimate.of(self.rates["hours_seen"])}
+        for name, (low, high) in ranges.items():
+            point[name] = (
+                Estimate(np.nan, low, high) if low < high else Estimate.of(self.rates[name])
+            )
+        return table_of(point)
+
+    def lead_times(self) -> pd.DataFrame:
+        """Quartiles of the hours from a true alert to its outcome, if enough have a known time."""
+        lead = self.stays["hours_to_outcome"].to_numpy(float) - self.hours
+        is_known = self.labels & self.calls & ~np.isnan(lead)
+        is_shown = is_known.any() and not self.disclosure[is_known].is_small
+        found = np.quantile(lead[is_known], [0.25, 0.5, 0.75]) if is_shown else [np.nan] * 3
+        return pd.DataFrame([found], columns=["q1", "median", "q3"])
+
+    def by_hour(self) -> pd.DataFrame:
+        tables = [
+            estimates(Risks(risks, self.labels, self.sample).areas).assign(hours_seen=hour)
+            for hour, risks in enumerate(self.path.T, start=1)
+        ]
+        return pd.concat(tables, ignore_index=True)
+
+    def subgroups(self) -> pd.DataFrame:
+        rows, labels, calls = [], self.labels, self.calls
+        for title, names, group_of in groupings(self.stays, labels, self.study.min_cell):
+            is_hidden = {
+                measure: self.disclosure[own].withheld(group_of[own], len(names), calls[own])
+                for measure, own in {"sensitivity": labels, "specificity": ~labels}.items()
+            }
+            for group, name in enumerate(names):
+                own = group_of == group
+                found = {
+                    "n_stays": self.sample.total(own),
+                    "prevalence": self.sample.mean(labels, own),
+                    "mean_risk": self.sample.mean(self.at_end.risks, own),
+                    "auroc": self.at_end[own].areas["auroc"],
+                    "hours_seen": self.sample.mean(self.hours, own),
+                    "sensitivity": self.sample.mean(calls, own & labels),
+                    "specificity": self.sample.mean(~calls, own & ~labels),
+                }
+                for measure, values in found.items():
+                    is_shown = measure not in is_hidden or not is_hidden[measure][group]
+                    rows.append(
+                        (title, name, measure, *(Estimate.of(values) if is_shown else UNKNOWN))
+                    )
+        return pd.DataFrame(rows, columns=["trait", "group", "measure", *Estimate._fields])
+
+
+def halting_spans(hours_seen: np.ndarray, stays: Disclosure, hours: int) -> pd.DataFrame:
+    """`first, last, share`: of the stays called in each span of hours. They cover the window."""
+    runs = stays.pooled(hours_seen - 1, hours, least=stays.n_patients / _MAX_SPANS / 2)
+    rows = [(run[0] + 1, run[-1] + 1, np.isin(hours_seen - 1, run).mean()) for run in runs]
+    return pd.DataFrame(rows, columns=["first", "last", "share"])

@@ -1,0 +1,110 @@
+"""How a protocol judges its models."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import pandas as pd
+
+from pipelines.config.study import Study
+from pipelines.dataset.series import Series, Split
+from pipelines.dataset.splits import TEST, TRAIN, VALIDATION
+from pipelines.evaluation.population import sizes
+from pipelines.runtime.progress import Progress
+from pipelines.training.deployed import DeployedModel
+from pipelines.training.family import Setting
+from pipelines.training.fitting import Fitted, Trained
+
+Tables = dict[str, pd.DataFrame]
+
+DEPLOYED = "deployed"
+LEAST_PATIENTS = 11
+"""Of each class, for any claim to be made. Unlike `min_cell`, it is no setting."""
+ENOUGH_PATIENTS = 100
+"""With fewer in the test set, chance alone moves an accuracy by more than ten points."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One repeat's models, and the splits on which they are chosen and tested."""
+
+    study: Study
+    is_synthetic: bool
+    stays: pd.DataFrame
+    series: Series
+    repeat: int
+    trained: Mapping[str, Trained]
+
+    @cached_property
+    def splits(self) -> dict[str, Split]:
+        return {name: self.series.split(self.repeat, name) for name in (TRAIN, VALIDATION, TEST)}
+
+    def models(self) -> Iterator[tuple[str, Fitted]]:
+        for family, trained in self.trained.items():
+            yield from ((family, fitted) for fitted in trained.of_repeat(self.repeat))
+
+    def deploy(
+        self, family: str, fitted: Fitted, setting: Setting, threshold: float
+    ) -> DeployedModel:
+        preparation = self.series.preparations[self.repeat]
+        return DeployedModel(
+            family, fitted.arguments, fitted.state, preparation, setting, threshold, self.study,
+            self.is_synthetic,
+        )  # fmt: skip
+
+    def predictions(self, model: DeployedModel, fitted: Fitted) -> pd.DataFrame:
+        """On the test split, as `predict` would give them."""
+        test = self.splits[TEST]
+        rows = model.predict(test.charts, fitted.risks[TEST])
+        rows.insert(0, "stay_id", self.stays["stay_id"].array[test.stays[test.charts.stay]])
+        return rows
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What came of one repeat."""
+
+    model: DeployedModel
+    metrics: pd.DataFrame
+    """A row for each model and setting on the test split."""
+    predictions: Tables
+    """Of `DEPLOYED` and each comparator, all with the same rows."""
+    notes: Tables = field(default_factory=dict)
+    """Whatever else the protocol's `describe` needs."""
+
+
+@dataclass(frozen=True)
+class Evaluator(ABC):
+    study: Study
+
+    @abstractmethod
+    def judge(self, trial: Trial) -> Verdict:
+        """Choose a model without the test split, and then predict that."""
+
+    @abstractmethod
+    def tabulate(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> Tables:
+        """All that follows from predictions and outcomes alone, with `summary` and `test_set`."""
+
+    @abstractmethod
+    def describe(
+        self, first: Trial, verdicts: list[Verdict], tables: Tables, progress: Progress
+    ) -> Tables:
+        """The further tables of a study, which take its training to make."""
+
+    @abstractmethod
+    def score(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> dict[str, float]:
+        """A few measures of one model, for its version. Promotion goes by the least `cost`."""
+
+
+def gathered(verdicts: list[Verdict], note: str) -> pd.DataFrame:
+    return pd.concat(each.notes[note].assign(repeat=repeat) for repeat, each in enumerate(verdicts))
+
+
+def describe_test_set(stays: pd.DataFrame, min_cell: int) -> pd.DataFrame:
+    """One row: its size, and how far that lets its results be shown and believed."""
+    n_rarer = min(stays.loc[stays["label"] == each, "subject_id"].nunique() for each in (0, 1))
+    return sizes(stays.drop_duplicates("stay_id"), min_cell).assign(
+        is_withheld=n_rarer < min_cell,
+        is_too_small=n_rarer < LEAST_PATIENTS or stays["subject_id"].nunique() < ENOUGH_PATIENTS,
+    )

@@ -1,0 +1,131 @@
+"""What the protocols share that make one call on each stay, in a window of its first hours."""
+
+from abc import abstractmethod
+
+import pandas as pd
+
+from pipelines.evaluation.bootstrap import by_model_table, estimates
+from pipelines.evaluation.calls import CalledStays, halting_spans
+from pipelines.evaluation.evaluator import (
+    DEPLOYED,
+    Evaluator,
+    Tables,
+    Trial,
+    Verdict,
+    describe_test_set,
+    gathered,
+)
+from pipelines.evaluation.options import Option, Options
+from pipelines.runtime.progress import Progress
+
+BEST_FIXED_HOUR = "best_fixed_hour"
+MEASURES = [
+    "auroc", "auprc", "calibration_slope", "observed_to_expected", "sensitivity", "specificity",
+    "ppv", "hours_seen", "cost",
+]  # fmt: skip
+
+
+class WindowEvaluator(Evaluator):
+    @abstractmethod
+    def choose(self, options: Options) -> dict[str, Option]:
+        """`DEPLOYED`, and any comparator that is no family."""
+
+    def notes(self, options: Options, chosen: Option) -> Tables:
+        return {}
+
+    def judge(self, trial: Trial) -> Verdict:
+        options = Options(trial)
+        chosen = self.choose(options)
+        deployed = chosen[DEPLOYED]
+        for family in trial.trained:
+            chosen[family] = deployed if family == deployed.family else options.cheapest(family)
+        settings = [(name, each.family, str(each.setting)) for name, each in chosen.items()]
+        choices = pd.DataFrame(settings, columns=["model", "family", "setting"])
+        return Verdict(
+            options.deploy(deployed),
+            options.metrics(),
+            {name: options.predictions(option) for name, option in chosen.items()},
+            {"choices": choices, **self.notes(options, deployed)},
+        )
+
+    def tabulate(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> Tables:
+        by_model = dict(iter(predictions.groupby("model", sort=False)))
+        deployed = CalledStays.of(by_model[DEPLOYED], stays, self.study)
+        models = {
+            str(name): CalledStays.of(rows, stays, self.study, deployed.sample)
+            for name, rows in by_model.items()
+        }
+        measured = {
+            name: each.at_end.areas | each.at_end.calibration | each.rates
+            for name, each in models.items()
+        }
+        tables = {
+            "summary": by_model_table(
+                {m: {k: own[k] for k in MEASURES} for m, own in measured.items()}
+            ),
+            "test_set": describe_test_set(deployed.stays, self.study.min_cell),
+        }
+        if tables["test_set"]["is_withheld"].item():
+            return tables
+        tables |= _of_deployed(deployed)
+        # With one or two repeats, the models' accuracies would give away a small count.
+        if predictions["repeat"].nunique() > 2 or not deployed.has_small_cell:
+            tables["models"] = by_model_table(
+                {
+                    name: {key: measured[name][key] for key in ("hours_seen", "balanced_accuracy")}
+                    | {"auroc": each.at_end.areas["auroc"]}
+                    for name, each in models.items()
+                }
+            )
+        if fixed := models.get(BEST_FIXED_HOUR):
+            differences = {
+                name: deployed.rates[name] - fixed.rates[name]
+                for name in ("cost", "balanced_accuracy", "hours_seen")
+            }
+            repeat = by_model[DEPLOYED]["repeat"].to_numpy()[:: self.study.hours]
+            is_adaptive = pd.Series(deployed.hours).groupby(repeat).nunique().max() > 1
+            tables["against_fixed_hour"] = estimates(differences).assign(
+                is_adaptive=is_adaptive, fixed_hours=fixed.hours.mean()
+            )
+        return tables
+
+    def describe(
+        self, first: Trial, verdicts: list[Verdict], tables: Tables, progress: Progress
+    ) -> Tables:
+        """Which model each repeat chose, and each setting's means and deviations over repeats."""
+        found = {"choices": gathered(verdicts, "choices")}
+        if "models" in tables:
+            metrics = pd.concat(verdict.metrics for verdict in verdicts)
+            groups = metrics.groupby(["model", "rule", "setting"], sort=False)
+            measures = groups[["balanced_accuracy", "earliness", "auroc"]]
+            found["settings"] = measures.mean().join(measures.std().add_suffix("_sd")).reset_index()
+        return found
+
+    def score(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> dict[str, float]:
+        called = CalledStays.of(predictions, stays, self.study)
+        return {
+            "balanced_accuracy": called.rates["balanced_accuracy"][0],
+            "earliness": called.hours.mean() / self.study.hours,
+            "auroc": called.at_call.areas["auroc"][0],
+            "cost": called.rates["cost"][0],
+        }
+
+
+def _of_deployed(called: CalledStays) -> Tables:
+    min_cell, at_end, at_call = called.study.min_cell, called.at_end, called.at_call
+    decision = at_call.decision_curve(min_cell)
+    return {
+        "operating_point": called.operating_point(),
+        "lead_times": called.lead_times(),
+        "halting": halting_spans(called.hours, called.disclosure, called.study.hours),
+        "by_hour": called.by_hour(),
+        "risk": pd.concat(
+            estimates(each.areas | each.calibration).assign(risk=name)
+            for name, each in {"after the full window": at_end, "at the call": at_call}.items()
+        ),
+        "calibration_curve": at_end.calibration_curve(min_cell),
+        "operating_curve": at_end.operating_curve(min_cell),
+        # It passes through the counts of the calls themselves.
+        "decision_curve": decision[:0] if called.has_small_cell else decision,
+        "subgroups": called.subgroups(),
+    }

@@ -1,0 +1,56 @@
+"""DuckDB, in this process, over ingested Parquet files."""
+
+import glob
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+from sqlglot import exp
+
+from pipelines.extraction.session import Location
+from pipelines.runtime.errors import UserError
+
+
+@dataclass(frozen=True)
+class DuckDBSession:
+    connection: duckdb.DuckDBPyConnection
+    locations: Mapping[str, Location]
+
+    def run(self, statement: exp.Select) -> pa.Table:
+        return self.connection.sql(statement.sql("duckdb")).to_arrow_table()
+
+
+@contextmanager
+def duckdb_session(files: Mapping[str, Path]) -> Iterator[DuckDBSession]:
+    """The caller holds the lock on the files' folder."""
+    # What does not fit in memory is patient data, and stays in the workspace.
+    spill = next(iter(files.values())).with_name(".spill")
+    shutil.rmtree(spill, ignore_errors=True)
+    settings: dict[str, str | bool | int | float | list[str]] = {
+        "memory_limit": "750MB",
+        "threads": min(os.cpu_count() or 1, 4),  # Each thread needs its share of that memory.
+        "temp_directory": str(spill),
+        "preserve_insertion_order": False,
+        "autoinstall_known_extensions": False,
+    }
+    with duckdb.connect(config=settings) as connection:
+        connection.execute("SET enable_progress_bar = false; CREATE SCHEMA files")
+        locations = {}
+        for name, path in files.items():
+            file = exp.Literal.string(glob.escape(str(path))).sql("duckdb")
+            connection.execute(f"CREATE VIEW files.{name} AS FROM read_parquet({file})")
+            headings = {column: column for column in pq.read_schema(path).names}
+            locations[name] = Location(exp.table_(name, db="files"), headings)
+        try:
+            yield DuckDBSession(connection, locations)
+        except (duckdb.IOException, duckdb.OutOfMemoryException):
+            raise UserError(
+                f"DuckDB ran out of room in {spill.parent}, or could not read from it. "
+                "Free some space, and run this again."
+            ) from None

@@ -1,0 +1,97 @@
+"""One state of a source, open for the files in `sql/`, on whichever engine that takes."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property, partial
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from pipelines.extraction.embedded import duckdb_session
+from pipelines.extraction.queries import Queries
+from pipelines.extraction.request import Request
+from pipelines.extraction.session import Session
+from pipelines.extraction.spark import require_spark, spark_session
+from pipelines.runtime.errors import UserError
+from pipelines.runtime.progress import Progress
+from pipelines.sources.formats.folder import Folder
+from pipelines.sources.ingest import ingested
+from pipelines.sources.source import Source
+
+_IDS = ("stay_id", "subject_id", "admission_id")
+
+
+class Reading(ExitStack):
+    """It connects when it is first asked for rows, and all its queries then see the same data."""
+
+    def __init__(self, source: Source, request: Request, store: Path, progress: Progress) -> None:
+        """`store` is the private folder for typed copies of the source's files."""
+        super().__init__()
+        self.source, self.request, self._store, self._progress = source, request, store, progress
+
+    def query(self, name: str) -> pd.DataFrame:
+        """A file's result, with its rows in order."""
+        rows = self._run(name)
+        for id in rows.columns.intersection(self._numeric_ids):
+            # An event of an unknown stay is in no result, so these are all the stays' own ids.
+            rows[id] = rows[id].astype("Int64" if rows[id].hasnans else "int64")
+        return rows.sort_values(list(rows.columns), ignore_index=True)
+
+    def _run(self, name: str) -> pd.DataFrame:
+        session, queries = self._connection
+        try:
+            rows = session.run(queries.statement(name))
+        except BaseException as error:
+            self.__exit__(type(error), error, error.__traceback__)  # The engine names the fault.
+            raise
+        # As floats, which pandas would make of them beside a blank, long ids would lose digits.
+        has_blanks = [each for each in _IDS if each in rows.column_names and rows[each].null_count]
+        exact = rows.select(has_blanks).to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+        return rows.to_pandas().assign(**exact)
+
+    @cached_property
+    def _connection(self) -> tuple[Session, Queries]:
+        session = self.enter_context(
+            _session(self.source, self.request, self._store, self._progress)
+        )
+        return session, Queries(self.request, self.source, session.locations)
+
+    @cached_property
+    def _numeric_ids(self) -> list[str]:
+        """A hospital's ids are read as text. If all are plain whole numbers, they become such."""
+        stays = self._run("stay_ids")
+        return [
+            name
+            for name in _IDS
+            if pd.api.types.is_string_dtype(stays[name])
+            and stays[name].str.fullmatch(r"0|-?[1-9][0-9]{0,17}", na=False).all()
+        ]
+
+
+@contextmanager
+def _session(
+    source: Source, request: Request, store: Path, progress: Progress
+) -> Iterator[Session]:
+    place, tables = source.place, request.tables(source)
+    if not isinstance(place, Folder):
+        from pipelines.extraction.postgres import postgres_session  # SQLAlchemy is slow to load.
+
+        if request.engine == "spark":
+            raise UserError("A database runs the SQL itself. Spark, as `engine`, is for files.")
+        with postgres_session(place, tables) as server:
+            yield server
+        return
+    ingest = partial(ingested, place, spelling=request.spelling, root=store, progress=progress)
+    if request.engine == "duckdb":
+        with ingest(tables) as files, duckdb_session(files) as embedded:
+            yield embedded
+        return
+    require_spark()
+    ready = {table.name: found for table in tables if (found := place.in_place(table))}
+    others = [table for table in tables if table.name not in ready]
+    with (
+        ingest(others, zoned_elsewhere=[each.is_zoned for each in ready.values()]) as files,
+        spark_session(request.spark_master, tables, {**files, **ready}, store) as cluster,
+    ):
+        yield cluster

@@ -1,0 +1,75 @@
+"""What a study asks of its source. Nothing else about the study reaches the SQL."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from pipelines.config.address import Address
+from pipelines.config.catalogue import VARIABLES, VITAL_SIGNS, Variable
+from pipelines.config.protocol import Design
+from pipelines.config.study import Study
+from pipelines.config.tasks import Task
+from pipelines.runtime.code import code_version, files_version
+from pipelines.runtime.files import digest
+from pipelines.sources.formats.spelling import Spelling
+from pipelines.sources.formats.table import Table
+from pipelines.sources.source import Source
+
+
+@dataclass(frozen=True)
+class Request:
+    task: Task | None
+    """None to predict, which needs no outcome."""
+    design: Design
+    pinned: list[str] | None
+    hours: int
+    min_age: int
+    count_resistant_cultures: bool
+    spelling: Spelling
+    engine: str
+    spark_master: str
+
+    @classmethod
+    def of(cls, study: Study, source: Source) -> Self:
+        task = source.task(study.task)
+        for setting, variant in task.variants:
+            task = variant if getattr(study, setting) else task
+        return replace(cls.without_outcome(study), task=task)
+
+    @classmethod
+    def without_outcome(cls, study: Study) -> Self:
+        return cls(
+            None,
+            study.protocol.design,
+            study.variables,
+            study.hours,
+            study.min_age,
+            study.count_resistant_cultures,
+            Spelling(study.date_order, study.decimal_mark),
+            study.engine,
+            study.spark_master,
+        )
+
+    @property
+    def variables(self) -> list[Variable]:
+        """Those of the catalogue that are read. Vital signs decide who is eligible."""
+        names = self.pinned or (() if self.design.n_variables else VARIABLES)
+        return [each for each in VARIABLES.values() if each.name in {*VITAL_SIGNS, *names}]
+
+    def tables(self, source: Source) -> list[Table]:
+        needs = {"training", *self.task.needs} if self.task else set()
+        if self.design.times_by_when_known:
+            needs.add("known_times")
+        if not self.design.n_variables:
+            needs.add("traits")
+        if any(each.lab for each in self.variables) and (self.task or source.has("labs")):
+            needs.add("labs")
+        return source.tables_for(needs, self.task)
+
+    def state(self, source: Source) -> str:
+        """While it holds, the SQL would give the same rows again. It reads no table."""
+        code = code_version(type(source).__module__), files_version("sql", "*.sql")
+        return digest(str(source.place), source.place.state(self.tables(source)), code)
+
+
+def address_of(study: Study, password: str | None = None) -> Address:
+    return Address(study.source, study.database_schema, password)

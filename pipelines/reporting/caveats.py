@@ -1,0 +1,48 @@
+"""What a reader must know before believing a figure. The terminal and the UI say it too."""
+
+from collections.abc import Iterator
+
+from pipelines.evaluation.evaluator import DEPLOYED
+from pipelines.reporting.formats import estimated, headcount, keyed, only
+from pipelines.reporting.report import Results
+
+
+def caveats_of(results: Results, is_calibrated: bool = True) -> list[str]:
+    return [*results.warnings, *_of_size(results), *_of_risks(results, is_calibrated)]
+
+
+def _of_size(results: Results) -> Iterator[str]:
+    test, min_cell = only(results.tables["test_set"]), results.study.min_cell
+    if test.is_withheld:
+        yield (
+            f"The test set is too small to mean anything: one class has fewer than {min_cell} "
+            "patients in it, so its results are withheld. More repeats test more patients, up to "
+            "ten repeats. For data that need no such protection, set min_cell = 1 in studies.toml. "
+            "summary.csv withholds nothing."
+        )
+    elif test.is_too_small:
+        yield (
+            f"The test set is too small to mean anything. It has {headcount(test.n_stays)} stays, "
+            "so these figures show that the pipeline runs, and cannot rank the models."
+        )
+    if results.is_quick:
+        yield "This was a quick run, so the models are undertrained."
+
+
+def _of_risks(results: Results, is_calibrated: bool) -> Iterator[str]:
+    if only(results.tables["test_set"]).is_withheld:
+        return
+    summary = keyed(results.tables["summary"], model=DEPLOYED)
+    auroc, slope = summary["auroc"], summary["calibration_slope"]
+    if auroc.low <= 0.5:
+        yield (
+            "The deployed model is not clearly better than chance: its AUROC is "
+            f"{estimated(auroc, 2)}. An early call may lose little only because there is little "
+            "to lose."
+        )
+    # In a very large test set, a slope can differ from 1 beyond chance and not matter.
+    elif is_calibrated and not slope.low <= 1 <= slope.high and abs(slope.value - 1) > 0.1:
+        yield (
+            f"The risks are too {'extreme' if slope.value < 1 else 'moderate'}: their calibration "
+            f"slope is {estimated(slope, 2)}, where it should be 1."
+        )

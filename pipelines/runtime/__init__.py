@@ -1,0 +1,1 @@
+"""What every layer needs while it runs: errors, progress, files and worker processes."""

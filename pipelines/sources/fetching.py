@@ -1,0 +1,116 @@
+"""Download the open data sets. Nothing else in Earlyward reaches the internet."""
+
+from dataclasses import dataclass
+from functools import partial
+from http import HTTPStatus
+from pathlib import Path
+
+import pooch
+import requests
+import urllib3
+
+from pipelines.runtime.errors import UserError
+from pipelines.runtime.progress import Display, Progress
+from pipelines.sources.kinds.mimic import MimicIII, MimicIV
+
+_CHECKSUMS = "SHA256SUMS.txt"
+_PATIENCE_SECONDS = 60
+_ODBL = (
+    "Open Data Commons Open Database License 1.0, https://opendatacommons.org/licenses/odbl/1-0/"
+)
+
+
+@dataclass(frozen=True)
+class OpenData:
+    path: str
+    files: tuple[str, ...]
+    credit: str
+    licence: str
+    has_checksums: bool = True
+
+
+OPEN_DATA = {
+    "mimic-iii-demo": OpenData(
+        "mimiciii-demo/1.4",
+        tuple(f"{table.name.upper()}.csv" for table in MimicIII.tables),
+        "Johnson, Pollard and Mark, MIMIC-III Clinical Database Demo 1.4, PhysioNet",
+        _ODBL,
+    ),
+    "mimic-iv-demo": OpenData(
+        "mimic-iv-demo/2.2",
+        tuple(f"{table.folders[0]}/{table.name}.csv.gz" for table in MimicIV.tables),
+        "Johnson and others, MIMIC-IV Clinical Database Demo 2.2, PhysioNet",
+        _ODBL,
+    ),
+    "physionet-2012": OpenData(
+        "challenge-2012/1.0.0",
+        tuple(name for x in "abc" for name in (f"Outcomes-{x}.txt", f"set-{x}.tar.gz")),
+        "Silva, Moody, Scott, Celi and Mark, PhysioNet/Computing in Cardiology Challenge 2012",
+        "Open Data Commons Attribution License 1.0, https://opendatacommons.org/licenses/by/1-0/",
+        has_checksums=False,
+    ),
+}
+
+
+def fetch(data: OpenData, folder: Path, mirror: str, display: Display) -> int:
+    """Fetch the files that are not there yet, and say how many a published checksum vouches for."""
+    base = f"{mirror.rstrip('/')}/{data.path}"
+    try:
+        checksums = _checksums(f"{base}/{_CHECKSUMS}", is_required=data.has_checksums)
+        for name in data.files:
+            path = folder / name
+            with display.step(path.name) as progress:
+                _retrieve(f"{base}/{name}", path, checksums.get(name), progress)
+    except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
+        is_answer = isinstance(error, requests.HTTPError)
+        reason = str(error) if is_answer else "the connection failed or dropped"
+        raise UserError(
+            f"Could not fetch from {base}: {reason}. Run this again to go on where it stopped."
+        ) from None
+    return len(checksums.keys() & set(data.files))
+
+
+def _checksums(url: str, is_required: bool) -> dict[str, str]:
+    response = requests.get(url, timeout=_PATIENCE_SECONDS)
+    if response.status_code == HTTPStatus.NOT_FOUND and not is_required:
+        return {}
+    _require_data(response)
+    lines = (line.split(maxsplit=1) for line in response.text.splitlines())
+    return {line[1].strip(): line[0] for line in lines if len(line) == 2}
+
+
+def _retrieve(url: str, path: Path, checksum: str | None, progress: Progress) -> None:
+    downloader = partial(_download, path.with_name(f".{path.name}.part"), progress)
+    try:
+        pooch.retrieve(url, checksum, path.name, path.parent, downloader=downloader)
+    except requests.RequestException:
+        raise
+    except ValueError:
+        raise UserError(
+            f"{url} does not match its published checksum, and was discarded. Run this again."
+        ) from None
+
+
+def _download(part: Path, progress: Progress, url: str, target: str, _: object) -> None:
+    """Pooch's own downloader starts afresh each time. This one goes on from an earlier part."""
+    start = part.stat().st_size if part.exists() else 0
+    headers = {"Range": f"bytes={start}-", "Accept-Encoding": "identity"}
+    with requests.get(url, headers=headers, stream=True, timeout=_PATIENCE_SECONDS) as response:
+        if response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE and start:
+            part.unlink()
+            return _download(part, progress, url, target, _)
+        _require_data(response)
+        is_resumed = response.status_code == HTTPStatus.PARTIAL_CONTENT
+        with part.open("ab" if is_resumed else "wb") as file:
+            size = file.tell() + int(response.headers.get("Content-Length", 0))
+            for chunk in response.raw.stream(2**16, decode_content=False):
+                file.write(chunk)
+                progress(file.tell() / max(size, file.tell()))
+    part.replace(target)
+    return None
+
+
+def _require_data(response: requests.Response) -> None:
+    response.raise_for_status()
+    if response.headers.get("Content-Type", "").startswith("text/html"):
+        raise UserError(f"{response.url} gave a web page, probably a login page, and no data.")

@@ -1,0 +1,1 @@
+"""Where tables lie and how their cells are spelt: files and databases, whatever they hold."""

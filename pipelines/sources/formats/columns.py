@@ -1,0 +1,62 @@
+"""Find a table's columns among a file's, and give their cells the declared types."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipelines.config.names import plain_name
+from pipelines.runtime.errors import UserError
+from pipelines.sources.formats.spelling import BadCell, Spelling
+from pipelines.sources.formats.table import Table
+
+
+class Damage(Exception):
+    """What is wrong with a file and how to mend it, to follow the file's name in a message."""
+
+
+class BadRow(Damage):
+    """Damage among the rows, which may be a symptom of damage to the bytes."""
+
+
+def mixed_zones(source: object) -> UserError:
+    return UserError(
+        f"Some times in {source} state a time zone and some do not, so they cannot be compared. "
+        "Store them all the same way."
+    )
+
+
+def find_columns(headings: Sequence[str], table: Table) -> dict[str, int]:
+    """The position of each of the table's columns that is there."""
+    names = [plain_name(heading) for heading in headings]
+    counts = {column: names.count(table.heading(column)) for column in table.columns}
+    if missing := [
+        table.heading(c) for c, n in counts.items() if not n and c not in table.optional
+    ]:
+        raise Damage(f"has no column {', '.join(missing)}. Export it again with every column")
+    if twice := [table.heading(column) for column, n in counts.items() if n > 1]:
+        raise Damage(f"has more than one column {', '.join(twice)}. Keep one")
+    return {column: names.index(table.heading(column)) for column, n in counts.items() if n}
+
+
+def typed_rows(cells: pa.Table, table: Table, spelling: Spelling, first_row: int) -> pa.Table:
+    """The rows that are needed, typed. `first_row` is the number of the first, for messages."""
+    kept = np.arange(len(cells))
+
+    def read(name: str) -> pa.Array:
+        try:
+            return spelling.read(cells[name], table.columns[name])
+        except BadCell as bad:
+            row = first_row + kept[bad.index]
+            raise BadRow(f"row {row:,}, column {table.heading(name)}, {bad}") from None
+
+    # Most chart rows are of other items, so they go before the rest is converted.
+    if table.itemids:
+        kept = np.flatnonzero(pc.is_in(read("itemid"), pa.array(table.itemids)))
+        cells = cells.take(kept) if len(kept) < len(cells) else cells
+    typed = pa.table({name: read(name) for name in cells.column_names})
+    if all(column.null_count for column in typed.columns):
+        is_filled = np.any([column.is_valid() for column in typed.columns], axis=0)
+        typed = typed.filter(is_filled)
+    return typed

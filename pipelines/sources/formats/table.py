@@ -1,0 +1,56 @@
+"""A table as a source declares it. No other table or column is read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+
+class Kind(Enum):
+    """A column's declared type."""
+
+    INTEGER = auto()
+    FLAG = auto()
+    NUMBER = auto()
+    TIME = auto()
+    TEXT = auto()
+    ID = auto()
+    """Text or a whole number."""
+    NAME = auto()
+    """Text in which letter case and spacing mean nothing."""
+    RESULT = auto()
+    """A number, or words such as "refused" in its place, which count as no number."""
+
+
+INTEGER, FLAG, NUMBER, TIME, TEXT, ID, NAME, RESULT = Kind
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: Mapping[str, Kind]
+    itemids: tuple[int, ...] = ()
+    """If given, only rows with one of these in their `itemid` column are kept."""
+    folders: tuple[str, ...] = ()
+    """The subfolders in which it may lie."""
+    only_for: str = ""
+    """The one need for which it is read. The needs are:
+
+    training      any study, but not a prediction
+    known_times   timing a value by when it was known
+    traits        sex and care unit
+    labs          a variable from the laboratory
+    nothing       for a column that is used if it is there
+    and those of the tasks, such as deaths and cultures.
+    """
+    optional: Mapping[str, str] = field(default_factory=dict)
+    """Columns that may be absent, and the need that would require each."""
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    """The headings that differ from their columns' names."""
+
+    @property
+    def is_events(self) -> bool:
+        """Whether it has a row for each reading, and so can be very large."""
+        return "value" in self.columns or "valuenum" in self.columns
+
+    def heading(self, column: str) -> str:
+        return self.renamed.get(column, column)

@@ -1,0 +1,83 @@
+"""MIMIC-III and MIMIC-IV, as files or on PostgreSQL."""
+
+from typing import ClassVar
+
+from pipelines.config.catalogue import CHART_ITEMIDS, LAB_ITEMIDS
+from pipelines.config.names import plain_name
+from pipelines.sources.formats.table import FLAG, INTEGER, NAME, NUMBER, TEXT, TIME, Table
+from pipelines.sources.source import Source
+
+_HOSP, _ICU = ("hosp",), ("icu",)
+
+# fmt: off
+_ADMISSIONS = Table(
+    "admissions",
+    {"hadm_id": INTEGER, "subject_id": INTEGER, "admittime": TIME, "dischtime": TIME,
+     "deathtime": TIME, "hospital_expire_flag": FLAG},
+    folders=_HOSP,
+    optional={"dischtime": "discharges", "deathtime": "training", "hospital_expire_flag": "deaths"},
+)
+_STAY = {"hadm_id": INTEGER, "subject_id": INTEGER, "intime": TIME, "outtime": TIME,
+         "first_careunit": TEXT}
+_STAY_OPTIONS = {"outtime": "training", "first_careunit": "traits"}
+_EVENT = {"hadm_id": INTEGER, "itemid": INTEGER, "charttime": TIME, "valuenum": NUMBER}
+_STORED = {"storetime": "known_times"}
+_MICROBIOLOGY = Table(
+    "microbiologyevents",
+    {"hadm_id": INTEGER, "org_itemid": INTEGER, "chartdate": TIME, "charttime": TIME,
+     "ab_name": TEXT, "interpretation": TEXT},
+    folders=_HOSP,
+    only_for="cultures",
+    optional={"chartdate": "known_times", "charttime": "known_times",
+              "ab_name": "resistance", "interpretation": "resistance"},
+)
+_THIRD = (
+    Table("patients", {"subject_id": INTEGER, "dob": TIME, "gender": NAME},
+          folders=_HOSP, optional={"gender": "traits"}),
+    _ADMISSIONS,
+    Table("icustays", {"icustay_id": INTEGER, **_STAY}, folders=_ICU, optional=_STAY_OPTIONS),
+    Table("chartevents", {**_EVENT, "error": FLAG, "storetime": TIME}, CHART_ITEMIDS, _ICU,
+          optional=_STORED),
+    Table("labevents", _EVENT, LAB_ITEMIDS, _HOSP, only_for="labs"),
+    _MICROBIOLOGY,
+)
+_FOURTH = (
+    Table("patients",
+          {"subject_id": INTEGER, "anchor_age": INTEGER, "anchor_year": INTEGER, "gender": NAME},
+          folders=_HOSP, optional={"gender": "traits"}),
+    _ADMISSIONS,
+    Table("icustays", {"stay_id": INTEGER, **_STAY}, folders=_ICU, optional=_STAY_OPTIONS),
+    Table("chartevents", {**_EVENT, "storetime": TIME}, CHART_ITEMIDS, _ICU, optional=_STORED),
+    Table("labevents", {**_EVENT, "storetime": TIME}, LAB_ITEMIDS, _HOSP, only_for="labs",
+          optional=_STORED),
+    _MICROBIOLOGY,
+)
+# fmt: on
+
+
+class _Mimic(Source):
+    known_by = "MIMIC's patients, admissions, icustays and chartevents"
+    has_anchor_age: ClassVar[bool]
+
+    def likeness(self) -> float:
+        patients = self.tables[0]
+        headings = self.place.headings(patients) if self.place.has(patients) else []
+        is_this_edition = ("anchor_age" in map(plain_name, headings)) == self.has_anchor_age
+        return super().likeness() if is_this_edition else 0
+
+
+class MimicIII(_Mimic):
+    title = "MIMIC-III"
+    staging = ("mimic", "mimic_iii")
+    tables = _THIRD
+    has_anchor_age = False
+
+
+class MimicIV(_Mimic):
+    title = "MIMIC-IV"
+    staging = ("mimic", "mimic_iv")
+    tables = _FOURTH
+    has_anchor_age = True
+
+
+KINDS = [MimicIII, MimicIV]

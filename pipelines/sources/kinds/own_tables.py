@@ -1,0 +1,99 @@
+"""A hospital's own two tables, in which any 0/1 column of `stays` is a task."""
+
+from collections import Counter
+from collections.abc import Iterator, Set
+from contextlib import suppress
+from dataclasses import replace
+from typing import Self
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipelines.config.names import plain_name
+from pipelines.config.tasks import Task, task_of_column
+from pipelines.runtime.errors import UserError
+from pipelines.runtime.progress import Progress, unwatched
+from pipelines.sources.formats.folder import Folder
+from pipelines.sources.formats.place import Place
+from pipelines.sources.formats.spelling import BadCell, Spelling
+from pipelines.sources.formats.table import FLAG, ID, NAME, NUMBER, RESULT, TIME, Kind, Table
+from pipelines.sources.source import Source
+
+_STAYS = Table(
+    "stays",
+    {"stay_id": ID, "subject_id": ID, "start_time": TIME, "end_time": TIME, "age": NUMBER,
+     "sex": NAME, "label": FLAG},
+    optional=dict.fromkeys(("end_time", "age", "sex"), "nothing"),
+)  # fmt: skip
+"""`label` stands for whichever column the task names."""
+_EVENTS = Table("events", {"stay_id": ID, "time": TIME, "variable": NAME, "value": RESULT})
+_NOT_TASKS = {"", *_STAYS.columns} - {"label"}
+_MAX_SPELLINGS = 20
+
+
+class OwnTables(Source):
+    place: Folder
+
+    title = "a hospital's own tables"
+    known_by = "your own stays and events"
+    staging = ("own_tables",)
+    tables = (_STAYS, _EVENTS)
+    any_reading_counts = True
+
+    @classmethod
+    def at(cls, place: Place) -> Self | None:
+        return cls(_Export(place.path)) if isinstance(place, Folder) else None
+
+    def tasks(self) -> list[Task]:
+        """The columns that hold both 0 and 1, and no other number."""
+        columns = self._other_columns()
+        table = Table(_STAYS.name, dict.fromkeys(["stay_id", *columns], Kind.TEXT))
+        cells = pa.concat_tables(self.place.read(table, Spelling(), unwatched))
+        return [task_of_column(name) for name in columns if _is_outcome(cells[name])]
+
+    def task(self, name: str) -> Task:
+        if plain_name(name) not in self._other_columns():
+            tasks = " or ".join(task.name for task in self.tasks())
+            advice = f"Choose {tasks}." if tasks else "Add it, with 0 or 1 for each stay."
+            raise UserError(f"{self.place.files(_STAYS)[0]} has no 0/1 column {name!r}. {advice}")
+        return task_of_column(name)
+
+    def tables_for(self, needs: Set[str], task: Task | None) -> list[Table]:
+        if task is None:
+            columns = {name: kind for name, kind in _STAYS.columns.items() if name != "label"}
+            return [replace(_STAYS, columns=columns), _EVENTS]
+        return [replace(_STAYS, renamed={"label": plain_name(task.name)}), _EVENTS]
+
+    def _other_columns(self) -> list[str]:
+        names = dict.fromkeys(map(plain_name, self.place.headings(_STAYS)))
+        return [name for name in names if name not in _NOT_TASKS]
+
+
+KINDS = [OwnTables]
+
+
+class _Export(Folder):
+    def read(self, table: Table, spelling: Spelling, progress: Progress) -> Iterator[pa.Table]:
+        has_clock, has_repeats = not table.is_events, False
+        for rows in super().read(table, spelling, progress):
+            if not has_clock:
+                times = rows["time"]
+                has_clock = pc.any(pc.greater(times, pc.floor_temporal(times, unit="day"))).as_py()
+                has_repeats |= len(rows.group_by(["stay_id", "variable"]).aggregate([])) < len(rows)
+            yield rows
+        if has_repeats and not has_clock:  # First readings alone may well all be at midnight.
+            raise UserError(
+                f"{self.files(table)[0]} has no time of day in its column time, so its hours are "
+                "unknown. Export dates with their times."
+            )
+
+
+def _is_outcome(cells: pa.ChunkedArray) -> bool:
+    """A few stray words do not hide a task. Its study then names them."""
+    flags: Counter[int] = Counter()
+    counts = cells.drop_null().value_counts().to_pylist()
+    for each in counts if len(counts) <= _MAX_SPELLINGS else []:
+        with suppress(BadCell):
+            [flag] = Spelling().read(pa.chunked_array([[each["values"]]]), Kind.FLAG).to_pylist()
+            flags[flag] += each["counts"]
+    return flags.keys() == {0, 1} and 2 * flags.total() > len(cells) - cells.null_count

@@ -1,0 +1,84 @@
+"""A kind of source: which tables it has, and which tasks they can label."""
+
+from collections.abc import Set
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+from pipelines.config.tasks import TASKS, Task
+from pipelines.runtime.errors import UserError
+from pipelines.sources.formats.place import Place
+from pipelines.sources.formats.table import Table
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a report says of a source."""
+
+    title: str
+    is_synthetic: bool
+    any_reading_counts: bool
+    caveat: str
+
+    @property
+    def description(self) -> str:
+        return f"synthetic data in the format of {self.title}" if self.is_synthetic else self.title
+
+
+@dataclass(frozen=True)
+class Source:
+    """A subclass declares its tables, and its staging maps them onto the canonical ones."""
+
+    place: Place
+
+    title: ClassVar[str]
+    known_by: ClassVar[str]
+    """What a folder of it holds, for the message that nothing was recognised."""
+    staging: ClassVar[tuple[str, ...]]
+    """Its folders in `sql/staging/`. A later one's file replaces an earlier one's."""
+    tables: ClassVar[tuple[Table, ...]]
+    caveat: ClassVar[str] = ""
+    any_reading_counts: ClassVar[bool] = False
+    """Whether any valid reading makes a stay eligible, where vital signs may have other names."""
+    shares_one_clock: ClassVar[bool] = False
+    """Whether its stays all begin at one made-up time."""
+
+    @classmethod
+    def at(cls, place: Place) -> Self | None:
+        """None if it cannot lie there."""
+        return cls(place)
+
+    def likeness(self) -> float:
+        """How well the place fits this kind, from 0 to 1. The best fit is chosen."""
+        core = [table for table in self.tables if not table.only_for]
+        return sum(map(self.place.has, core)) / len(core)
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.title, self.place.is_synthetic, self.any_reading_counts, self.caveat)
+
+    def has(self, need: str) -> bool:
+        """Whether the tables for that need are there."""
+        return self._offers(need) and all(
+            self.place.has(table) for table in self.tables if table.only_for == need
+        )
+
+    def tasks(self) -> list[Task]:
+        """Those that it has the tables to label."""
+        return [task for task in TASKS.values() if all(map(self.has, task.needs))]
+
+    def task(self, name: str) -> Task:
+        if name not in TASKS or not all(map(self._offers, TASKS[name].needs)):
+            choice = " or ".join(task.name for task in self.tasks())
+            raise UserError(f"{self.title} has no task {name!r}. Choose {choice}.")
+        return TASKS[name]
+
+    def tables_for(self, needs: Set[str], task: Task | None) -> list[Table]:
+        """The tables to read, with the columns that must be there. A prediction has no task."""
+        return [
+            replace(table, optional={k: v for k, v in table.optional.items() if v not in needs})
+            for table in self.tables
+            if table.only_for in {"", *needs}
+        ]
+
+    def _offers(self, need: str) -> bool:
+        return any(need in {table.only_for, *table.optional.values()} for table in self.tables)

@@ -1,0 +1,1 @@
+"""A study's steps as plain functions, which the assets, the command and the API share."""

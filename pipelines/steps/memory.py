@@ -1,0 +1,93 @@
+"""Do a step only if something that it uses has changed."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import PurePath
+from typing import Any, TypeVar, get_type_hints
+
+import pandas as pd
+from pydantic_core import to_jsonable_python
+
+from pipelines.config.study import Study
+from pipelines.runtime.code import code_version
+from pipelines.runtime.errors import UserError
+from pipelines.runtime.files import digest
+from pipelines.steps.run import Run
+from pipelines.storage.values import Lineage
+
+T = TypeVar("T")
+
+
+@dataclass
+class Memory:
+    """Of one asset, whose `inputs` are the values of others."""
+
+    run: Run
+    name: str
+    inputs: Mapping[str, object]
+    is_forced: bool = False
+    uses_models: bool = False
+    key: str = ""
+    is_reused: bool = False
+
+    def make(self, function: Callable[..., T], *used: object, **aids: object) -> T:
+        """The stored value, if it came from the same call to the same code and libraries.
+
+        The positional arguments are all that the result may depend on.
+        """
+        self.key = digest(self._version(function), self._version(used))
+        record = self.run.values.record(self.name)
+        self.is_reused = bool(record and record.lineage.key == self.key and not self.is_forced)
+        if self.is_reused:
+            return self.run.values.load(self.name, get_type_hints(function)["return"])
+        return function(*used, **aids)
+
+    @property
+    def lineage(self) -> Lineage:
+        inputs = {name: self.run.values.version(name) for name in self.inputs}
+        return Lineage(key=self.key, settings=_stamps(self.run)[self.uses_models], inputs=inputs)
+
+    def _version(self, part: Any) -> object:
+        for name, value in self.inputs.items():
+            if part is value:
+                return self.run.values.version(name)
+        if isinstance(part, tuple | list):
+            return [self._version(each) for each in part]
+        if isinstance(part, dict):
+            return {key: self._version(each) for key, each in part.items()}
+        if isinstance(part, pd.DataFrame):
+            return digest(pd.util.hash_pandas_object(part, index=False).to_numpy().tobytes())
+        if callable(part):
+            return part.__qualname__, code_version(part.__module__)
+        return str(part) if isinstance(part, PurePath) else to_jsonable_python(part)
+
+
+def is_current(run: Run, name: str) -> bool:
+    """Whether it was made under the study's present settings, from inputs that still stand."""
+    stamps, version_of = _stamps(run), cache(run.values.version)
+
+    @cache
+    def stands(name: str) -> bool:
+        record = run.values.record(name)
+        if record is None or record.lineage.settings not in stamps:
+            return False
+        return all(version_of(k) == v and stands(k) for k, v in record.lineage.inputs.items())
+
+    return stands(name)
+
+
+def load_current(run: Run, name: str, kind: type[T]) -> T:
+    """An asset can be launched alone, and must not then mix old results with new settings."""
+    if not is_current(run, name):
+        raise UserError(
+            f"Study {run.name} has no {name} for its present source and settings. "
+            "Materialize the upstream assets too, with their checks."
+        )
+    return run.values.load(name, kind)
+
+
+def _stamps(run: Run) -> list[str]:
+    """Of the settings that bear on the data, and of those that bear on models too."""
+    ignored = Study.OF_OPERATION | Study.OF_MODELS, Study.OF_OPERATION
+    return [digest(run.study.model_dump(exclude=each)) for each in ignored]

@@ -1,0 +1,82 @@
+"""Write a study's public files."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+
+from pipelines.dataset.cohort import Cohort
+from pipelines.dataset.variables import Hourly
+from pipelines.evaluation.population import sizes
+from pipelines.reporting.formats import headcount, only
+from pipelines.reporting.report import Contents, Results, report_files
+from pipelines.steps.evaluate import Evaluation
+from pipelines.steps.run import Run
+from pipelines.storage.publication import METRICS, REPORT, VALIDATION_PAGE, Headline
+from pipelines.storage.tables import write_table
+from pipelines.storage.versions import Version
+
+
+def cohort_line(cohort: Cohort, min_cell: int) -> str:
+    n = only(sizes(cohort.stays, min_cell))
+    return (
+        f"The cohort has {headcount(n.n_stays)} stays, {headcount(n.n_positive)} of them positive, "
+        f"from {cohort.origin.description}."
+    )
+
+
+def publish_extraction(run: Run, page: str, has_splits: bool = True) -> None:
+    """The cohort and its series as they are stored. `page` is validation's."""
+    cohort = run.values.load("cohort", Cohort)
+    headline = Headline(cohort=cohort_line(cohort, run.study.min_cell))
+    with run.publication.edition(run.label(headline)) as folder:
+        _write_data(run, folder, has_splits)
+        (folder / VALIDATION_PAGE).write_text(page, encoding="utf-8")
+
+
+def publish_results(
+    run: Run,
+    evaluation: Evaluation,
+    results: Results,
+    contents: Contents,
+    version: Version,
+    validation_page: str,
+    state: str,
+) -> Headline:
+    """All at once. The model's version keeps a copy of the files that hold no patient's data."""
+    cohort = cohort_line(run.values.load("cohort", Cohort), run.study.min_cell)
+    headline = Headline(
+        cohort=f"{cohort} {results.checks}",
+        caveats=contents.caveats,
+        answer=contents.answer,
+        models=contents.models,
+    )
+    with run.publication.edition(run.label(headline, state)) as folder:
+        _write_data(run, folder)
+        write_results(folder, results, contents, evaluation.predictions)
+        write_table(evaluation.metrics.round(6), folder / METRICS)
+        (folder / VALIDATION_PAGE).write_text(validation_page, encoding="utf-8")
+        for name in METRICS, "summary.csv", REPORT, VALIDATION_PAGE:
+            run.registry.store(version, name, (folder / name).read_bytes())
+    shutil.rmtree(run.folder / "builds", ignore_errors=True)  # Where earlier releases kept steps.
+    return headline
+
+
+def write_results(
+    folder: Path, results: Results, contents: Contents, predictions: pd.DataFrame
+) -> None:
+    (folder / "figures").mkdir(exist_ok=True)
+    for name, content in report_files(results, contents).items():
+        (folder / name).write_bytes(content)
+    write_table(predictions, folder / "predictions.parquet", results.origin.is_synthetic)
+    for name, table in results.tables.items():
+        write_table(table, folder / ("" if name == "summary" else "tables") / f"{name}.csv")
+
+
+def _write_data(run: Run, folder: Path, has_splits: bool = True) -> None:
+    cohort = run.values.load("cohort", Cohort)
+    tables = {"cohort": cohort.stays, "hourly": run.values.load("first_hours", Hourly).values}
+    if has_splits:
+        tables["splits"] = run.values.load("balanced_splits", pd.DataFrame)
+    for name, table in tables.items():
+        write_table(table, folder / f"{name}.parquet", cohort.origin.is_synthetic)

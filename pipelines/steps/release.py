@@ -1,0 +1,92 @@
+"""Keep a trained model as a version, and promote it if it deserves that."""
+
+import pkgutil
+from datetime import UTC, datetime
+
+import numpy as np
+import pandas as pd
+
+from pipelines.dataset.cohort import Cohort
+from pipelines.dataset.splits import TEST, draw_splits
+from pipelines.dataset.variables import Hourly
+from pipelines.runtime.errors import UserError
+from pipelines.runtime.files import digest
+from pipelines.steps import promotion
+from pipelines.steps.evaluate import Evaluation
+from pipelines.steps.run import Run
+from pipelines.steps.validate import against_current_model
+from pipelines.storage.model_file import model_bytes, model_checksum, read_model
+from pipelines.storage.versions import MODEL, PATIENTS, PROFILE, Version
+from pipelines.training.deployed import DeployedModel
+from pipelines.validation.drift import Profile
+
+
+def release(
+    run: Run, evaluation: Evaluation, cohort: Cohort, hourly: Hourly, is_forced: bool = False
+) -> Version:
+    """The same model of the same data is no new version, unless it is forced."""
+    model, registry = evaluation.model, run.registry
+    training_id = digest(model_checksum(model), evaluation.fingerprint, run.is_quick)
+    with registry.editing() as versions:
+        if versions.kept and versions.kept[-1].training_id == training_id and not is_forced:
+            return versions.kept[-1]
+        # By patient and before balancing, so the test set is as large as it can be, and is stable.
+        stays = cohort.stays.merge(draw_splits(cohort.stays, 1, run.study.seed, balance=False))
+        test = stays[stays["split"] == TEST]
+        decision = _decide(run, versions.current, model, test, cohort, hourly)
+        version = Version(
+            number=versions.next_number,
+            trained_at=datetime.now(UTC).replace(microsecond=0),
+            training_id=training_id,
+            is_quick=run.is_quick,
+            is_synthetic=cohort.origin.is_synthetic,
+            settings=run.study.model_dump(),
+            source=cohort.origin.description,
+            fingerprint=evaluation.fingerprint,
+            n_stays=len(stays),
+            variables=model.preparation.variables,
+            model=str(model),
+            metrics=score(run, model, test, hourly),
+            standing=decision.standing(versions.next_number, versions.current),
+        )
+        profile = Profile.of(stays, hourly.values, run.study.hours)
+        registry.store(version, MODEL, model_bytes(model))
+        registry.store(version, PROFILE, profile.model_dump_json().encode())
+        registry.store(version, PATIENTS, stays[["stay_id", "subject_id", "split"]].to_parquet())
+        versions.kept.append(version)
+        if decision.is_promoted:
+            versions.promoted.append(version.number)
+    return version
+
+
+def score(run: Run, model: DeployedModel, stays: pd.DataFrame, hourly: Hourly) -> dict[str, float]:
+    """By the study's present settings, so that two models' costs can be compared."""
+    charts = model.observe(stays, np.full(len(stays), run.study.hours), hourly.values)
+    predictions = model.predict(charts).assign(stay_id=stays["stay_id"].array[charts.stay])
+    return pkgutil.resolve_name(run.study.protocol.evaluator)(run.study).score(predictions, stays)
+
+
+def _decide(
+    run: Run,
+    current: Version | None,
+    model: DeployedModel,
+    test: pd.DataFrame,
+    cohort: Cohort,
+    hourly: Hourly,
+) -> promotion.Decision:
+    if current is None:
+        return promotion.Decision(True, "it is the study's first.")
+    settings, drift = run.study.model_dump(), against_current_model(run, {}, cohort, hourly).drift
+    if decision := promotion.judge_without_scores(current, settings, run.is_quick, drift):
+        return decision
+    try:
+        earlier = read_model(run.registry.folder(current) / MODEL)
+    except (UserError, FileNotFoundError):
+        return promotion.Decision(True, f"version {current.number}'s model can no longer be read.")
+    patients = pd.read_parquet(run.registry.folder(current) / PATIENTS)
+    seen = patients.loc[patients["split"] != TEST, "subject_id"].astype(str)
+    unseen = test[~test["subject_id"].astype(str).isin(seen)]
+    if unseen["label"].nunique() < 2:
+        return promotion.Decision(False, "too few patients are new to both models to compare them.")
+    new, old = (score(run, each, unseen, hourly)["cost"] for each in (model, earlier))
+    return promotion.judge_by_costs(new, old, len(unseen), run.study.promotion_margin)

@@ -1,0 +1,83 @@
+"""Validate a study's data, stage by stage and against the current model's."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from pipelines.config.protocol import Design
+from pipelines.config.study import Expectation
+from pipelines.dataset.cohort import Cohort
+from pipelines.dataset.series import Series
+from pipelines.dataset.variables import Hourly
+from pipelines.runtime.errors import UserError
+from pipelines.steps.extract import SourceTables
+from pipelines.steps.promotion import changed_settings, is_same_question
+from pipelines.steps.run import Run
+from pipelines.storage.publication import VALIDATION_PAGE
+from pipelines.storage.versions import PATIENTS, PROFILE
+from pipelines.validation.drift import MIN_STAYS, Drift, Profile
+from pipelines.validation.findings import Finding, Validation
+
+# Great Expectations takes seconds to load, so only a stage that is run imports its suites.
+
+
+def validate_source(tables: SourceTables, data_docs: Path | None) -> list[Finding]:
+    from pipelines.validation import expect, source
+
+    assert tables.request.task
+    return expect.judge(source.source_suites(tables.checked, tables.request.task.needs), data_docs)
+
+
+def validate_cohort(stays: Cohort, min_age: int, data_docs: Path | None) -> list[Finding]:
+    from pipelines.validation import cohort, expect
+
+    return expect.judge(cohort.cohort_suites(stays.stays, min_age), data_docs)
+
+
+def validate_series(
+    imputed: Series,
+    design: Design,
+    cohort: Cohort,
+    hourly: Hourly,
+    splits: pd.DataFrame,
+    own: list[Expectation],
+    data_docs: Path | None,
+) -> list[Finding]:
+    from pipelines.validation import custom, expect, series
+
+    tables = {"cohort": cohort.stays, "hourly": hourly.values, "splits": splits}
+    suites = series.series_suites(imputed, design, **tables)
+    return expect.judge([*suites, *(custom.custom_suite(each, tables) for each in own)], data_docs)
+
+
+def against_current_model(
+    run: Run, findings: dict[str, list[Finding]], cohort: Cohort, hourly: Hourly
+) -> Validation:
+    """There is drift to measure if the study has a current model for the same question."""
+    current, settings = run.registry.read().current, run.study.model_dump()
+    if current is None:
+        return Validation(findings=findings)
+    drift, stays, hours = None, cohort.stays, run.study.hours
+    if is_same_question(current, settings, cohort.origin.description):
+        folder = run.registry.folder(current)
+        known = pd.read_parquet(folder / PATIENTS)["stay_id"].astype(str)
+        added = stays[~stays["stay_id"].astype(str).isin(known)]
+        has_added = MIN_STAYS <= len(added) < len(stays)
+        drift = Drift(
+            version=current.number,
+            variables=current.variables,
+            before=Profile.model_validate_json((folder / PROFILE).read_bytes()),
+            now=Profile.of(stays, hourly.values, hours),
+            added=Profile.of(added, hourly.values, hours) if has_added else None,
+        )
+    return Validation(findings=findings, drift=drift, changed=changed_settings(current, settings))
+
+
+def refuse_failures(run: Run, validation: Validation) -> None:
+    failures = [
+        f"\n- {each.subject}: “{each.claim}” does not hold ({each.count()}). {each.advice}"
+        for each in validation.failures
+    ]
+    if failures:
+        page = run.folder / VALIDATION_PAGE
+        raise UserError(f"Validation failed, so nothing is trained.{''.join(failures)}\nSee {page}")

@@ -1,0 +1,71 @@
+"""Keep what validation found, so that no later step runs on data that have not passed."""
+
+from pipelines.dataset.cohort import Cohort
+from pipelines.dataset.variables import Hourly
+from pipelines.reporting.validation_page import validation_page
+from pipelines.runtime.errors import UserError
+from pipelines.steps.extract import SourceTables
+from pipelines.steps.memory import Memory, is_current
+from pipelines.steps.publish import publish_extraction
+from pipelines.steps.run import Run
+from pipelines.steps.validate import against_current_model, refuse_failures
+from pipelines.storage.publication import REPORT, VALIDATION_PAGE
+from pipelines.validation.findings import STAGES, Finding, Validation
+
+_PAGE = "validation_page"
+
+
+def record_findings(memory: Memory, findings: list[Finding]) -> Validation:
+    """Store one stage's. The page is published on a failure, or if no report would give way."""
+    run, values = memory.run, memory.run.values
+    values.save(memory.name, findings, memory.lineage, is_new=not memory.is_reused)
+    validation = _so_far(run)
+    is_complete = len(validation.findings) == len(STAGES) and memory.name == "series_findings"
+    if is_complete:
+        data = values.load("cohort", Cohort), values.load("hourly_vitals", Hourly)
+        validation = against_current_model(run, validation.findings, *data)
+    origin = values.load("source_tables", SourceTables).origin
+    page = validation_page(run.name, run.study, origin, validation)
+    values.save(_PAGE, page, memory.lineage)
+    if validation.failures:
+        run.publication.amend(VALIDATION_PAGE, page, run.findings_version)
+    elif is_complete and not run.publication.has(REPORT):
+        publish_extraction(run, page)
+    return validation
+
+
+def require_validated(run: Run) -> Validation:
+    """Dagster's blocking checks hold only within one run. This holds for a step launched alone."""
+    validation = _so_far(run)
+    refuse_failures(run, validation)
+    if unchecked := [stage for stage in STAGES if stage not in validation.findings]:
+        raise UserError(
+            f"Validation has not run on the {' or the '.join(unchecked)} for the present source "
+            "and settings. Materialize the upstream assets with their checks first."
+        )
+    return validation
+
+
+def latest_page(run: Run) -> str:
+    return run.values.load(_PAGE, str)
+
+
+def publish_validated(run: Run) -> bool:
+    """Make the extraction public, and say whether that withdrew a report on other data."""
+    is_other = run.publication.label.data != run.data_version
+    if is_other:
+        publish_extraction(run, latest_page(run))
+    elif run.publication.label.findings != run.findings_version:
+        run.publication.amend(VALIDATION_PAGE, latest_page(run), run.findings_version)
+    return is_other
+
+
+def _so_far(run: Run) -> Validation:
+    names = {stage: f"{stage}_findings" for stage in STAGES}
+    return Validation(
+        findings={
+            stage: run.values.load(name, list[Finding])
+            for stage, name in names.items()
+            if is_current(run, name)
+        }
+    )

@@ -1,0 +1,1 @@
+"""What lies in a workspace, and in which format."""

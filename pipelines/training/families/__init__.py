@@ -1,0 +1,1 @@
+"""The families of model. A protocol lists those that it trains."""

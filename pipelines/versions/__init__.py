@@ -1,1 +1,0 @@
-"""Every training of a study, and which one answers predictions."""

@@ -1,0 +1,40 @@
+-- One row per stay to predict for, and for how many hours it has been followed.
+-- Only what is known at time zero leaves a stay out.
+WITH latest AS (
+    SELECT admission_id, MAX(known_at) AS known_at
+    FROM judged_readings
+    GROUP BY admission_id
+),
+
+followed AS (
+    SELECT
+        stay.*,
+        CASE
+            -- An export may give an open stay a made-up end, in 1900 or in 9999.
+            WHEN stay.left_at BETWEEN stay.time_zero AND stay.time_zero + INTERVAL '10' YEAR
+                THEN stay.window_end
+            -- If the export was made inside this window, its last reading of anyone is "now".
+            WHEN export.known_at BETWEEN stay.time_zero AND stay.window_end THEN export.known_at
+            -- Stays that share one made-up time zero share one "now".
+            WHEN $shares_one_clock THEN export.known_at
+            ELSE GREATEST(stay.time_zero, COALESCE(latest.known_at, stay.time_zero))
+        END AS followed_until,
+        COALESCE(export.known_at >= stay.window_end, FALSE) AS began_a_window_ago
+    FROM first_stays AS stay
+    LEFT JOIN latest ON latest.admission_id = stay.admission_id
+    CROSS JOIN (SELECT MAX(known_at) AS known_at FROM latest) AS export
+)
+
+SELECT
+    stay.stay_id,
+    stay.age,
+    stay.sex,
+    stay.care_unit,
+    CAST(
+        LEAST($hours, FLOOR(DATE_DIFF('microsecond', stay.time_zero, stay.followed_until) / 3.6e9) + 1)
+        AS INTEGER
+    ) AS n_hours,
+    stay.began_a_window_ago
+FROM followed AS stay
+LEFT JOIN admissions AS admission ON admission.admission_id = stay.admission_id
+WHERE NOT COALESCE(stay.age < $min_age OR admission.died_at < stay.time_zero, FALSE)
