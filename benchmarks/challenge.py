@@ -11,15 +11,16 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from pipelines.build import Build
-from pipelines.commands import run_studies
-from pipelines.prediction import predict_with
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
+from pipelines.config.address import Address
+from pipelines.console.studies import Orders, run_studies
 from pipelines.runtime.progress import unwatched
-from pipelines.storage.versions import MODEL
+from pipelines.steps.predict import predict_with
+from pipelines.steps.run import Run
+from pipelines.storage.model_file import read_model
 from pipelines.storage.workspace import Workspace
 from pipelines.training.deployed import DeployedModel
 
@@ -28,13 +29,11 @@ def measure(folder: Path, root: Path, hours: int, is_quick: bool = False) -> dic
     workspace = Workspace.open(root)
     source = str(folder.resolve() / "set-a.tar.gz")
     flags = {"source": source, "task": "mortality", "protocol": "clinical", "hours": hours}
-    if not run_studies(
-        workspace, "a", flags | {"repeats": 1}, train=True, is_quick=is_quick, is_forced=False
-    ):
+    if not run_studies(workspace, "a", flags | {"repeats": 1}, Orders(is_quick=is_quick)):
         raise SystemExit(1)
-    build = Build.current(workspace, "a", is_quick)
-    model = DeployedModel.load(build.trained / MODEL)
-    table, _ = predict_with(model, source.replace("set-a", "set-b"), workspace, unwatched)
+    run = Run(workspace, "a", is_quick)
+    model = read_model(run.registry.model_file())
+    table, _ = predict_with(model, Address(source.replace("set-a", "set-b")), root, unwatched)
     risks = table.pivot(index="stay_id", columns="hour", values="risk")
     outcomes = pd.read_csv(folder / "Outcomes-b.txt", index_col="RecordID")
     died = outcomes.loc[risks.index, "In-hospital_death"].to_numpy()
@@ -45,7 +44,7 @@ def measure(folder: Path, root: Path, hours: int, is_quick: bool = False) -> dic
         slope = LogisticRegression(C=np.inf).fit(logit(risk)[:, None], died).coef_.item()
         figures[f"AUROC at hour {hour}"] = roc_auc_score(died, risk)
         figures[f"calibration slope at hour {hour}"] = slope
-    fixed_hour = int(build.read("fixed_hour", build.trained)["fixed_hours"].iloc[0])
+    fixed_hour = int(pd.read_csv(run.folder / "tables/against_fixed_hour.csv")["fixed_hours"][0])
     return figures | _halting(model, table, risks.to_numpy(), died, fixed_hour)
 
 
@@ -54,15 +53,17 @@ def _halting(
 ) -> dict[str, float]:
     """Class-balanced costs of the deployed rule, and of its own risk at a fixed hour."""
     weights = 0.5 * len(died) / np.bincount(died)[died]
-    per_hour = model.study.training.time_cost / model.hours
+    per_hour = model.study.training.time_cost / model.study.hours
     calls = table[table["halted"]].drop_duplicates("stay_id")
     seen = calls["hour"].to_numpy() + 1
     adaptive = weights * (calls["label"].to_numpy(int) != died) + per_hour * seen
     is_wrong = (risks > model.preparation.prevalence) != died[:, None]
-    fixed = weights[:, None] * is_wrong + per_hour * np.arange(1, model.hours + 1)
+    fixed = weights[:, None] * is_wrong + per_hour * np.arange(1, model.study.hours + 1)
     saving = fixed[:, fixed_hour - 1] - adaptive
 
-    certified = model.model.certified_rule(per_class=False).decide(risks)
+    settings = model.model.settings(model.study.training, model.study.hours)
+    [bound] = [each for each in settings if each.name == "max_loss"]
+    certified = model.model.rule(bound).decide(risks)
     return {
         "adaptive hours": seen.mean(),
         "adaptive cost": adaptive.mean(),

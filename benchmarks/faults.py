@@ -67,6 +67,10 @@ def results(root: Path) -> tuple[str, int, int]:
     return (study / "metrics.csv").read_text(), n_stays, int(version.parent.name)
 
 
+def records(root: Path) -> set[str]:
+    return {path.read_text() for path in root.glob("studies/*/assets/*.json")}
+
+
 class Drill:
     def __init__(self, folder: Path) -> None:
         self.source, self.trained = folder / "source", folder / "trained"
@@ -91,7 +95,7 @@ class Drill:
             found = results(root)
             assert found in (self.old, self.new)
             assert len(predict(STUDY, self.new_stays, workspace=root)) > 0
-            n_done = len(list(root.rglob("*.done"))) - len(list(self.trained.rglob("*.done")))
+            n_done = len(records(root) - records(self.trained))
             assert finish(start(root)) == 0
             assert results(root) == self.new
             workspace = Workspace(root)

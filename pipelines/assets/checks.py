@@ -113,6 +113,9 @@ def series_checks(
     )  # fmt: skip
 
 
+ALL_CHECKS = [source_checks, cohort_checks, series_checks]
+
+
 def _result(name: str, findings: list[Finding], status: Status, page: str) -> dg.AssetCheckResult:
     broken, is_blocking = [each for each in findings if each.status == status], status == "failed"
     weight = "Nothing is trained until this is put right." if is_blocking else "Training goes on."

@@ -8,7 +8,7 @@ from pathlib import Path
 import dagster as dg
 
 from pipelines.assets import checks, extraction, jobs, models, papers, release
-from pipelines.assets.housekeeping import housekeeping
+from pipelines.assets.housekeeping import housekeeping, notice_of
 from pipelines.assets.io_manager import study_io_manager
 from pipelines.assets.liveness import EXECUTOR_VARIABLE, launcher
 from pipelines.assets.resources import Settings
@@ -19,13 +19,15 @@ from pipelines.storage.workspace import Workspace
 
 def definitions_for(root: Path) -> dg.Definitions:
     schedules, sensors = [], [housekeeping]
-    with suppress(UserError, OSError):  # Housekeeping shows what is wrong with the file itself.
+    with suppress(UserError, OSError):  # Housekeeping fails if the file cannot be read at all.
         file = Workspace(root).studies()
         schedules += [schedule_for(file, name) for name in file.names]
         sensors += [sensor_for(file, name) for name in file.names]
+        if mistakes := file.mistakes():
+            sensors.append(notice_of(" ".join(mistakes.values())))
     return dg.Definitions(
         assets=[*dg.load_assets_from_modules([extraction, models, release]), *papers.paper_assets],
-        asset_checks=[checks.source_checks, checks.cohort_checks, checks.series_checks],
+        asset_checks=checks.ALL_CHECKS,
         jobs=[jobs.run_study, jobs.extract_study, *papers.paper_jobs],
         schedules=schedules,
         sensors=sensors,

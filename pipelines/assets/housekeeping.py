@@ -2,15 +2,15 @@
 
 import dagster as dg
 
+from pipelines.assets.checks import ALL_CHECKS
 from pipelines.assets.liveness import close_dead_runs
 from pipelines.assets.resources import STUDIES, Settings, plain_failures
-from pipelines.runtime.errors import UserError
 from pipelines.steps.planning import known_studies
 
 
 @dg.sensor(default_status=dg.DefaultSensorStatus.RUNNING, minimum_interval_seconds=15)
 def housekeeping(context: dg.SensorEvaluationContext, settings: Settings) -> dg.SkipReason:
-    """Keeps a partition for each study in studies.toml, and fails while that file has a mistake.
+    """Keeps a partition for each study in studies.toml, and names any mistake in that file.
     It also closes runs whose process died."""
     instance, name = context.instance, str(STUDIES.name)
     with plain_failures("Housekeeping"):
@@ -21,7 +21,26 @@ def housekeeping(context: dg.SensorEvaluationContext, settings: Settings) -> dg.
         # A mistyped heading can hide a study, so nothing is removed until the file can be read.
         if not file.unreadable:
             for deleted in set(instance.get_dynamic_partitions(name)) - set(studies):
-                instance.delete_dynamic_partition(name, deleted)
-        if mistakes := file.mistakes():
-            raise UserError("\n".join(mistakes.values()))
-    return dg.SkipReason("studies.toml has no mistake.")
+                _forget(context, deleted)
+        return dg.SkipReason(" ".join(file.mistakes().values()) or "studies.toml has no mistake.")
+
+
+def notice_of(mistakes: str) -> dg.SensorDefinition:
+    """It does nothing but stand in the list of automations, where a user looks for a schedule."""
+    return dg.SensorDefinition(
+        "MISTAKE_IN_STUDIES_TOML",
+        evaluation_fn=lambda: dg.SkipReason(mistakes),
+        description=mistakes,
+    )
+
+
+def _forget(context: dg.SensorEvaluationContext, study: str) -> None:
+    # All studies share the checks, and a check's page shows its last result, whoever's that was.
+    for check in (key for each in ALL_CHECKS for key in each.check_keys):
+        said = f"Study {study} was deleted, so nothing of it is left to check."
+        context.instance.report_runless_asset_event(
+            dg.AssetCheckEvaluation(
+                check.asset_key, check.name, True, description=said, partition=study
+            )
+        )
+    context.instance.delete_dynamic_partition(str(STUDIES.name), study)

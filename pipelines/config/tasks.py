@@ -15,6 +15,8 @@ class Task:
     needs: tuple[str, ...] = ()
     """What a source must offer for the label: see `Table.only_for`."""
     caveat: str = ""
+    is_given: bool = False
+    """Whether the source labels it itself, in its staging's `given_outcomes`."""
     variants: tuple[tuple[str, "Task"], ...] = ()
     """The task that it becomes when a study switches a setting on."""
 
@@ -49,5 +51,6 @@ TASKS = {
 
 
 def task_of_column(name: str) -> Task:
-    """A task whose label the source gives itself, in its staging's `outcomes`."""
-    return Task(name, f"the outcome “{name}”", "Without the outcome", "With the outcome")
+    return Task(
+        name, f"the outcome “{name}”", "Without the outcome", "With the outcome", is_given=True
+    )

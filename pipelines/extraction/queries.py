@@ -66,8 +66,11 @@ class Queries:
         root, task = bundled("sql"), self.request.task
         # A later folder's file takes the place of an earlier one's of the same name.
         folders = ["", "checks", "staging", *(f"staging/{each}" for each in self.source.staging)]
-        files = {"outcomes": root / f"labels/{task.name}.sql"} if task else {}
-        files |= {path.stem: path for folder in folders for path in (root / folder).glob("*.sql")}
+        files = {path.stem: path for folder in folders for path in (root / folder).glob("*.sql")}
+        if task:
+            files["outcomes"] = (
+                files["given_outcomes"] if task.is_given else root / f"labels/{task.name}.sql"
+            )
         return {
             **{name: _parse(path.read_text(encoding="utf-8")) for name, path in files.items()},
             **{f"raw_{table.name}": self._raw(table) for table in self.source.tables},

@@ -2,22 +2,31 @@
 
 import re
 import shutil
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import great_expectations as gx
 import pandas as pd
-from great_expectations import expectations as gxe
-from great_expectations.data_context.types.base import (
-    DataContextConfig,
-    InMemoryStoreBackendDefaults,
-    ProgressBarsConfig,
-)
 
 from pipelines.runtime.errors import UserError
 from pipelines.validation.findings import Finding, Status
+
+# Where Spark is installed, Great Expectations would load Spark Connect, which warns, and exits if
+# it takes the process for a doctest, as it does any that Dagster spawns.
+_is_hidden = sys.modules.setdefault("pyspark.sql.connect", None) is None  # type: ignore[arg-type]
+try:
+    import great_expectations as gx
+    from great_expectations import expectations as gxe
+    from great_expectations.data_context.types.base import (
+        DataContextConfig,
+        InMemoryStoreBackendDefaults,
+        ProgressBarsConfig,
+    )
+finally:
+    if _is_hidden:
+        del sys.modules["pyspark.sql.connect"]
 
 # By default a result would hold the offending values, which are patients' ids.
 _COUNTS_ONLY: dict[str, Any] = {"result_format": "SUMMARY", "partial_unexpected_count": 0}

@@ -1,6 +1,7 @@
 """The Dagster UI, in a real browser."""
 
 import os
+import re
 import shutil
 import signal
 import socket
@@ -10,6 +11,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from hospital import earlyward
 from playwright.sync_api import expect, sync_playwright
@@ -24,6 +26,7 @@ pytestmark = pytest.mark.slow
 
 CHECKOUT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
+checks = "/assets/{}?view=checks&checkDetail={}".format
 
 expect.set_options(timeout=90_000)
 
@@ -79,14 +82,91 @@ def test_a_command_line_run_shows_and_materialize_completes_a_study(
         expect(page.get_by_text("extract_study").first).to_be_visible()
         expect(page.get_by_text("Success", exact=True)).to_have_count(1)
 
-        page.goto("/locations/pipelines.definitions/jobs/run_study")
+        page.goto("/overview/activity/timeline")
+        expect(page.get_by_text("extract_study").first).to_be_visible()
+
+        page.goto(checks("imputed_series", "series_resembles_the_current_models"))
+        expect(page.get_by_text("not compared", exact=True)).to_be_visible()
+
+        page.goto("/asset-groups")
         page.get_by_role("button", name="Materialize all").click()
         page.get_by_role("button", name="All", exact=True).click()
         page.get_by_role("dialog").get_by_role("button", name="Launch").click()
         expect(page.get_by_role("dialog")).to_have_count(0)
         page.goto("/runs")
         expect(page.get_by_text("Success", exact=True)).to_have_count(2, timeout=240_000)
-    assert report.exists()
+        assert not (workspace.root / "reproductions").exists()
+
+        page.goto("/assets/report?view=partitions&partition=demo")
+        expect(page.get_by_text("too small to mean anything").first).to_be_visible()
+        for name in "report.html", "validation.html":
+            link = page.locator(f"a[href$='/demo/{name}']").first
+            url = link.get_attribute("href")
+            assert page.request.get(url).body() == report.with_name(name).read_bytes()
+        for other in "cohort.parquet", "", "models/1/report.html", "..%2F..%2Fstudies.toml":
+            assert page.request.get(url.replace(name, other)).status == 404
+
+        page.goto("/assets/first_hours?view=partitions&partition=demo")
+        page.get_by_text("[Show Markdown]").first.click()
+        plot = page.get_by_role("dialog").get_by_role("img", name="plot").bounding_box()
+        assert (
+            400 < plot["width"] <= page.get_by_role("dialog").locator("..").bounding_box()["width"]
+        )
+        assert plot["width"] < 700
+
+
+def eventually(page, path, text, count=1):
+    """The daemon and the reload take their time, and a page does not follow them."""
+    for _ in range(20):
+        page.goto(path)
+        page.wait_for_timeout(5000)
+        if min(page.get_by_text(text).count(), 1) == count:
+            return
+    pytest.fail(f"{path} never had {count} of {text}")
+
+
+def test_the_ui_follows_the_studies_file_and_explains_its_checks(browser, workspace, tmp_path):
+    def repeated(stays, events):
+        return pd.concat([stays, stays[:1]]), events
+
+    sources = {"ward": write_ward(tmp_path / "a"), "bad": write_ward(tmp_path / "b", 200, repeated)}
+    for name, source in sources.items():
+        without_it = workspace.studies_file.read_text()
+        workspace.save_study(name, {"source": str(source), "task": "sepsis", **BRIEF})
+        earlyward("extract", "--study", name, "--workspace", workspace.root)
+
+    with serving(browser, [BIN / "earlyward", "ui", "--workspace", workspace.root]) as page:
+        page.goto(checks("source_tables", "source_has_no_oddities"))
+        expect(
+            page.get_by_text(re.compile("Training goes on.*The others count as adults"))
+        ).to_be_visible()
+        page.goto(checks("source_tables", "source_is_valid"))
+        expect(
+            page.get_by_text(re.compile("Nothing is trained until.*Remove the repeated"))
+        ).to_be_visible()
+
+        gone = '[studies.gone]\ntask = "sepsis"\nsource = "nowhere"\n'
+        workspace.studies_file.write_text(without_it + gone)
+        eventually(page, "/automation", "retrain_gone")
+        eventually(page, checks("source_tables", "source_is_valid"), "Study bad was deleted")
+        with open_instance(workspace, []) as instance:
+            assert sorted(instance.get_dynamic_partitions("studies")) == ["gone", "ward"]
+
+        page.goto("/assets/source_tables?view=partitions&partition=gone")
+        page.get_by_role("button", name="Materialize").first.click()
+        page.get_by_role("dialog").get_by_role("button", name="Launch").click()
+        expect(page.get_by_role("dialog")).to_have_count(0)
+        eventually(page, "/runs?q%5B0%5D=status%3AFAILURE", "gone")
+        with open_instance(workspace, []) as instance:
+            page.goto(f"/runs/{instance.get_runs(limit=1)[0].run_id}?logs=type%3ASTEP_FAILURE")
+        expect(page.get_by_text("is not a folder. Set `source` to").first).to_be_visible()
+        expect(page.get_by_text("--source")).to_have_count(0)
+
+        workspace.studies_file.write_text(text := without_it + gone + 'hours = "ten\n')
+        eventually(page, "/automation", "MISTAKE_IN_STUDIES_TOML")
+        expect(page.get_by_text("retrain_ward")).to_be_visible()
+        page.goto("/locations/pipelines.definitions/schedules/retrain_gone")
+        expect(page.get_by_text(f"line {len(text.splitlines())}")).to_be_visible()
 
 
 def test_dagster_dev_in_the_checkout_offers_the_synthetic_studies(browser, tmp_path):
@@ -137,7 +217,9 @@ def test_a_schedule_switched_on_in_the_ui_retrains_skips_and_holds_back(
         page.locator("label:has(input[type=checkbox])").first.click()
         wait_until(lambda: registry.read().current.number == 2)
         wait_until(was_skipped)
-        export(260, double_heart_rates)
+    export(260, double_heart_rates)
+    # The schedule is still on after a restart.
+    with serving(browser, [BIN / "earlyward", "ui", "--workspace", workspace.root]):
         wait_until(lambda: len(registry.read().kept) == 3)
     assert registry.read().current.number == 2
     assert "another unit" in registry.read().kept[-1].standing

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 import pyarrow as pa
 
@@ -30,6 +31,8 @@ _IMPOSTORS = {
 class Folder(Place):
     path: Path
 
+    endings: ClassVar[tuple[str, ...]] = ENDINGS
+
     def __str__(self) -> str:
         return str(self.path)
 
@@ -53,7 +56,7 @@ class Folder(Place):
             case []:
                 raise UserError(
                     f"{self.path} has no file for the table {table.name}, which this study needs. "
-                    f"It may end in {', '.join(ENDINGS)}, in either letter case."
+                    f"It may end in {', '.join(self.endings)}, in either letter case."
                 )
             case several:
                 names = " and ".join(path.name for path in several)
@@ -78,7 +81,7 @@ class Folder(Place):
         for index, path in enumerate(paths):
             with reading(path):
                 share = portion(progress, index, 1, len(paths))
-                for rows in self._read_file(path, table, spelling, share):
+                for rows in self.read_file(path, table, spelling, share):
                     columns = columns or rows.column_names
                     if rows.column_names != columns:
                         raise Damage(f"has other columns than {paths[0].name}. Export it again")
@@ -88,7 +91,7 @@ class Folder(Place):
                     which = " of any catalogued variable" if table.itemids else ""
                     raise Damage(f"has a header but no rows{which}. Download or export it again")
 
-    def _read_file(
+    def read_file(
         self, path: Path, table: Table, spelling: Spelling, progress: Progress
     ) -> Iterator[pa.Table]:
         reader = parquet_file if is_parquet(path) else csv_file
@@ -100,7 +103,7 @@ class Folder(Place):
             path
             for folder in (self.path, *filter(Path.is_dir, modules))
             for path in folder.iterdir()
-            if path.name.lower() in {table.name + ending for ending in ENDINGS}
+            if path.name.lower() in {table.name + ending for ending in self.endings}
             or (path.name.lower() == table.name and any(path.rglob("*.parquet")))
         )
 

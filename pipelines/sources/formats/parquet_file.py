@@ -74,7 +74,7 @@ def read_rows(
         n_read = 0
         for batch in file.iter_batches(_BATCH_ROWS, columns=list(wanted.values())):
             cells = pa.table(
-                {name: _readable(batch[at], at, table.columns[name]) for name, at in wanted.items()}
+                {name: readable(batch[at], at, table.columns[name]) for name, at in wanted.items()}
             )
             if n_read == 0:
                 spelling = spelling.settled_by(cells, table.columns)
@@ -92,7 +92,7 @@ def _opened(path: Path) -> Iterator[pq.ParquetFile]:
         raise Damage("is cut off or corrupted, or is not Parquet. Export it again") from None
 
 
-def _readable(column: pa.Array, heading: str, kind: Kind) -> pa.Array:
+def readable(column: pa.Array, heading: str, kind: Kind) -> pa.Array:
     """Keep a column that has the right sort of type, and read any other as text."""
     if kind is Kind.TIME and pa.types.is_timestamp(column.type):
         return column.cast(pa.timestamp("us", column.type.tz and "UTC"), safe=False)

@@ -69,11 +69,11 @@ class _Sets(Folder):
             return list(sets.values())
         return [_outcomes_of(letter, path) for letter, path in sets.items()]
 
-    def _read_file(
+    def read_file(
         self, path: Path, table: Table, spelling: Spelling, progress: Progress
     ) -> Iterator[pa.Table]:
         if table.name == _OUTCOMES.name:
-            yield from super()._read_file(path, table, spelling, progress)
+            yield from super().read_file(path, table, spelling, progress)
             return
         records = itertools.starmap(_cells, enumerate(_record_texts(path, progress), start=1))
         n_records = 0

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelines.config.names import plain_name
-from pipelines.config.tasks import Task, task_of_column
+from pipelines.config.tasks import TASKS, Task, task_of_column
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import Progress, unwatched
 from pipelines.sources.formats.folder import Folder
@@ -23,7 +23,7 @@ _STAYS = Table(
     "stays",
     {"stay_id": ID, "subject_id": ID, "start_time": TIME, "end_time": TIME, "age": NUMBER,
      "sex": NAME, "label": FLAG},
-    optional=dict.fromkeys(("end_time", "age", "sex"), "nothing"),
+    optional={"end_time": "discharges", "age": "nothing", "sex": "nothing"},
 )  # fmt: skip
 """`label` stands for whichever column the task names."""
 _EVENTS = Table("events", {"stay_id": ID, "time": TIME, "variable": NAME, "value": RESULT})
@@ -52,17 +52,20 @@ class OwnTables(Source):
         return [task_of_column(name) for name in columns if _is_outcome(cells[name])]
 
     def task(self, name: str) -> Task:
-        if plain_name(name) not in self._other_columns():
-            tasks = " or ".join(task.name for task in self.tasks())
-            advice = f"Choose {tasks}." if tasks else "Add it, with 0 or 1 for each stay."
-            raise UserError(f"{self.place.files(_STAYS)[0]} has no 0/1 column {name!r}. {advice}")
-        return task_of_column(name)
+        if plain_name(name) in self._other_columns():
+            return task_of_column(name)
+        if name in TASKS and all(map(self._offers, TASKS[name].needs)):
+            return TASKS[name]
+        tasks = " or ".join(task.name for task in self.tasks())
+        advice = f"Choose {tasks}." if tasks else "Add it, with 0 or 1 for each stay."
+        raise UserError(f"{self.place.files(_STAYS)[0]} has no 0/1 column {name!r}. {advice}")
 
     def tables_for(self, needs: Set[str], task: Task | None) -> list[Table]:
-        if task is None:
-            columns = {name: kind for name, kind in _STAYS.columns.items() if name != "label"}
-            return [replace(_STAYS, columns=columns), _EVENTS]
-        return [replace(_STAYS, renamed={"label": plain_name(task.name)}), _EVENTS]
+        stays, events = super().tables_for(needs, task)
+        if task and task.is_given:
+            return [replace(stays, renamed={"label": plain_name(task.name)}), events]
+        columns = {name: kind for name, kind in stays.columns.items() if name != "label"}
+        return [replace(stays, columns=columns), events]
 
     def _other_columns(self) -> list[str]:
         names = dict.fromkeys(map(plain_name, self.place.headings(_STAYS)))

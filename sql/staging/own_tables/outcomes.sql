@@ -1,6 +1,0 @@
--- One row per stay, in place of a file in labels/. `label` is the column that the task names.
-SELECT
-    stay_id AS admission_id,
-    label,
-    CAST(NULL AS TIMESTAMP) AS occurred_at
-FROM raw.stays
