@@ -24,6 +24,7 @@ def predict(
     schema: str | None = None,
     date_order: DateOrder | None = None,
     decimal_mark: DecimalMark | None = None,
+    units: dict[str, str] | None = None,
 ) -> pd.DataFrame:
     """`stay_id, hour, risk, halted, label` for each stay and hour, as `earlyward predict` writes.
 
@@ -31,7 +32,7 @@ def predict(
     of is a `UserWarning`, and what it would refuse is a `UserError`.
     """
     opened = Workspace.existing(Path(workspace or default_root()))
-    spelling = {"date_order": date_order, "decimal_mark": decimal_mark}
+    spelling = {"date_order": date_order, "decimal_mark": decimal_mark, "units": units}
     address = Address.given(source, schema)
     table, notes = predict_for_study(opened, study, version, address, spelling, unwatched)
     for note in notes:

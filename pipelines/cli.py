@@ -36,6 +36,9 @@ Root = Annotated[
 Schema = Annotated[str | None, Option(help="MIMIC's schema, in a database that has several.")]
 Order = Annotated[DateOrder | None, Option(help="Settles dates such as 01/02/2024.")]
 Mark = Annotated[DecimalMark | None, Option(help="Settles numbers such as 1,234.")]
+Units = Annotated[
+    list[str] | None, Option(help="Such as creatinine=umol/L, for readings that state none.")
+]
 _SOURCES = "A folder of MIMIC, Challenge 2012 or your own tables, or a postgresql:// URL."
 
 
@@ -81,6 +84,7 @@ def run(
     schema: Schema = None,
     date_order: Order = None,
     decimal_mark: Mark = None,
+    unit: Units = None,
     engine: Annotated[str | None, Option(help="duckdb or spark.", show_default="duckdb")] = None,
     spark_master: Annotated[
         str | None, Option(help="A cluster, such as spark://HOST:7077.", show_default="local")
@@ -88,7 +92,7 @@ def run(
 ) -> None:
     with _plain_errors():
         address = None if source is None else Address.given(source)
-        given = context.params | {"source": address and address.source}
+        given = context.params | {"source": address and address.source, "units": _units(unit)}
         flags = {name: given[name] for name in SETTINGS if given.get(name) is not None}
         workspace = Workspace.open(root)
         from pipelines.console.studies import Orders, run_studies
@@ -112,6 +116,7 @@ def predict(
     schema: Schema = None,
     date_order: Order = None,
     decimal_mark: Mark = None,
+    unit: Units = None,
 ) -> None:
     """Give each new stay its risk by the hour, and its call."""
     with _plain_errors():
@@ -121,7 +126,7 @@ def predict(
         from pipelines.storage.tables import write_table
 
         check_output(output, address.source)
-        spelling = {"date_order": date_order, "decimal_mark": decimal_mark}
+        spelling = {"date_order": date_order, "decimal_mark": decimal_mark, "units": _units(unit)}
         with TerminalDisplay().step("Predict") as progress:
             table, warnings = predict_for_study(
                 workspace, study, version, address, spelling, progress
@@ -227,6 +232,12 @@ def reproduce(
         files = list(map(str, data or ()))
         materialise(f"reproduce_{paper}", workspace, TerminalDisplay(), quick=quick, data=files)
     out.print(f"\n  Report: {workspace.reproduction(paper)}")
+
+
+def _units(given: list[str] | None) -> dict[str, str] | None:
+    return (
+        {name: unit for name, _, unit in (each.partition("=") for each in given)} if given else None
+    )
 
 
 @contextmanager

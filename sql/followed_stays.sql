@@ -19,7 +19,8 @@ followed AS (
             WHEN $shares_one_clock THEN export.known_at
             ELSE GREATEST(stay.time_zero, COALESCE(latest.known_at, stay.time_zero))
         END AS followed_until,
-        COALESCE(export.known_at >= stay.window_end, FALSE) AS began_a_window_ago
+        stay.left_at BETWEEN stay.time_zero AND stay.time_zero + INTERVAL '10' YEAR AS has_end,
+        export.known_at AS exported_at
     FROM first_stays AS stay
     LEFT JOIN latest ON latest.admission_id = stay.admission_id
     CROSS JOIN (SELECT MAX(known_at) AS known_at FROM latest) AS export
@@ -31,10 +32,12 @@ SELECT
     stay.sex,
     stay.care_unit,
     CAST(
-        LEAST($hours, FLOOR(DATE_DIFF('microsecond', stay.time_zero, stay.followed_until) / 3.6e9) + 1)
+        LEAST($hours, FLOOR(HOURS_BETWEEN(stay.time_zero, stay.followed_until)) + 1)
         AS INTEGER
     ) AS n_hours,
-    stay.began_a_window_ago
+    HOURS_BETWEEN(stay.time_zero, LEAST(IF(stay.has_end, stay.left_at, NULL), admission.died_at))
+        AS hours_to_end,
+    HOURS_BETWEEN(stay.time_zero, stay.exported_at) AS hours_to_export
 FROM followed AS stay
 LEFT JOIN admissions AS admission ON admission.admission_id = stay.admission_id
 WHERE NOT COALESCE(stay.age < $min_age OR admission.died_at < stay.time_zero, FALSE)

@@ -14,10 +14,7 @@ SELECT
     stay.age,
     stay.sex,
     stay.care_unit,
-    CASE
-        WHEN outcome.label = 1
-            THEN CAST(DATE_DIFF('microsecond', stay.time_zero, outcome.occurred_at) AS DOUBLE) / 3.6e9
-    END AS hours_to_outcome,
+    IF(outcome.label = 1, HOURS_BETWEEN(stay.time_zero, outcome.occurred_at), NULL) AS hours_to_outcome,
     stay.stay_id IS NULL AS no_icu_stay,
     stay.age < $min_age AS too_young,
     -- Organ donors have accounts that begin after their death.

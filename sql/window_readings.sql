@@ -2,10 +2,11 @@
 -- Hour h runs from h hours after time zero up to, but not including, h + 1.
 SELECT
     stay.stay_id,
-    CAST(FLOOR(DATE_DIFF('microsecond', stay.time_zero, reading.known_at) / 3.6e9) AS INTEGER) AS hour,
+    CAST(FLOOR(HOURS_BETWEEN(stay.time_zero, reading.known_at)) AS INTEGER) AS hour,
     reading.variable,
     reading.value,
     reading.is_vital_sign,
+    reading.is_amount,
     reading.dropped_because
 FROM judged_readings AS reading
 JOIN first_stays AS stay ON stay.admission_id = reading.admission_id

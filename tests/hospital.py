@@ -22,9 +22,10 @@ COLUMNS = {
     "PATIENTS": "SUBJECT_ID DOB GENDER",
     "ADMISSIONS": "HADM_ID SUBJECT_ID ADMITTIME DISCHTIME DEATHTIME HOSPITAL_EXPIRE_FLAG",
     "ICUSTAYS": "ICUSTAY_ID HADM_ID SUBJECT_ID INTIME OUTTIME FIRST_CAREUNIT",
-    "CHARTEVENTS": "HADM_ID ICUSTAY_ID ITEMID CHARTTIME VALUENUM ERROR STORETIME",
-    "LABEVENTS": "HADM_ID ITEMID CHARTTIME VALUENUM",
-    "MICROBIOLOGYEVENTS": "HADM_ID CHARTDATE CHARTTIME ORG_ITEMID AB_NAME INTERPRETATION",
+    "CHARTEVENTS": "HADM_ID ICUSTAY_ID ITEMID CHARTTIME VALUENUM ERROR STORETIME VALUE",
+    "LABEVENTS": "HADM_ID ITEMID CHARTTIME VALUENUM VALUE SUBJECT_ID VALUEUOM",
+    "MICROBIOLOGYEVENTS": "HADM_ID CHARTDATE CHARTTIME ORG_ITEMID AB_NAME INTERPRETATION "
+    "SPEC_TYPE_DESC",
 }
 
 
@@ -48,16 +49,18 @@ class Hospital:
         self.rows["ICUSTAYS"].append((stay, admission, admission, entered, left, "MICU"))
         return self
 
-    def chart(self, admission, time, value, item=HEART_RATE, error=None, stored=None):
-        self.rows["CHARTEVENTS"].append((admission, None, item, time, value, error, stored))
+    def chart(self, admission, time, value, item=HEART_RATE, error=None, stored=None, words=None):
+        self.rows["CHARTEVENTS"].append((admission, None, item, time, value, error, stored, words))
         return self
 
-    def culture(self, admission, organism, time=None, date=None, test=(None, None)):
-        self.rows["MICROBIOLOGYEVENTS"].append((admission, date, time, organism, *test))
+    def culture(self, admission, organism, time=None, date=None, test=(None, None), specimen=None):
+        self.rows["MICROBIOLOGYEVENTS"].append((admission, date, time, organism, *test, specimen))
         return self
 
-    def lab(self, admission, time, value, item=LACTATE):
-        self.rows["LABEVENTS"].append((admission, item, time, value))
+    def lab(self, admission, time, value, item=LACTATE, words=None, patient=None, unit=None):
+        self.rows["LABEVENTS"].append(
+            (admission, item, time, value, words, patient or admission, unit)
+        )
         return self
 
     def write(self, folder):

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import get_type_hints
 
 import dagster as dg
-import pandas as pd
 
 from pipelines.assets.page_server import page_url
 from pipelines.assets.resources import STUDIES, plain_failures
 from pipelines.dataset.cohort import Cohort
 from pipelines.dataset.series import Series
+from pipelines.dataset.splits import Splits
 from pipelines.dataset.variables import Hourly
 from pipelines.steps import validate
 from pipelines.steps.extract import SourceTables
@@ -103,13 +103,13 @@ def series_checks(
     imputed_series: Series,
     cohort: Cohort,
     first_hours: Hourly,
-    balanced_splits: pd.DataFrame,
+    balanced_splits: Splits,
 ) -> list[Finding]:
     """Values are plausible and complete, no patient is in two splits, and your own rules hold."""
     study = memory.run.study
     return memory.make(
         validate.validate_series, imputed_series, study.protocol.design, cohort, first_hours,
-        balanced_splits, study.expectations, docs,
+        balanced_splits, study.expectations, study.not_leaks, docs,
     )  # fmt: skip
 
 
@@ -118,6 +118,7 @@ ALL_CHECKS = [source_checks, cohort_checks, series_checks]
 
 def _result(name: str, findings: list[Finding], status: Status, page: str) -> dg.AssetCheckResult:
     broken, is_blocking = [each for each in findings if each.status == status], status == "failed"
+    n_not_run = sum(each.status == "not run" for each in findings)
     weight = "Nothing is trained until this is put right." if is_blocking else "Training goes on."
     said = " ".join(
         f"{each.subject}: “{each.claim}” does not hold. {each.advice}" for each in broken
@@ -126,7 +127,9 @@ def _result(name: str, findings: list[Finding], status: Status, page: str) -> dg
         check_name=name,
         passed=not broken,
         severity=dg.AssetCheckSeverity.ERROR if is_blocking else dg.AssetCheckSeverity.WARN,
-        description=f"{weight} {said}" if broken else f"{len(findings)} expectations were checked.",
+        description=f"{weight} {said}"
+        if broken
+        else f"{len(findings) - n_not_run} expectations were checked, and {n_not_run} not run.",
         metadata={
             "expectations": len(findings),
             "broken": len(broken),

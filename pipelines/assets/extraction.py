@@ -1,12 +1,11 @@
 """From the source's tables to the imputed series."""
 
 import numpy as np
-import pandas as pd
 
 from pipelines.assets.step import Metadata, Step, plot, study_asset, table
 from pipelines.dataset.cohort import Cohort
 from pipelines.dataset.series import Series, assemble_series
-from pipelines.dataset.splits import SPLITS, draw_splits
+from pipelines.dataset.splits import SPLITS, Splits, split_cohort
 from pipelines.dataset.variables import Hourly, choose_variables
 from pipelines.evaluation.population import attrition, coverage
 from pipelines.extraction.reading import Reading
@@ -77,7 +76,11 @@ def first_hours(step: Step, cohort: Cohort, hourly_vitals: Hourly) -> tuple[Hour
     """The hourly values that the models may see: the study's variables, in its hours."""
     study = step.study
     hourly = step.memory.make(
-        choose_variables, hourly_vitals, study.variables, study.protocol.design.n_variables
+        choose_variables,
+        hourly_vitals,
+        study.variables,
+        study.protocol.design.n_variables,
+        cohort.origin.variables,
     )
     charted = coverage(cohort.stays, hourly.values, study.min_cell)
     return hourly, {
@@ -88,30 +91,31 @@ def first_hours(step: Step, cohort: Cohort, hourly_vitals: Hourly) -> tuple[Hour
 
 
 @study_asset("Split and balance", "preparation", "pandas")
-def balanced_splits(
-    step: Step, cohort: Cohort, first_hours: Hourly
-) -> tuple[pd.DataFrame, Metadata]:
+def balanced_splits(step: Step, cohort: Cohort, first_hours: Hourly) -> tuple[Splits, Metadata]:
     """One row per repeat and drawn stay: 80/10/10 by patient, and balanced if the protocol says."""
     study = step.study
     balance = study.protocol.design.balances_classes
     try:
-        splits = step.memory.make(draw_splits, cohort.stays, study.repeats, study.seed, balance)
+        splits = step.memory.make(
+            split_cohort, cohort.stays, first_hours.values, study.repeats, study.seed, balance
+        )
     except UserError as refusal:
         if step.run.publication.has(REPORT):
             raise
         publish_extraction(step.run, latest_page(step.run), has_splits=False)
         raise UserError(f"{refusal} The cohort and hourly files are in {step.run.folder}") from None
-    sizes = splits.groupby(["repeat", "split"]).size().unstack()[list(SPLITS)]
-    return splits, {"dagster/row_count": len(splits), "stays": table(sizes.reset_index())}
+    sizes = splits.drawn.groupby(["repeat", "split"]).size().unstack()[list(SPLITS)]
+    return splits, {"dagster/row_count": len(splits.drawn), "stays": table(sizes.reset_index())}
 
 
 @study_asset("Fill the gaps", "preparation", "pandas")
 def imputed_series(
-    step: Step, cohort: Cohort, first_hours: Hourly, balanced_splits: pd.DataFrame
+    step: Step, cohort: Cohort, first_hours: Hourly, balanced_splits: Splits
 ) -> tuple[Series, Metadata]:
     """One series per stay, of hours by variables, with each repeat's way to fill its gaps."""
     study = step.study
-    tables = cohort.stays, first_hours.values, balanced_splits
+    stays = cohort.stays.assign(subject_id=balanced_splits.groups["subject_id"])
+    tables = stays, first_hours.values, balanced_splits.drawn
     design = study.protocol.design
     series = step.memory.make(assemble_series, *tables, design, study.hours, study.min_cell)
     return series, {

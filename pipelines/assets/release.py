@@ -10,6 +10,7 @@ from pipelines.assets.page_server import page_url
 from pipelines.assets.step import Metadata, Step, plot, study_asset, table
 from pipelines.dataset.cohort import Cohort
 from pipelines.dataset.series import Series
+from pipelines.dataset.splits import Splits
 from pipelines.dataset.variables import Hourly
 from pipelines.reporting.report import Results, contents_of
 from pipelines.steps.evaluate import Evaluation, evaluate
@@ -53,11 +54,23 @@ def evaluation(
 
 @study_asset("Keep the model's version", "results", "python")
 def model_version(
-    step: Step, evaluation: Evaluation, cohort: Cohort, hourly_vitals: Hourly
+    step: Step,
+    evaluation: Evaluation,
+    cohort: Cohort,
+    hourly_vitals: Hourly,
+    balanced_splits: Splits,
 ) -> tuple[Version, Metadata]:
     """The deployed model, kept as a version. It becomes the current one if it is no worse."""
-    require_validated(step.run)
-    version = release(step.run, evaluation, cohort, hourly_vitals, step.memory.is_forced)
+    validation = require_validated(step.run)
+    version = release(
+        step.run,
+        evaluation,
+        cohort,
+        hourly_vitals,
+        balanced_splits,
+        validation,
+        step.memory.is_forced,
+    )
     return version, {"version": version.number, "model": version.standing}
 
 
@@ -66,8 +79,8 @@ def report(
     step: Step, evaluation: Evaluation, model_version: Version, cohort: Cohort
 ) -> tuple[Headline, Metadata]:
     """One self-contained page with the study's answer, published with its tables and figures."""
-    run, validation, page = step.run, require_validated(step.run), latest_page(step.run)
-    results = _results(step, cohort, evaluation, model_version.standing, validation.tally)
+    run, page = step.run, latest_page(step.run)
+    results = _results(step, cohort, evaluation, model_version.standing)
     state = study_state(run, run.values.load("source_tables", SourceTables).state)
     said = publish_results(
         run, evaluation, results, contents_of(results), model_version, page, state
@@ -81,13 +94,21 @@ def report(
     }
 
 
-def _results(
-    step: Step, cohort: Cohort, found: Evaluation, standing: str = "", checks: str = ""
-) -> Results:
+def _results(step: Step, cohort: Cohort, found: Evaluation, standing: str = "") -> Results:
+    validation = require_validated(step.run)
     return Results(
-        step.run.name, step.study, cohort.task, cohort.origin, found.tables, found.model,
-        found.fingerprint, step.run.is_quick, standing, checks,
-    )  # fmt: skip
+        step.run.name,
+        step.study,
+        cohort.task,
+        cohort.origin,
+        found.tables,
+        found.model,
+        found.fingerprint,
+        step.run.is_quick,
+        standing,
+        validation.tally,
+        tuple(each.advice for each in validation.concerns),
+    )
 
 
 def _said(caveats: list[str], answer: list[str], models: list[list[str]]) -> Metadata:

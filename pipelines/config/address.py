@@ -1,5 +1,6 @@
 """Where a source is, with a database's password kept out of everything that is stored or shown."""
 
+import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -40,6 +41,8 @@ class Address:
     @classmethod
     def given(cls, source: str | Path, schema: str | None = None) -> "Address":
         """From a source as a user typed it."""
+        if not isinstance(source, str | os.PathLike):  # Its text could be a patient's rows.
+            raise UserError(f"A source is a path or a URL, and this is a {type(source).__name__}.")
         source = str(source)
         if re.search(r"(^|\s)(password|dbname)\s*=|^postgres\w*:(?!//)", source):
             raise UserError("Give a database as a URL: postgresql://USER@HOST:PORT/DATABASE")

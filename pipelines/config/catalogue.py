@@ -1,11 +1,13 @@
 """What can be measured: every itemid, unit and range stands here once.
 
-MIMIC's itemids and ranges are those of MIT-LCP/mimic-code's concepts. The ranges of variables that
-only Challenge 2012 has are ours, wide enough to drop nothing but typing errors.
+MIMIC's itemids are those of MIT-LCP/mimic-code's concepts, as are the ranges where it has them. A
+range is wide enough to drop nothing but errors. Factors between units follow from molar masses.
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
+
+from pipelines.config.units import Unit, plain_unit
 
 
 @dataclass(frozen=True)
@@ -18,18 +20,42 @@ class Variable:
     closed: Literal["neither", "right", "both"] = "neither"
     """Which ends of the plausible range are valid themselves. Such an end is a whole number, or
     a mean of readings on it could be rounded to beyond it."""
+    units: tuple[Unit, ...] = ()
+    """The others in which it is reported, the commonest first."""
+    usual: tuple[float, float] | None = None
+    """Where most readings of any ICU lie. A bulk outside it is in another unit."""
+    other_scale: tuple[float, float] | None = None
+    """Readings here cannot be in its unit and can be in the first of `units`, so they are."""
+    is_amount: bool = False
+    """Whether an hour's readings are summed."""
     chart: tuple[int, ...] = ()
     """Itemids in `chartevents`: CareVue's, then MetaVision's, which MIMIC-IV shares."""
     lab: tuple[int, ...] = ()
     """Itemids in `labevents`."""
     challenge: tuple[str, ...] = ()
-    """Parameters of Challenge 2012."""
+    """Its names in the PhysioNet Challenges."""
+
+    @property
+    def all_units(self) -> dict[str, Unit]:
+        """By their plain spellings."""
+        return {plain_unit(each.name): each for each in (Unit(self.unit), *self.units)}
 
 
-def _lab(name: str, title: str, unit: str, high: float, *ids: int | str) -> Variable:
+FAHRENHEIT = Unit("°F", 5 / 9, 32)
+_KPA, _FRACTION = (Unit("kPa", 7.50062),), (Unit("fraction", 100),)
+_MMOL = (Unit("mmol/L"),)  # Of an ion with one charge.
+_ENZYME = (Unit("µkat/L", 60),)
+_CELLS = (Unit("G/L"), Unit("/µL", 0.001))
+_TROPONIN = (Unit("ng/L", 0.001),)
+_PROTEIN = (Unit("g/L", 0.1),)
+_BILIRUBIN = (Unit("µmol/L", 1 / 17.1), Unit("mg/L", 0.1))
+
+
+def _lab(name: str, title: str, unit: str, high: float, *ids: int | str, **more: Any) -> Variable:
     lab = tuple(id for id in ids if isinstance(id, int))
     challenge = tuple(id for id in ids if isinstance(id, str))
-    return Variable(name, title, unit, 0, high, "right", lab=lab, challenge=challenge)
+    settings: dict[str, Any] = {"low": 0, "closed": "right"} | more
+    return Variable(name, title, unit, high=high, lab=lab, challenge=challenge, **settings)
 
 
 # fmt: off
@@ -37,19 +63,20 @@ _VITAL_SIGNS = (
     Variable("heart_rate", "Heart rate", "/min", 0, 300, chart=(211, 220045), challenge=("HR",)),
     Variable("respiratory_rate", "Respiratory rate", "/min", 0, 70,
              chart=(615, 618, 220210, 224690), challenge=("RespRate",)),
-    Variable("spo2", "Oxygen saturation", "%", 0, 100, "right", chart=(646, 220277)),
-    Variable("systolic_bp", "Systolic pressure", "mmHg", 0, 400,
+    Variable("spo2", "Oxygen saturation", "%", 0, 100, "right", _FRACTION, (40, 100),
+             chart=(646, 220277)),
+    Variable("systolic_bp", "Systolic pressure", "mmHg", 0, 400, "neither", _KPA, (35, 400),
              chart=(51, 442, 455, 6701, 220050, 220179, 225309), challenge=("SysABP", "NISysABP")),
-    Variable("diastolic_bp", "Diastolic pressure", "mmHg", 0, 300,
+    Variable("diastolic_bp", "Diastolic pressure", "mmHg", 0, 300, "neither", _KPA, (18, 300),
              chart=(8368, 8440, 8441, 8555, 220051, 220180, 225310),
              challenge=("DiasABP", "NIDiasABP")),
-    Variable("mean_bp", "Mean pressure", "mmHg", 0, 300,
+    Variable("mean_bp", "Mean pressure", "mmHg", 0, 300, "neither", _KPA, (22, 300),
              chart=(52, 443, 456, 6702, 220052, 220181, 225312), challenge=("MAP", "NIMAP")),
     # Items 677 and 679 repeat these rows in the other unit, so they are left out.
-    Variable("temperature", "Temperature", "°C", 10, 50,
+    Variable("temperature", "Temperature", "°C", 10, 50, "neither",
+             (FAHRENHEIT, Unit("K", 1, 273.15)), (25, 45), other_scale=(70, 115),
              chart=(676, 678, 223762, 223761), challenge=("Temp",)),
 )
-FAHRENHEIT_ITEMIDS = (678, 223761)
 
 _BEDSIDE = (
     Variable("gcs_eye", "GCS, eyes", "points", 1, 4, "both", chart=(184, 220739)),
@@ -57,46 +84,72 @@ _BEDSIDE = (
     Variable("gcs_motor", "GCS, motor", "points", 1, 6, "both", chart=(454, 223901)),
     Variable("gcs", "Glasgow Coma Scale", "points", 3, 15, "both", challenge=("GCS",)),
     Variable("glucose", "Glucose", "mg/dL", 0, 10_000, "right",
+             (Unit("mmol/L", 18.016), Unit("g/L", 100)), (30, 1500),
              chart=(807, 811, 1529, 3744, 3745, 220621, 225664, 226537), lab=(50931,),
              challenge=("Glucose",)),
-    Variable("fio2", "Inspired oxygen", "fraction", 0.15, 1, "right", challenge=("FiO2",)),
+    # Between the two scales lie litres a minute, which are dropped.
+    Variable("fio2", "Inspired oxygen", "fraction", 0.15, 1, "right", (Unit("%", 0.01),),
+             other_scale=(20, 100), challenge=("FiO2",)),
     Variable("ventilated", "Ventilated", "0 or 1", 0, 1, "both", challenge=("MechVent",)),
-    Variable("urine", "Urine output", "mL", 0, 10_000, "both", challenge=("Urine",)),
-    Variable("weight", "Weight", "kg", 20, 400, challenge=("Weight",)),
-    Variable("height", "Height", "cm", 100, 250, challenge=("Height",)),
+    Variable("urine", "Urine output", "mL", 0, 10_000, "both", (Unit("L", 1000),), (1, 10_000),
+             is_amount=True, challenge=("Urine",)),
+    Variable("weight", "Weight", "kg", 0.2, 700, "neither",
+             (Unit("lb", 0.45359237), Unit("g", 0.001)), (0.3, 140), challenge=("Weight",)),
+    Variable("height", "Height", "cm", 20, 280, "neither",
+             (Unit("in", 2.54), Unit("m", 100)), (85, 230), challenge=("Height",)),
+)
+
+_LABS = (
+    _lab("hematocrit", "Hematocrit", "%", 100, 51221, "HCT", units=_FRACTION, usual=(8, 75)),
+    _lab("hemoglobin", "Hemoglobin", "g/dL", 50, 51222,
+         units=(*_PROTEIN, Unit("mmol/L", 1.611)), usual=(2, 26)),
+    _lab("platelets", "Platelets", "K/µL", 10_000, 51265, "Platelets", closed="both",
+         units=_CELLS, usual=(1, 2500)),
+    _lab("white_cells", "White cells", "K/µL", 1000, 51301, 51300, "WBC", closed="both",
+         units=_CELLS, usual=(0.01, 500)),
+    _lab("sodium", "Sodium", "mEq/L", 250, 50983, "Na", units=_MMOL),
+    _lab("potassium", "Potassium", "mEq/L", 30, 50971, "K", units=_MMOL),
+    _lab("chloride", "Chloride", "mEq/L", 10_000, 50902, units=_MMOL),
+    _lab("bicarbonate", "Bicarbonate", "mEq/L", 10_000, 50882, "HCO3", units=_MMOL),
+    _lab("anion_gap", "Anion gap", "mEq/L", 10_000, 50868, low=-100, units=_MMOL),
+    _lab("creatinine", "Creatinine", "mg/dL", 150, 50912, "Creatinine",
+         units=(Unit("µmol/L", 1 / 88.4), Unit("mmol/L", 1000 / 88.4), Unit("mg/L", 0.1)),
+         usual=(0.15, 20)),
+    _lab("urea_nitrogen", "Urea nitrogen", "mg/dL", 500, 51006, "BUN",
+         units=(Unit("mmol/L", 2.801),)),
+    _lab("lactate", "Lactate", "mmol/L", 50, 50813, "Lactate",
+         units=(Unit("mg/dL", 1 / 9.008), Unit("mEq/L")), usual=(0.1, 10)),
+    _lab("bilirubin", "Bilirubin", "mg/dL", 150, 50885, "Bilirubin", closed="both",
+         units=_BILIRUBIN, usual=(0.02, 8)),
+    _lab("albumin", "Albumin", "g/dL", 10, 50862, "Albumin", units=_PROTEIN, usual=(0.5, 8)),
+    _lab("ptt", "PTT", "s", 400, 51275),
+    _lab("pt", "PT", "s", 400, 51274),
+    _lab("inr", "INR", "ratio", 50, 51237, units=(Unit("INR"),)),
+    _lab("magnesium", "Magnesium", "mg/dL", 30, "Mg",
+         units=(Unit("mmol/L", 2.431), Unit("mEq/L", 1.2155)), usual=(1.2, 10)),
+    _lab("alp", "Alkaline phosphatase", "IU/L", 20_000, "ALP", units=_ENZYME, usual=(8, 20_000)),
+    _lab("alt", "ALT", "IU/L", 50_000, "ALT", units=_ENZYME, usual=(3, 50_000)),
+    _lab("ast", "AST", "IU/L", 50_000, "AST", units=_ENZYME, usual=(3, 50_000)),
+    _lab("cholesterol", "Cholesterol", "mg/dL", 5000, "Cholesterol",
+         units=(Unit("mmol/L", 38.67), Unit("g/L", 100)), usual=(25, 2000)),
+    _lab("troponin_i", "Troponin I", "µg/L", 5000, "TroponinI", closed="both",
+         units=_TROPONIN, usual=(0.001, 20)),
+    _lab("troponin_t", "Troponin T", "µg/L", 1000, "TroponinT", closed="both",
+         units=_TROPONIN, usual=(0.001, 8)),
+    _lab("pao2", "Arterial oxygen", "mmHg", 800, "PaO2", units=_KPA, usual=(28, 800)),
+    _lab("paco2", "Arterial carbon dioxide", "mmHg", 400, "PaCO2", units=_KPA, usual=(13, 200)),
+    _lab("sao2", "Arterial saturation", "%", 100, "SaO2", units=_FRACTION, usual=(20, 100)),
+    _lab("ph", "Arterial pH", "", 8.5, "pH", low=6, closed="neither", units=(Unit("pH"),)),
 )
 # fmt: on
 
-_LABS = (
-    _lab("hematocrit", "Hematocrit", "%", 100, 51221, "HCT"),
-    _lab("hemoglobin", "Hemoglobin", "g/dL", 50, 51222),
-    _lab("platelets", "Platelets", "K/µL", 10_000, 51265, "Platelets"),
-    _lab("white_cells", "White cells", "K/µL", 1000, 51301, 51300, "WBC"),
-    _lab("sodium", "Sodium", "mEq/L", 200, 50983, "Na"),
-    _lab("potassium", "Potassium", "mEq/L", 30, 50971, "K"),
-    _lab("chloride", "Chloride", "mEq/L", 10_000, 50902),
-    _lab("bicarbonate", "Bicarbonate", "mEq/L", 10_000, 50882, "HCO3"),
-    _lab("anion_gap", "Anion gap", "mEq/L", 10_000, 50868),
-    _lab("creatinine", "Creatinine", "mg/dL", 150, 50912, "Creatinine"),
-    _lab("urea_nitrogen", "Urea nitrogen", "mg/dL", 300, 51006, "BUN"),
-    _lab("lactate", "Lactate", "mmol/L", 50, 50813, "Lactate"),
-    _lab("bilirubin", "Bilirubin", "mg/dL", 150, 50885, "Bilirubin"),
-    _lab("albumin", "Albumin", "g/dL", 10, 50862, "Albumin"),
-    _lab("ptt", "PTT", "s", 150, 51275),
-    _lab("pt", "PT", "s", 150, 51274),
-    _lab("inr", "INR", "ratio", 50, 51237),
-    _lab("magnesium", "Magnesium", "mg/dL", 30, "Mg"),
-    _lab("alp", "Alkaline phosphatase", "IU/L", 20_000, "ALP"),
-    _lab("alt", "ALT", "IU/L", 50_000, "ALT"),
-    _lab("ast", "AST", "IU/L", 50_000, "AST"),
-    _lab("cholesterol", "Cholesterol", "mg/dL", 2000, "Cholesterol"),
-    _lab("troponin_i", "Troponin I", "µg/L", 1000, "TroponinI"),
-    _lab("troponin_t", "Troponin T", "µg/L", 1000, "TroponinT"),
-    _lab("pao2", "Arterial oxygen", "mmHg", 800, "PaO2"),
-    _lab("paco2", "Arterial carbon dioxide", "mmHg", 300, "PaCO2"),
-    _lab("sao2", "Arterial saturation", "%", 100, "SaO2"),
-    Variable("ph", "Arterial pH", "", 6, 8.5, challenge=("pH",)),
-)
+INPUT_RULES = 2
+"""Raised whenever a correction changes the hourly values that the same source gives."""
+
+ITEM_UNITS = {678: FAHRENHEIT, 223761: FAHRENHEIT}
+"""MIMIC's items that are not in their variable's unit."""
+COPIED_ITEMIDS = (811, 1529, 220621, 226537)
+"""The chart's items into which the laboratory's results are copied."""
 
 VITAL_SIGNS = tuple(variable.name for variable in _VITAL_SIGNS)
 VARIABLES = {variable.name: variable for variable in _VITAL_SIGNS + _BEDSIDE + _LABS}

@@ -1,7 +1,9 @@
 """Names as people write them, and as Earlyward keeps them."""
 
+import difflib
 import re
 import unicodedata
+from collections.abc import Iterable
 
 from pipelines.runtime.errors import UserError
 
@@ -20,3 +22,10 @@ def checked_name(name: str) -> str:
             "with hyphens or dots between them."
         )
     return name
+
+
+def nearest(wrong: str, choices: Iterable[str]) -> str:
+    """A sentence, after a space, that offers the choice that is most like it. Or nothing."""
+    by_name = {plain_name(choice): choice for choice in choices}
+    found = difflib.get_close_matches(plain_name(wrong), by_name, n=1, cutoff=0.5)
+    return f" The nearest is {by_name[found[0]]!r}." if found else ""

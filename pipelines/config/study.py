@@ -19,9 +19,11 @@ from pydantic import (
 )
 
 from pipelines.config.address import SYNTHETIC, split_password
-from pipelines.config.names import checked_name, plain_name
+from pipelines.config.catalogue import VARIABLES
+from pipelines.config.names import checked_name, nearest, plain_name
 from pipelines.config.protocol import Protocol, protocol_named, protocol_names
 from pipelines.config.training import Training, distinct
+from pipelines.config.units import plain_unit
 from pipelines.runtime.errors import UserError
 
 MAX_VARIABLES = 200
@@ -57,6 +59,17 @@ def _time_zone(name: str) -> str:
         raise ValueError('give a name such as "UTC" or "Europe/Berlin"') from None
 
 
+def _known_units(units: dict[str, str]) -> dict[str, str]:
+    for name, unit in units.items():
+        if name not in VARIABLES:
+            raise ValueError(
+                f"{name} is not in the catalogue.{nearest(name, VARIABLES)}".rstrip(".")
+            )
+        if plain_unit(unit) not in (known := VARIABLES[name].all_units):
+            raise ValueError(f"{name} can be in {', '.join(each.name for each in known.values())}")
+    return units
+
+
 Name = Annotated[str, AfterValidator(plain_name)]
 Variables = Annotated[list[Name], Field(max_length=MAX_VARIABLES), AfterValidator(distinct)]
 
@@ -87,6 +100,9 @@ class Study(BaseModel):
     min_age: int = Field(default=16, ge=0, le=89)
     min_cell: int = Field(default=11, ge=1, le=10_000)
     variables: Variables | None = None
+    units: Annotated[dict[Name, str], AfterValidator(_known_units)] = {}
+    """Of the readings that state none."""
+    not_leaks: list[Name] = []
     count_resistant_cultures: bool = False
     date_order: DateOrder | None = None
     decimal_mark: DecimalMark | None = None

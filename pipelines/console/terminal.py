@@ -18,7 +18,7 @@ out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
 _SECONDS_BETWEEN_LINES = 10
-_FLAGS = r"`(source|task|schema|date_order|decimal_mark|engine|workspace)`"
+_FLAGS = r"`(source|task|schema|date_order|decimal_mark|engine|workspace|unit)s?`"
 
 
 class TerminalDisplay:
@@ -36,7 +36,9 @@ def in_flags(error: UserError | OSError) -> str:
     """A message names settings, as the UI and Python know them. Here some are flags too."""
     message = explain(error)
     flags = [f"--{name.replace('_', '-')}" for name in re.findall(_FLAGS, message)]
-    return f"{message} The flag is {' or '.join(dict.fromkeys(flags))}." if flags else message
+    return (
+        f"{message}\nOn the command line: {', '.join(dict.fromkeys(flags))}" if flags else message
+    )
 
 
 def show_versions(registry: Registry) -> None:

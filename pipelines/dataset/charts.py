@@ -39,7 +39,11 @@ class Charts:
         ]
         for index, trait in enumerate(traits, start=len(variables)):
             name, _, category = trait.partition("=")
-            values = (stays[name] == category) if category else stays[name]
+            values = (
+                (stays[name].astype("str").str.lower() == category.lower())
+                if category
+                else stays[name]
+            )
             known = values.astype(float).where(stays[name].notna())
             charts.values[:, index] = known.to_numpy().repeat(lengths)
         return charts

@@ -1,15 +1,34 @@
 """Split a cohort 80/10/10 by patient, and balance the classes in each split if asked."""
 
 import hashlib
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from pipelines.dataset.copies import patient_groups
 from pipelines.runtime.errors import UserError
 
 SPLITS = TRAIN, VALIDATION, TEST = "train", "validation", "test"
 N_TENTHS = 10
 HELD_OUT_SHARE = 1 / N_TENTHS
+
+
+@dataclass(frozen=True)
+class Splits:
+    drawn: pd.DataFrame
+    """`repeat, stay_id, split`"""
+    groups: pd.DataFrame
+    """For each stay of the cohort, `is_copy`, and the `subject_id` that it was split by."""
+
+
+def split_cohort(
+    stays: pd.DataFrame, hourly: pd.DataFrame, repeats: int, seed: int, balance: bool
+) -> Splits:
+    """Stays that are copies of each other count as one patient's."""
+    groups = patient_groups(stays, hourly)
+    grouped = stays.assign(subject_id=groups["subject_id"])
+    return Splits(draw_splits(grouped, repeats, seed, balance), groups)
 
 
 def draw_splits(

@@ -5,11 +5,18 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from pipelines.config.catalogue import VITAL_SIGNS
+from pipelines.config.catalogue import VARIABLES, VITAL_SIGNS
+from pipelines.config.names import nearest
 from pipelines.config.study import MAX_VARIABLES
 from pipelines.runtime.errors import UserError
 
 VALID = "valid"
+RARE = "(a rare name)"
+
+
+def least_patients(min_cell: int, n_patients: int) -> float:
+    """For a variable's name to be kept. What half of a tiny cohort has is no note on a patient."""
+    return min(min_cell, n_patients / 2)
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,25 @@ class Hourly:
         readings = rows.groupby(["variable", "outcome"], as_index=False)[["n_readings"]].sum()
         return cls(values.reset_index(drop=True), readings)
 
+    def without_rare_names(
+        self, stays: pd.DataFrame, min_cell: int, pinned: Sequence[str]
+    ) -> "Hourly":
+        """A name that few patients have may be a note on one of them. It is counted, not kept."""
+        own = self.values[~self.values["variable"].isin([*VARIABLES, *pinned])]
+        pairs = (
+            own[["stay_id", "variable"]].drop_duplicates().merge(stays[["stay_id", "subject_id"]])
+        )
+        n_patients = pairs.groupby("variable")["subject_id"].nunique()
+        common = n_patients.index[
+            n_patients >= least_patients(min_cell, stays["subject_id"].nunique())
+        ]
+        kept = self.only([*VARIABLES, *pinned, *common])
+        n_rare = self.readings["n_readings"].sum() - kept.readings["n_readings"].sum()
+        rare = pd.DataFrame({"variable": [RARE], "outcome": "a rare name", "n_readings": n_rare})
+        return Hourly(
+            kept.values, pd.concat([kept.readings, rare[: int(n_rare > 0)]], ignore_index=True)
+        )
+
     @property
     def variables(self) -> list[str]:
         return sorted(self.readings.loc[self.readings["outcome"] == VALID, "variable"])
@@ -37,11 +63,15 @@ class Hourly:
 
 
 def choose_variables(
-    hourly: Hourly, pinned: Sequence[str] | None, n_variables: int | None
+    hourly: Hourly,
+    pinned: Sequence[str] | None,
+    n_variables: int | None,
+    offered: Sequence[str] = (),
 ) -> Hourly:
     """The pinned variables, or all, or those with most valid readings, ties going by name.
 
-    A hospital's own variables rank after the vital signs.
+    A hospital's own variables rank after the vital signs. `offered` are those that the source would
+    give if they were pinned.
     """
     valid = hourly.readings[hourly.readings["outcome"] == VALID]
     valid = valid.sort_values(["n_readings", "variable"], ascending=[False, True])
@@ -53,8 +83,9 @@ def choose_variables(
             "In studies.toml, pin the `variables` to use."
         )
     if absent := [name for name in chosen if name not in ranked]:
+        choices = [name for name in dict.fromkeys([*ranked, *offered]) if name not in absent]
         raise UserError(
-            f"The cohort has no valid reading of {', '.join(absent)}. "
-            f"In studies.toml, choose `variables` from {', '.join(ranked[:MAX_VARIABLES])}."
+            f"The cohort has no valid reading of {', '.join(absent)}.{nearest(absent[0], choices)} "
+            f"In studies.toml, choose `variables` from {', '.join(choices[:MAX_VARIABLES])}."
         )
-    return hourly.only(chosen)
+    return hourly.only([*chosen, RARE])

@@ -17,6 +17,12 @@ def class_curves(trial: Trial) -> pd.DataFrame:
     # Which stays a disjunct has is not kept. With this many, it has enough patients in any case.
     n_stays = np.sort(np.bincount(trial.splits[TRAIN].patients))[::-1]
     least = n_stays[: trial.study.min_cell - 1].sum() + 1
+    training = trial.splits[TRAIN]
+    is_measured = pd.DataFrame(~np.isnan(training.charts.values))
+    is_common = (
+        is_measured.groupby(training.patients[training.charts.stay]).any().sum()
+        >= trial.study.min_cell
+    )
     for family, fitted in trial.models():
         if family in (CALCHAS.name, CALCHAS_WITH_VARIATION.name):
             disjuncts = fitted.load(Calchas, preparation).classifier.disjuncts_
@@ -24,6 +30,7 @@ def class_curves(trial: Trial) -> pd.DataFrame:
                 (family, label, curve, hour, preparation.variables[variable], value)
                 for label, curve, values in shown_curves(disjuncts, least)
                 for (hour, variable), value in np.ndenumerate(values)
+                if is_common[variable]
             ]
     return pd.DataFrame(rows, columns=["model", "label", "curve", "hour", "variable", "value"])
 

@@ -42,7 +42,9 @@ class PostgresSession:
 
     def run(self, statement: exp.Select) -> pa.Table:
         options = {"stream_results": True, "max_row_buffer": _BATCH_ROWS, "no_parameters": True}
-        result = self.connection.exec_driver_sql(statement.sql("postgres"), None, options)
+        result = self.connection.exec_driver_sql(
+            statement.transform(_before_15).sql("postgres"), None, options
+        )
         schema = pa.schema(
             {name: _ARROW_TYPES[code] for name, code, *_ in result.cursor.description}
         )
@@ -51,6 +53,13 @@ class PostgresSession:
             for rows in result.partitions(_BATCH_ROWS)
         ]
         return pa.Table.from_batches(batches, schema)
+
+
+def _before_15(node: exp.Expr) -> exp.Expr:
+    """SUBSTRING takes a pattern in every version of PostgreSQL."""
+    if isinstance(node, exp.RegexpExtract):
+        return exp.Anonymous(this="SUBSTRING", expressions=[node.this, node.expression])
+    return node
 
 
 @contextmanager

@@ -4,14 +4,15 @@ Each file is one SELECT, and uses the others by name. A query takes those that i
 table expressions, so nothing is ever created in the user's database.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from pathlib import Path
 
 import sqlglot
 from sqlglot import exp
 
-from pipelines.config.catalogue import FAHRENHEIT_ITEMIDS, VARIABLES, VITAL_SIGNS
+from pipelines.extraction.constants import catalogue_tables
 from pipelines.extraction.request import Request
 from pipelines.extraction.session import Location
 from pipelines.runtime.files import bundled
@@ -21,6 +22,7 @@ from pipelines.sources.source import Source
 _SQL_TYPES = {
     Kind.INTEGER: "BIGINT",
     Kind.FLAG: "INTEGER",
+    Kind.BOUND: "INTEGER",
     Kind.NUMBER: "DOUBLE",
     Kind.RESULT: "DOUBLE",
     Kind.TIME: "TIMESTAMP",
@@ -37,20 +39,27 @@ class Queries:
         needed: dict[str, exp.Expr] = {}
 
         def include(name: str) -> None:
-            query = self._definitions[name].copy()
-            for table in query.find_all(exp.Table):
-                # A database's own schema may be called raw too.
-                if table.db == "raw" and not name.startswith("raw_"):
+            query = (
+                self._made[name].copy() if name in self._made else _parsed(self._files[name]).copy()
+            )
+            own = {each.alias for each in query.find_all(exp.CTE)}
+            # A database's own schema may be called raw too.
+            for table in [] if name in self._made else query.find_all(exp.Table):
+                if table.db == "raw":
                     table.set("this", exp.to_identifier(f"raw_{table.name}"))
                     table.set("db", None)
-                if not table.db and table.name in self._definitions.keys() - needed.keys():
+                is_known = table.name in self._made or table.name in self._files
+                if is_known and not table.db and table.name not in {*needed, *own}:
                     include(table.name)
             needed[name] = query
 
         include(name)
         statement = exp.select("*").from_(name)
         for alias, query in needed.items():
-            statement.with_(alias, query, copy=False)
+            # To read a large table twice is far cheaper than to hold a copy of it.
+            statement.with_(
+                alias, query, materialized=False if _is_large(alias) else None, copy=False
+            )
         return exp.replace_placeholders(
             statement,
             hours=self.request.hours,
@@ -62,20 +71,20 @@ class Queries:
         ).assert_is(exp.Select)
 
     @cached_property
-    def _definitions(self) -> dict[str, exp.Expr]:
+    def _files(self) -> dict[str, Path]:
         root, task = bundled("sql"), self.request.task
         # A later folder's file takes the place of an earlier one's of the same name.
         folders = ["", "checks", "staging", *(f"staging/{each}" for each in self.source.staging)]
         files = {path.stem: path for folder in folders for path in (root / folder).glob("*.sql")}
         if task:
-            files["outcomes"] = (
-                files["given_outcomes"] if task.is_given else root / f"labels/{task.name}.sql"
-            )
-        return {
-            **{name: _parse(path.read_text(encoding="utf-8")) for name, path in files.items()},
-            **{f"raw_{table.name}": self._raw(table) for table in self.source.tables},
-            **self._catalogue(),
-        }
+            label = root / f"labels/{task.name}.sql"
+            files["outcomes"] = files["given_outcomes"] if task.is_given else label
+        return files
+
+    @cached_property
+    def _made(self) -> dict[str, exp.Select]:
+        raw = {f"raw_{table.name}": self._raw(table) for table in self.source.tables}
+        return raw | catalogue_tables(self.request.variables, self.request.units)
 
     def _raw(self, table: Table) -> exp.Select:
         """A source's table with its declared types. What the study does not read is empty."""
@@ -97,45 +106,24 @@ class Queries:
             return select.where("FALSE")
         select = select.from_(exp.alias_(location.table, "origin", table=True))
         if table.itemids:  # Spelt out, so that a database can skip whole partitions.
+            read = {id for each in self.request.variables for id in each.chart + each.lab}
             itemid = exp.column(found["itemid"], table="origin", quoted=True)
-            select = select.where(itemid.isin(*self._items))
+            select = select.where(itemid.isin(*sorted(read & set(table.itemids)) or [-1]))
         return select
 
-    @cached_property
-    def _items(self) -> dict[int, str]:
-        return {
-            itemid: variable.name
-            for variable in self.request.variables
-            for itemid in variable.chart + variable.lab
-        }
 
-    def _catalogue(self) -> dict[str, exp.Expr]:
-        return {
-            "catalogue_items": _constant_table(
-                "itemid variable is_fahrenheit",
-                [(id, name, id in FAHRENHEIT_ITEMIDS) for id, name in self._items.items()],
-            ),
-            "catalogue_parameters": _constant_table(
-                "parameter variable",
-                [(p.lower(), each.name) for each in self.request.variables for p in each.challenge],
-            ),
-            "catalogue_variables": _constant_table(
-                "variable low high low_is_valid high_is_valid is_vital_sign",
-                [
-                    (
-                        *(name, each.low, each.high),
-                        *(each.closed == "both", each.closed != "neither"),
-                        name in VITAL_SIGNS,
-                    )
-                    for name, each in VARIABLES.items()
-                ],
-            ),
-        }
+def _is_large(name: str) -> bool:
+    return name.startswith("raw_") or name.endswith(("readings", "lab_results"))
 
 
-def _parse(text: str) -> exp.Expr:
-    return sqlglot.parse_one(text, read="duckdb")
-
-
-def _constant_table(columns: str, rows: Sequence[tuple[object, ...]]) -> exp.Select:
-    return exp.select("*").from_(exp.values(rows, "constants", columns.split()))
+@cache
+def _parsed(path: Path) -> exp.Expr:
+    """With each call of a file in `sql/functions/` spelt out."""
+    query = sqlglot.parse_one(path.read_text(encoding="utf-8"), read="duckdb")
+    for call in reversed(list(query.find_all(exp.Anonymous))):
+        if (function := bundled("sql") / f"functions/{call.name.lower()}.sql").exists():
+            body = _parsed(function).expressions[0].copy()
+            for parameter in list(body.find_all(exp.Placeholder)):
+                parameter.replace(call.expressions[int(parameter.name) - 1].copy())
+            call.replace(exp.paren(body))
+    return query

@@ -21,8 +21,10 @@ class Request:
     """None to predict, which needs no outcome."""
     design: Design
     pinned: list[str] | None
+    units: dict[str, str]
     hours: int
     min_age: int
+    min_cell: int
     count_resistant_cultures: bool
     spelling: Spelling
     engine: str
@@ -41,8 +43,10 @@ class Request:
             None,
             study.protocol.design,
             study.variables,
+            study.units,
             study.hours,
             study.min_age,
+            study.min_cell,
             study.count_resistant_cultures,
             Spelling(study.date_order, study.decimal_mark),
             study.engine,

@@ -138,6 +138,8 @@ def _read(spark: "SparkSession", table: Table, files: InPlace) -> "DataFrame":
             column = f.when(~words.isin(*NO_NAMES), f.regexp_replace(words, r"[\s_-]+", "_"))
         elif kind in (Kind.NUMBER, Kind.RESULT):
             column = f.when(~f.isnan(column.cast("double")), column)
+        elif kind is Kind.BOUND:  # Its column holds numbers.
+            column = f.lit(0)
         elif kind is Kind.ID:
             column = f.trim(column.cast("string"))
         columns.append(column.alias(name))

@@ -9,7 +9,7 @@ from pipelines.config.study import Study
 from pipelines.reporting.canvas import BLUE, GREY, ORANGE, as_label, canvas, data_uri
 from pipelines.reporting.pages import render
 from pipelines.sources.source import Origin
-from pipelines.validation.drift import MIN_STAYS, Drift
+from pipelines.validation.drift import MIN_PATIENTS, Drift
 from pipelines.validation.findings import STAGES, Validation
 
 
@@ -24,7 +24,7 @@ def validation_page(name: str, study: Study, origin: Origin, validation: Validat
         stages={title: validation.findings.get(stage) for stage, title in STAGES.items()},
         drift=drift,
         figure=drift and data_uri(drift_figure(drift), origin.is_synthetic),
-        min_stays=MIN_STAYS,
+        min_patients=MIN_PATIENTS,
     )
 
 

@@ -43,7 +43,7 @@ def ingested(
             # This study may need a column that an earlier one could do without.
             with reading(folder.files(table)[0]):
                 stored = pq.read_schema(path).names
-                find_columns([table.heading(name) for name in stored], table)
+                find_columns(list({table.heading(name) for name in stored}), table)
             clocks |= {_ZONED, _LOCAL} & pq.read_metadata(path).metadata.keys()
         if len(clocks) > 1:
             raise mixed_zones(folder)

@@ -4,6 +4,7 @@ from collections.abc import Set
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
+from pipelines.config.catalogue import VARIABLES, Variable
 from pipelines.config.tasks import TASKS, Task
 from pipelines.runtime.errors import UserError
 from pipelines.sources.formats.place import Place
@@ -18,6 +19,8 @@ class Origin:
     is_synthetic: bool
     any_reading_counts: bool
     caveat: str
+    variables: tuple[str, ...] = ()
+    """Those of the catalogue that it can have."""
 
     @property
     def description(self) -> str:
@@ -54,11 +57,18 @@ class Source:
 
     @property
     def origin(self) -> Origin:
-        return Origin(self.title, self.place.is_synthetic, self.any_reading_counts, self.caveat)
+        variables = tuple(name for name, each in VARIABLES.items() if self.offers(each))
+        return Origin(
+            self.title, self.place.is_synthetic, self.any_reading_counts, self.caveat, variables
+        )
+
+    def offers(self, variable: Variable) -> bool:
+        """Whether its staging can give that variable, if the study asks for it."""
+        return False
 
     def has(self, need: str) -> bool:
         """Whether the tables for that need are there."""
-        return self._offers(need) and all(
+        return self._could_have(need) and all(
             self.place.has(table) for table in self.tables if table.only_for == need
         )
 
@@ -67,7 +77,7 @@ class Source:
         return [task for task in TASKS.values() if all(map(self.has, task.needs))]
 
     def task(self, name: str) -> Task:
-        if name not in TASKS or not all(map(self._offers, TASKS[name].needs)):
+        if name not in TASKS or not all(map(self._could_have, TASKS[name].needs)):
             choice = " or ".join(task.name for task in self.tasks())
             raise UserError(f"{self.title} has no task {name!r}. Choose {choice}.")
         return TASKS[name]
@@ -80,5 +90,5 @@ class Source:
             if table.only_for in {"", *needs}
         ]
 
-    def _offers(self, need: str) -> bool:
+    def _could_have(self, need: str) -> bool:
         return any(need in {table.only_for, *table.optional.values()} for table in self.tables)

@@ -14,7 +14,7 @@ import pyarrow.csv
 from filelock import FileLock
 from isal import igzip
 
-from pipelines.config.catalogue import FAHRENHEIT_ITEMIDS, VARIABLES
+from pipelines.config.catalogue import FAHRENHEIT, ITEM_UNITS, VARIABLES
 from pipelines.runtime.files import replacing, write_text
 from pipelines.sources.formats.folder import SYNTHETIC_MARKER
 
@@ -153,7 +153,8 @@ def _chart_events(cases: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame
             itemids = [id for id in VARIABLES[name].chart if (id >= 220_000) == is_metavision]
             itemid[here & (vital == index)] = rng.choice(itemids, (here & (vital == index)).sum())
     value = values[case, hour, vital]
-    value = np.where(np.isin(itemid, FAHRENHEIT_ITEMIDS), value * 9 / 5 + 32, value)
+    in_fahrenheit = [id for id, unit in ITEM_UNITS.items() if unit is FAHRENHEIT]
+    value = np.where(np.isin(itemid, in_fahrenheit), value * 9 / 5 + 32, value)
     is_error = ~is_carevue & (rng.random(len(rows)) < 0.002)
     slip = rng.choice([1, 0, 10, np.nan], len(rows), p=[0.994, 0.002, 0.002, 0.002])
     charted = rows["INTIME"] + _hours(_HOURS[hour] + rng.random(len(rows)))

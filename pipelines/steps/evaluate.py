@@ -39,8 +39,10 @@ def evaluate(
 ) -> Evaluation:
     evaluator, is_synthetic, verdicts = kind(study), cohort.origin.is_synthetic, []
 
+    stays = cohort.stays.assign(subject_id=series.patients)  # Copies are one patient's.
+
     def trial(repeat: int) -> Trial:
-        return Trial(study, is_synthetic, cohort.stays, series, repeat, trained)
+        return Trial(study, is_synthetic, stays, series, repeat, trained)
 
     for repeat in series.repeats:
         progress(0.4 * repeat / len(series.repeats))
@@ -48,7 +50,7 @@ def evaluate(
     predictions = stacked(
         {name: [each.predictions[name] for each in verdicts] for name in verdicts[0].predictions}
     )
-    tables = evaluator.tabulate(predictions, cohort.stays)
+    tables = evaluator.tabulate(predictions, stays)
     tables |= population_tables(cohort, hourly, study.min_cell)
     tables["coverage"] = coverage(cohort.stays, hourly.values, study.min_cell)
     tables |= evaluator.describe(trial(0), verdicts, tables, portion(progress, 0.6, 0.4, 1))

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from pipelines.config.catalogue import VARIABLES
 from pipelines.dataset.cohort import Cohort, apply_rules
-from pipelines.dataset.variables import Hourly
+from pipelines.dataset.variables import RARE, Hourly, least_patients
 from pipelines.extraction.reading import Reading
 from pipelines.extraction.request import Request
 from pipelines.sources.source import Origin
@@ -35,7 +36,13 @@ def survey_tables(
 ) -> SourceTables:
     assert request.task
     names = [*CHECKS, *["checked_cultures"] * ("cultures" in request.task.needs)]
-    return SourceTables(origin, request, state, {name: reading.query(name) for name in names})
+    checked = {name: reading.query(name) for name in names}
+    readings = checked["checked_readings"]
+    n_patients = readings.groupby("variable")["n_patients"].transform("max")
+    is_rare = n_patients < least_patients(request.min_cell, len(checked["patients"]))
+    is_own = ~readings["variable"].isin([*VARIABLES, *(request.pinned or ())])
+    readings.loc[is_rare & is_own, ["variable", "unit"]] = RARE, None
+    return SourceTables(origin, request, state, checked)
 
 
 def select_cohort(tables: SourceTables, *, reading: Reading) -> Cohort:
@@ -43,4 +50,5 @@ def select_cohort(tables: SourceTables, *, reading: Reading) -> Cohort:
 
 
 def average_by_hour(tables: SourceTables, cohort: Cohort, *, reading: Reading) -> Hourly:
-    return Hourly.of(reading.query("hourly_values"), cohort.stays)
+    hourly, request = Hourly.of(reading.query("hourly_values"), cohort.stays), tables.request
+    return hourly.without_rare_names(cohort.stays, request.min_cell, request.pinned or ())

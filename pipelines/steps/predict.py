@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from pipelines.config.address import Address
+from pipelines.config.catalogue import INPUT_RULES
 from pipelines.config.study import parse_study
 from pipelines.dataset.variables import Hourly
 from pipelines.extraction.reading import Reading
@@ -22,6 +23,7 @@ from pipelines.storage.versions import Registry
 from pipelines.storage.workspace import Workspace
 from pipelines.training.deployed import DeployedModel
 from pipelines.validation import new_stays
+from pipelines.validation.corrections import corrected_inputs
 
 _QUERIES = ("followed_stays", "hourly_values", "checked_stays", "checked_readings")
 
@@ -37,16 +39,18 @@ def predict_for_study(
     name: str,
     version: int | None,
     address: Address,
-    spelling: Mapping[str, str | None],
+    reading: Mapping[str, Any],
     progress: Progress,
 ) -> Prediction:
-    """A spelling that is left open is the study's."""
+    """`reading` says how the source is written. What it leaves open is the study's."""
     model = read_model(Registry.of_trained(workspace, name).model_file(version))
     stored = workspace.studies().settings.get(name, {})
-    settings = {key: given or stored.get(key) for key, given in spelling.items()}
+    settings = {
+        key: given or stored[key] for key, given in reading.items() if given or key in stored
+    }
     study = parse_study(name, {**settings, "task": model.study.task})
     spelt = Spelling(study.date_order, study.decimal_mark)
-    return predict_with(model, address, workspace.root, progress, spelt)
+    return predict_with(model, address, workspace.root, progress, spelt, study.units)
 
 
 def predict_with(
@@ -55,11 +59,14 @@ def predict_with(
     root: Path,
     progress: Progress,
     spelling: Spelling = Spelling(),  # noqa: B008
+    units: Mapping[str, str] = {},
 ) -> Prediction:
     """The source is read under the model's own cohort rules, and in its own spelling."""
     source, variables = open_source(address, root), model.preparation.variables
     request = Request.without_outcome(model.study)
-    request = replace(request, pinned=variables, spelling=spelling, engine="duckdb")
+    request = replace(
+        request, pinned=variables, spelling=spelling, units=dict(units), engine="duckdb"
+    )
     (root / "sources").mkdir(exist_ok=True)
     # Each day's export to predict for must not leave a copy behind.
     with (
@@ -72,16 +79,36 @@ def predict_with(
     if stays.empty:
         raise UserError(f"The source has no stay to predict for. {' '.join(left_out)}".strip())
 
+    of_units = new_stays.require_units(model.preparation, readings, units)
     hourly = Hourly.of(rows, stays).only(variables).values
     charts = model.observe(stays, stays["n_hours"].to_numpy(int), hourly)
     table = model.predict(charts, progress=portion(progress, 1, 1, 2))
     table.insert(0, "stay_id", stays["stay_id"].array[charts.stay])
+    table["ended"] = charts.hour >= stays["hours_to_end"].to_numpy(float)[charts.stay]
+    is_open = stays["hours_to_end"].isna().to_numpy()[charts.stay]
+    table["provisional"] = is_open & ~(
+        charts.hour + 1 <= stays["hours_to_export"].to_numpy(float)[charts.stay]
+    )
     table.attrs["synthetic"] = model.is_synthetic or source.origin.is_synthetic
     warnings = [
         *new_stays.synthetic(model.is_synthetic, source.origin.is_synthetic),
+        *_corrections(model, readings, hourly),
+        *of_units,
         *new_stays.unlike_training(model.preparation, charts, readings),
-        *new_stays.doubtful_stays(stays, hourly, table),
+        *new_stays.doubtful_stays(stays, hourly, table, request.hours),
         *new_stays.unused_readings(readings),
         *left_out,
     ]
     return Prediction(table, warnings)
+
+
+def _corrections(model: DeployedModel, readings: pd.DataFrame, hourly: pd.DataFrame) -> list[str]:
+    is_older = model.input_rules < INPUT_RULES
+    if not (
+        is_older and (names := corrected_inputs(model.preparation.variables, readings, hourly))
+    ):
+        return []
+    return [
+        f"Since this model was trained, Earlyward has corrected how it reads {', '.join(names)}, "
+        "so its risks may be off. Retrain it with `earlyward run`."
+    ]

@@ -19,8 +19,10 @@ class Decision:
     reason: str
 
     def standing(self, number: int, current: Version | None) -> str:
-        if self.is_promoted or current is None:
+        if self.is_promoted:
             return f"Version {number} became the current model: {self.reason}"
+        if current is None:
+            return f"Version {number} was not promoted: {self.reason}"
         return (
             f"Version {number} was not promoted, and {current.number} stays current: {self.reason}"
         )

@@ -6,9 +6,10 @@ from pathlib import Path
 import pandas as pd
 
 from pipelines.dataset.cohort import Cohort
+from pipelines.dataset.splits import Splits
 from pipelines.dataset.variables import Hourly
 from pipelines.evaluation.population import sizes
-from pipelines.reporting.formats import headcount, only
+from pipelines.reporting.formats import headcount, known, only
 from pipelines.reporting.report import Contents, Results, report_files
 from pipelines.steps.evaluate import Evaluation
 from pipelines.steps.run import Run
@@ -19,9 +20,9 @@ from pipelines.storage.versions import Version
 
 def cohort_line(cohort: Cohort, min_cell: int) -> str:
     n = only(sizes(cohort.stays, min_cell))
+    positive = f", {n.n_positive:,.0f} of them positive," if known(n.n_positive) else ""
     return (
-        f"The cohort has {headcount(n.n_stays)} stays, {headcount(n.n_positive)} of them positive, "
-        f"from {cohort.origin.description}."
+        f"The cohort has {headcount(n.n_stays)} stays{positive} from {cohort.origin.description}."
     )
 
 
@@ -77,6 +78,6 @@ def _write_data(run: Run, folder: Path, has_splits: bool = True) -> None:
     cohort = run.values.load("cohort", Cohort)
     tables = {"cohort": cohort.stays, "hourly": run.values.load("first_hours", Hourly).values}
     if has_splits:
-        tables["splits"] = run.values.load("balanced_splits", pd.DataFrame)
+        tables["splits"] = run.values.load("balanced_splits", Splits).drawn
     for name, table in tables.items():
         write_table(table, folder / f"{name}.parquet", cohort.origin.is_synthetic)

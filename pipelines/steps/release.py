@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pipelines.dataset.cohort import Cohort
-from pipelines.dataset.splits import TEST, draw_splits
+from pipelines.dataset.splits import TEST, Splits, draw_splits
 from pipelines.dataset.variables import Hourly
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.files import digest
@@ -19,10 +19,17 @@ from pipelines.storage.model_file import model_bytes, model_checksum, read_model
 from pipelines.storage.versions import MODEL, PATIENTS, PROFILE, Version
 from pipelines.training.deployed import DeployedModel
 from pipelines.validation.drift import Profile
+from pipelines.validation.findings import Validation
 
 
 def release(
-    run: Run, evaluation: Evaluation, cohort: Cohort, hourly: Hourly, is_forced: bool = False
+    run: Run,
+    evaluation: Evaluation,
+    cohort: Cohort,
+    hourly: Hourly,
+    splits: Splits,
+    validation: Validation,
+    is_forced: bool = False,
 ) -> Version:
     """The same model of the same data is no new version, unless it is forced."""
     model, registry = evaluation.model, run.registry
@@ -31,9 +38,15 @@ def release(
         if versions.kept and versions.kept[-1].training_id == training_id and not is_forced:
             return versions.kept[-1]
         # By patient and before balancing, so the test set is as large as it can be, and is stable.
-        stays = cohort.stays.merge(draw_splits(cohort.stays, 1, run.study.seed, balance=False))
+        grouped = cohort.stays.assign(subject_id=splits.groups["subject_id"])
+        stays = cohort.stays.merge(draw_splits(grouped, 1, run.study.seed, balance=False))
         test = stays[stays["split"] == TEST]
-        decision = _decide(run, versions.current, model, test, cohort, hourly)
+        if any(each.blocks_promotion for each in validation.concerns):
+            decision = promotion.Decision(
+                False, "a variable may give the label away. `earlyward models` can promote it."
+            )
+        else:
+            decision = _decide(run, versions.current, model, test, cohort, hourly)
         version = Version(
             number=versions.next_number,
             trained_at=datetime.now(UTC).replace(microsecond=0),
@@ -48,8 +61,9 @@ def release(
             model=str(model),
             metrics=score(run, model, test, hourly),
             standing=decision.standing(versions.next_number, versions.current),
+            input_rules=model.input_rules,
         )
-        profile = Profile.of(stays, hourly.values, run.study.hours)
+        profile = Profile.of(stays, hourly.values, run.study.hours, run.study.min_cell)
         registry.store(version, MODEL, model_bytes(model))
         registry.store(version, PROFILE, profile.model_dump_json().encode())
         registry.store(version, PATIENTS, stays[["stay_id", "subject_id", "split"]].to_parquet())

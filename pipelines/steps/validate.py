@@ -4,10 +4,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from pipelines.config.catalogue import INPUT_RULES
 from pipelines.config.protocol import Design
 from pipelines.config.study import Expectation
 from pipelines.dataset.cohort import Cohort
 from pipelines.dataset.series import Series
+from pipelines.dataset.splits import Splits
 from pipelines.dataset.variables import Hourly
 from pipelines.runtime.errors import UserError
 from pipelines.steps.extract import SourceTables
@@ -15,7 +17,8 @@ from pipelines.steps.promotion import changed_settings, is_same_question
 from pipelines.steps.run import Run
 from pipelines.storage.publication import VALIDATION_PAGE
 from pipelines.storage.versions import PATIENTS, PROFILE
-from pipelines.validation.drift import MIN_STAYS, Drift, Profile
+from pipelines.validation.corrections import MEANT_OTHERWISE
+from pipelines.validation.drift import MIN_PATIENTS, Drift, Profile
 from pipelines.validation.findings import Finding, Validation
 
 # Great Expectations takes seconds to load, so only a stage that is run imports its suites.
@@ -25,7 +28,10 @@ def validate_source(tables: SourceTables, data_docs: Path | None) -> list[Findin
     from pipelines.validation import expect, source
 
     assert tables.request.task
-    return expect.judge(source.source_suites(tables.checked, tables.request.task.needs), data_docs)
+    return expect.judge(
+        source.source_suites(tables.checked, tables.request.task.needs, tables.request.units),
+        data_docs,
+    )
 
 
 def validate_cohort(stays: Cohort, min_age: int, data_docs: Path | None) -> list[Finding]:
@@ -39,14 +45,16 @@ def validate_series(
     design: Design,
     cohort: Cohort,
     hourly: Hourly,
-    splits: pd.DataFrame,
+    splits: Splits,
     own: list[Expectation],
+    not_leaks: list[str],
     data_docs: Path | None,
 ) -> list[Finding]:
     from pipelines.validation import custom, expect, series
 
-    tables = {"cohort": cohort.stays, "hourly": hourly.values, "splits": splits}
+    tables = {"cohort": cohort.stays, "hourly": hourly.values, "splits": splits.drawn}
     suites = series.series_suites(imputed, design, **tables)
+    suites += series.too_good_suites(imputed, splits.groups, not_leaks)
     return expect.judge([*suites, *(custom.custom_suite(each, tables) for each in own)], data_docs)
 
 
@@ -62,13 +70,17 @@ def against_current_model(
         folder = run.registry.folder(current)
         known = pd.read_parquet(folder / PATIENTS)["stay_id"].astype(str)
         added = stays[~stays["stay_id"].astype(str).isin(known)]
-        has_added = MIN_STAYS <= len(added) < len(stays)
+        corrected = MEANT_OTHERWISE if current.input_rules < INPUT_RULES else ()
+        n_added = added["subject_id"].nunique()
+        has_added = n_added >= max(MIN_PATIENTS, run.study.min_cell) and len(added) < len(stays)
         drift = Drift(
             version=current.number,
-            variables=current.variables,
+            variables=[name for name in current.variables if name not in corrected],
             before=Profile.model_validate_json((folder / PROFILE).read_bytes()),
-            now=Profile.of(stays, hourly.values, hours),
-            added=Profile.of(added, hourly.values, hours) if has_added else None,
+            now=Profile.of(stays, hourly.values, hours, run.study.min_cell),
+            added=Profile.of(added, hourly.values, hours, run.study.min_cell)
+            if has_added
+            else None,
         )
     return Validation(findings=findings, drift=drift, changed=changed_settings(current, settings))
 

@@ -71,4 +71,5 @@ def _from_format_1(packed: Packed) -> DeployedModel:
         threshold=prepared["prevalence"],
         study=Study.model_validate(facts["study"]),
         is_synthetic=facts["is_synthetic"],
+        input_rules=1,
     )

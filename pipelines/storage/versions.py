@@ -35,6 +35,7 @@ class Version(BaseModel):
     """Of that model, on its test split."""
     standing: str
     """Whether it became the current model when it was trained, and why."""
+    input_rules: int = 1
 
 
 class Versions(BaseModel):
@@ -80,6 +81,10 @@ class Registry:
     def model_file(self, number: int | None = None) -> Path:
         """The current model, unless a version is named."""
         versions = self.read()
+        if number is None and not versions.promoted:
+            raise UserError(
+                f"Study {self.study_name} has no current model. {versions.kept[-1].standing}"
+            )
         return (
             self.folder(versions.numbered(versions.promoted[-1] if number is None else number))
             / MODEL

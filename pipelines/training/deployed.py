@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from pipelines.config.catalogue import INPUT_RULES
 from pipelines.config.study import Study
 from pipelines.dataset.charts import Charts
 from pipelines.dataset.preparation import Preparation
@@ -30,6 +31,7 @@ class DeployedModel:
     study: Study
     """The settings that it was trained under, without the source's address."""
     is_synthetic: bool
+    input_rules: int = INPUT_RULES
 
     def __str__(self) -> str:
         return f"{self.family.title}, {self.setting}"

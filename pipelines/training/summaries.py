@@ -7,7 +7,7 @@ STEPS_PER_UNIT = 20
 """Summaries are whole twentieths in one byte each. Normal scores, and their changes, fit."""
 
 _MEMORY_HOURS = 8  # an hour this long ago weighs 1/e in the recent mean and the recent rate
-_STAYS_AT_ONCE = 256
+_STAYS_AT_ONCE = _BLOCK = 256
 
 
 def summarise_prefixes(inputs: np.ndarray, n_variables: int) -> np.ndarray:
@@ -29,11 +29,26 @@ def _summarise(inputs: np.ndarray, n_variables: int) -> np.ndarray:
         np.maximum(highest, latest),
         np.where(np.isfinite(lowest), latest - first, 0),
     ]
-    for weights in np.ones_like(hours), np.exp(hours / _MEMORY_HOURS):
-        count = (mask * weights).cumsum(axis=1)
-        total = (latest * mask * weights).cumsum(axis=1)
+    for memory in np.inf, _MEMORY_HOURS:
+        count, total, elapsed = (
+            _weighed_sums(each, memory) for each in (mask, latest * mask, hours[None] ** 0)
+        )
         mean = np.divide(total, count, out=latest.copy(), where=count > 0)
         # The root sets a test that was ordered once well apart from one that never was.
-        summaries += [mean, 3 * np.sqrt(count / weights.cumsum(axis=0))]
+        summaries += [mean, 3 * np.sqrt(count / elapsed)]
     summaries += [traits, np.broadcast_to(np.log(hours), (*inputs.shape[:2], 1))]
-    return np.rint(STEPS_PER_UNIT * np.concatenate(summaries, axis=2)).astype(np.int8)
+    steps = np.rint(STEPS_PER_UNIT * np.concatenate(summaries, axis=2))
+    return steps.clip(-128, 127).astype(np.int8)
+
+
+def _weighed_sums(values: np.ndarray, memory: float) -> np.ndarray:
+    """Running sums in which later hours weigh more, on a scale that only their ratios are free of.
+
+    The weights start afresh in each block of hours, or they would overflow.
+    """
+    weights = np.exp(np.arange(1, _BLOCK + 1, dtype=np.float32)[:, None] / memory)
+    sums, carried = [], np.float32(0)
+    for block in np.split(values, range(_BLOCK, values.shape[1], _BLOCK), axis=1):
+        sums.append(carried + (block * weights[: block.shape[1]]).cumsum(axis=1))
+        carried = sums[-1][:, -1:] / weights[-1]
+    return np.concatenate(sums, axis=1)

@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
-MIN_STAYS = 20
+MIN_PATIENTS = 20
 """Fewer say too little of a distribution, and too much of a patient."""
 
 
@@ -24,14 +24,17 @@ class Profile(BaseModel):
     variables: dict[str, Distribution]
 
     @classmethod
-    def of(cls, cohort: pd.DataFrame, hourly: pd.DataFrame, hours: int) -> "Profile":
+    def of(
+        cls, cohort: pd.DataFrame, hourly: pd.DataFrame, hours: int, min_cell: int = 1
+    ) -> "Profile":
         by_variable = hourly[hourly["stay_id"].isin(cohort["stay_id"])].groupby("variable")
+        patient_of = cohort.set_index("stay_id")["subject_id"]
         variables = {
             str(name): Distribution(
                 charted=len(rows) / (len(cohort) * hours),
                 share_of_stays=rows["stay_id"].nunique() / len(cohort),
                 quantiles=rows["value"].quantile(LEVELS).tolist()
-                if rows["stay_id"].nunique() >= MIN_STAYS
+                if patient_of[rows["stay_id"].unique()].nunique() >= max(MIN_PATIENTS, min_cell)
                 else None,
             )
             for name, rows in by_variable
@@ -79,7 +82,7 @@ class Drift(BaseModel):
                 continue
             new = profile.variable(name)
             # Among few stays, a rare test is often absent by chance.
-            is_expected = old.share_of_stays * profile.n_stays >= MIN_STAYS / 2
+            is_expected = old.share_of_stays * profile.n_stays >= MIN_PATIENTS / 2
             if is_expected and new.share_of_stays < old.share_of_stays / 10:
                 return Change(text=f"{name} has vanished{where}.", blocks_promotion=True)
             n_stays = old.share_of_stays * self.before.n_stays, new.share_of_stays * profile.n_stays

@@ -24,6 +24,7 @@ try:
         InMemoryStoreBackendDefaults,
         ProgressBarsConfig,
     )
+    from great_expectations.validator.exception_info import ExceptionInfo
 finally:
     if _is_hidden:
         del sys.modules["pyspark.sql.connect"]
@@ -38,6 +39,8 @@ class Rule:
     claim: str
     advice: str
     if_broken: Status
+    is_concern: bool = False
+    blocks_promotion: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,11 @@ def must(expectation: gxe.Expectation, claim: str, advice: str) -> Rule:
 def should(expectation: gxe.Expectation, claim: str, advice: str) -> Rule:
     """A rule that real data are known to break. Its breaches are counted."""
     return Rule(expectation, claim, advice, "warning")
+
+
+def doubt(expectation: gxe.Expectation, claim: str, advice: str, blocks_promotion: bool) -> Rule:
+    """A rule whose breach makes results too good. The advice is all that a reader may see of it."""
+    return Rule(expectation, claim, advice, "warning", True, blocks_promotion)
 
 
 def is_present(column: str) -> gxe.Expectation:
@@ -128,19 +136,29 @@ def judge(suites: Sequence[Suite], data_docs: Path | None = None) -> list[Findin
 
 
 def _finding(suite: Suite, rule: Rule, outcome: Any) -> Finding:
-    if not outcome.result and "'raised_exception': True" in str(outcome.exception_info):
+    # `exception_info` is one record, or one for each metric that failed.
+    records = [each for each in outcome.exception_info.values() if isinstance(each, ExceptionInfo)]
+    if outcome.exception_info.get("raised_exception") or any(r.raised_exception for r in records):
         raise UserError(f"Great Expectations could not evaluate “{rule.claim}” on its table.")
     if "unexpected_count" in outcome.result:
-        n_breaches, n_rows = outcome.result["unexpected_count"], len(suite.table)
+        n_breaches, n_rows = (
+            outcome.result["unexpected_count"],
+            len(suite.table) - (outcome.result.get("missing_count") or 0),
+        )
     elif "n_rows" in suite.table:
-        n_breaches, n_rows = int(outcome.result["observed_value"]), int(suite.table["n_rows"].sum())
+        n_breaches, n_rows = (
+            int(outcome.result["observed_value"] or 0),
+            int(suite.table["n_rows"].sum()),
+        )
     else:  # A rule on the whole table. What it observed could be one patient's value.
         n_breaches, n_rows = int(not outcome.success), 1
     return Finding(
         subject=suite.subject,
         claim=rule.claim,
-        status="passed" if outcome.success else rule.if_broken,
+        status="not run" if n_rows == 0 else "passed" if outcome.success else rule.if_broken,
         n_breaches=n_breaches,
         n_rows=n_rows,
         advice=rule.advice,
+        is_concern=rule.is_concern,
+        blocks_promotion=rule.blocks_promotion,
     )

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from pipelines.validation.drift import Drift
 
-Status = Literal["passed", "warning", "failed"]
+Status = Literal["passed", "warning", "failed", "not run"]
 
 STAGES = {"source": "Source tables", "cohort": "Cohort", "series": "Series"}
 
@@ -20,6 +20,9 @@ class Finding(BaseModel):
     n_breaches: int
     n_rows: int
     advice: str
+    is_concern: bool = False
+    """Whether its breach puts the results in doubt, and so heads every page."""
+    blocks_promotion: bool = False
 
     def count(self, min_cell: int = 1) -> str:
         """Where it may travel, a count that is small beside the whole is not given."""
@@ -39,9 +42,16 @@ class Validation(BaseModel):
         return [each for each in self._all() if each.status == "failed"]
 
     @property
+    def concerns(self) -> list[Finding]:
+        return [each for each in self._all() if each.is_concern and each.status == "warning"]
+
+    @property
     def tally(self) -> str:
         n = Counter(finding.status for finding in self._all())
-        return f"{n['passed']} checks passed, {n['warning']} warned and {n['failed']} failed."
+        return (
+            f"{n['passed']} checks passed, {n['warning']} warned, {n['failed']} failed and "
+            f"{n['not run']} were not run."
+        )
 
     def _all(self) -> Iterable[Finding]:
         return (finding for stage in self.findings.values() for finding in stage)

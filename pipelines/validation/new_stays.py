@@ -1,13 +1,15 @@
 """What a user must hear before trusting a prediction. It speaks in names and counts only."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
 
+from pipelines.config.catalogue import variable_named
 from pipelines.dataset.charts import Charts
 from pipelines.dataset.preparation import Preparation
 from pipelines.runtime.errors import UserError
+from pipelines.validation.units import impossible_units, unlikely_units
 
 _MIN_STAYS_TO_JUDGE_UNITS = 5
 
@@ -22,6 +24,30 @@ def require_ids(all_stays: pd.DataFrame, cohort: pd.DataFrame) -> None:
             f"Rows that repeat a stay's id: {n_repeated:,}. Remove them. "
             "Two exports may have been joined."
         )
+
+
+def require_units(
+    preparation: Preparation, readings: pd.DataFrame, stated: Mapping[str, str]
+) -> list[str]:
+    """Refuse as training does. Of a few patients' values, only warn."""
+    readings = readings[readings["variable"].isin(preparation.variables)]
+    medians = dict(
+        zip(preparation.variables, np.median(preparation.quantiles, axis=0), strict=False)
+    )
+
+    def unlike(**options: int) -> list[str]:
+        """A study that vouched for such values in training still does."""
+        found = unlikely_units(readings, stated, **options)
+        usual = {name: variable_named(name).usual or (0, 0) for name in found}
+        return [
+            found[n]
+            for n, (low, high) in usual.items()
+            if n not in stated or low <= medians[n] <= high
+        ]
+
+    if wrong := [*impossible_units(readings).values(), *unlike()]:
+        raise UserError(" ".join(wrong))
+    return unlike(least_patients=1)
 
 
 def left_out(all_stays: pd.DataFrame, cohort: pd.DataFrame, min_age: int) -> list[str]:
@@ -54,15 +80,23 @@ def unused_readings(readings: pd.DataFrame) -> Iterator[str]:
             yield f"Readings {what}, which are not used: {count:,}. Check the export."
 
 
-def doubtful_stays(stays: pd.DataFrame, hourly: pd.DataFrame, table: pd.DataFrame) -> Iterator[str]:
+def doubtful_stays(
+    stays: pd.DataFrame, hourly: pd.DataFrame, table: pd.DataFrame, hours: int
+) -> Iterator[str]:
     """`hourly` holds the values that the model reads, and `table` the stays' predictions."""
     if n_blank := (~stays["stay_id"].isin(hourly["stay_id"])).sum():
         yield (
             f"Stays with no valid reading in their window so far: {n_blank:,}. Their risks, and "
             "any call, rest on no measurement."
         )
+    calls = table[table["halted"]].drop_duplicates("stay_id")
+    if n_late := calls["ended"].sum():
+        yield (
+            f"Stays that were called only after they had ended: {n_late:,}. Such a call rests on "
+            "no new reading. The column ended marks those hours."
+        )
     is_waiting = ~stays["stay_id"].isin(table.loc[table["halted"], "stay_id"])
-    if n_overdue := (is_waiting & stays["began_a_window_ago"]).sum():
+    if n_overdue := (is_waiting & (stays["hours_to_export"] >= hours)).sum():
         yield (
             "Stays with no call, whose window ended before the source's last reading: "
             f"{n_overdue:,}. They count as in progress. If they are over, give them an end time."
@@ -83,7 +117,9 @@ def unlike_training(
             "them, and takes the training mean in their place, so its risks may be off."
         )
 
+    counts = ["n_rows", "n_out_of_range", "n_without_number"]
     own = readings[readings["variable"].isin(preparation.variables)]
+    own = own.groupby("variable", as_index=False)[counts].sum()
     for name in own.loc[own["n_out_of_range"] > own["n_rows"] / 2, "variable"]:
         yield f"Most values of {name} are out of its plausible range, and dropped. Check its unit."
     for name in own.loc[own["n_without_number"] > own["n_rows"] / 2, "variable"]:

@@ -1,5 +1,7 @@
 """The suites for the splits and the imputed series."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
@@ -8,7 +10,8 @@ from pipelines.config.protocol import Design
 from pipelines.dataset.series import Series
 from pipelines.dataset.splits import SPLITS
 from pipelines.validation.cohort import RERUN
-from pipelines.validation.expect import Suite, counts_none, is_between, is_true, must, should
+from pipelines.validation.expect import Suite, counts_none, doubt, is_between, is_true, must, should
+from pipelines.validation.leaks import can_be_sought, find_leaks
 
 _HOURLY = (
     must(counts_none("n_outside_window"), "Each lies inside the window.", RERUN),
@@ -53,10 +56,42 @@ def series_suites(
     ]
 
 
+def too_good_suites(
+    series: Series, groups: pd.DataFrame, not_leaks: Collection[str]
+) -> list[Suite]:
+    """What would make a model look better than it is."""
+    names = series.preparations[0].variables if can_be_sought(series) else []
+    leaks = {each.variable: each for each in find_leaks(series)} if names else {}
+    leaks = {name: leak for name, leak in leaks.items() if name not in not_leaks}
+    variables = pd.DataFrame(
+        {"is_honest": [name not in leaks for name in {*names, *leaks}]}, dtype=bool
+    )
+    told = "; ".join(f"{each.variable}, by {each.how}" for each in leaks.values())
+    is_certain = any(each.is_certain for each in leaks.values())
+    honest = doubt(
+        is_true("is_honest"),
+        "None tells the label almost perfectly by itself.",
+        f"A likely leak gives the label away: {told}. Leave it out of `variables` in studies.toml, "
+        f"or list it under `not_leaks` if it is known before the outcome.",
+        blocks_promotion=is_certain,
+    )
+    original = doubt(
+        is_true("is_original"),
+        "None is a copy of another.",
+        "Some stays are copies of others, perhaps moved in time. Each is kept in one split with "
+        "its copies, and counts as one patient with them. Were two exports joined?",
+        blocks_promotion=False,
+    )
+    stays = pd.DataFrame({"is_original": ~groups["is_copy"]})
+    return [Suite("Variables", variables, [honest]), Suite("Stays", stays, [original])]
+
+
 def _hourly_counts(hourly: pd.DataFrame, hours: int) -> pd.DataFrame:
     variables = list(map(variable_named, hourly["variable"].unique()))
     low = hourly["variable"].map({each.name: each.low for each in variables})
-    high = hourly["variable"].map({each.name: each.high for each in variables})
+    high = hourly["variable"].map(
+        {each.name: np.inf if each.is_amount else each.high for each in variables}
+    )
     counts = {
         "n_rows": len(hourly),
         "n_outside_window": (~hourly["hour"].between(0, hours - 1)).sum(),

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 import pandas as pd
 
 from pipelines.config.catalogue import variable_named
+from pipelines.dataset.variables import RARE
 from pipelines.validation.expect import (
     Rule,
     Suite,
@@ -17,6 +18,7 @@ from pipelines.validation.expect import (
     must,
     should,
 )
+from pipelines.validation.units import impossible_units, unlikely_units
 
 _MIN_READINGS_TO_JUDGE = 100
 
@@ -81,10 +83,28 @@ _READINGS = (
     should(counts_none("n_marked_as_error"), "None is marked as an error.", _DROPPED),
     should(counts_none("n_without_number"), "None lacks a number.", _DROPPED),
     should(counts_none("n_out_of_range"), "None is outside its plausible range.", _DROPPED),
+    should(
+        counts_none("n_converted"), "Each is in the catalogue's unit.", "The others are converted."
+    ),
+    should(
+        counts_none("n_bounds"), "None is a bound, such as <5.", "The bound is used as the value."
+    ),
+    should(
+        counts_none("n_copies"),
+        "None is a copy of a laboratory result.",
+        "The result counts once, from when it was first known.",
+    ),
+    should(
+        counts_none("n_placeholders"),
+        "None is a placeholder.",
+        "A verbal score that stands for a tube counts as ventilated, and as no score.",
+    ),
 )
 
 
-def source_suites(checked: Mapping[str, pd.DataFrame], needs: Collection[str]) -> list[Suite]:
+def source_suites(
+    checked: Mapping[str, pd.DataFrame], needs: Collection[str], units: Mapping[str, str]
+) -> list[Suite]:
     """`checked` holds the results of `sql/checks/`, and `needs` are the task's."""
     admission_rules = _ADMISSIONS + (_DEATHS if "deaths" in needs else ())
     stays, readings = checked["checked_stays"], checked["checked_readings"]
@@ -95,7 +115,7 @@ def source_suites(checked: Mapping[str, pd.DataFrame], needs: Collection[str]) -
         Suite("ICU stays", stays[["has_time_of_day"]].fillna(False).agg(["any"]), [_CLOCK]),
         Suite("Outcomes", checked["checked_outcomes"], _OUTCOMES),
         _events_suite("Readings", readings, *_READINGS),
-        *_variable_suites(readings),
+        *_variable_suites(readings, units),
     ]
     if "cultures" in needs:
         suites += [_events_suite("Microbiology results", checked["checked_cultures"])]
@@ -115,8 +135,9 @@ def _events_suite(subject: str, counts: pd.DataFrame, *rules: Rule) -> Suite:
     return Suite(subject, counts, links + rules)
 
 
-def _variable_suites(readings: pd.DataFrame) -> list[Suite]:
-    judged = readings[readings["n_rows"] >= _MIN_READINGS_TO_JUDGE].set_index("variable")
+def _variable_suites(readings: pd.DataFrame, stated: Mapping[str, str]) -> list[Suite]:
+    totals = readings.groupby("variable")[["n_rows", "n_out_of_range", "n_without_number"]].sum()
+    judged = totals[(totals["n_rows"] >= _MIN_READINGS_TO_JUDGE) & (totals.index != RARE)]
     shares = judged[["n_out_of_range", "n_without_number"]].div(judged["n_rows"], axis=0)
     implausible, wordy = (shares.index[shares[each] > 0.5] for each in shares)
     units = [f"{name} (expected: {variable_named(name).unit or 'none'})" for name in implausible]
@@ -133,4 +154,33 @@ def _variable_suites(readings: pd.DataFrame) -> list[Suite]:
             f"Check {', '.join(wordy) or 'each'}.",
         ),
     )
-    return [Suite("Variables", shares, rules)] if len(shares) else []
+    impossible = impossible_units(readings)
+    unlikely = {k: v for k, v in unlikely_units(readings, stated).items() if k not in stated}
+    with_units, names = readings.dropna(subset="unit")["variable"].unique(), totals.index
+    possible = must(
+        is_true("is_possible"),
+        "Each can be in the unit that it states.",
+        " ".join(impossible.values()),
+    )
+    likely = must(
+        is_true("is_likely"),
+        "Each that states no unit can be in the catalogue's.",
+        " ".join(unlikely.values()),
+    )
+    common = should(
+        counts_none("n_rare"),
+        "None has a name that only a few patients have.",
+        "They are left out, and the names are shown nowhere. A smaller `min_cell` keeps more.",
+    )
+    return [
+        Suite(
+            "Variables",
+            pd.DataFrame(
+                {"is_possible": [name not in impossible for name in with_units]}, dtype=bool
+            ),
+            [possible],
+        ),
+        Suite("Variables", pd.DataFrame({"is_likely": ~names.isin(unlikely)}), [likely]),
+        Suite("Variables", shares, rules),
+        Suite("Readings", totals.assign(n_rare=totals["n_rows"] * (names == RARE)), [common]),
+    ]

@@ -5,6 +5,9 @@ SELECT
     MIN(taken_at) AS occurred_at
 FROM cultures
 WHERE organism_id = 80293
-    -- Staphylococcus aureus, from any specimen, that resists oxacillin.
-    OR ($count_resistant_cultures AND organism_id = 80023 AND antibiotic = 'OXACILLIN' AND is_resistant)
+    -- Staphylococcus aureus that resists oxacillin, from a screen or, if asked, from any specimen.
+    OR (
+        organism_id = 80023 AND antibiotic = 'OXACILLIN' AND is_resistant
+        AND (specimen = 'MRSA SCREEN' OR $count_resistant_cultures)
+    )
 GROUP BY admission_id

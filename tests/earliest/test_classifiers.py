@@ -33,12 +33,18 @@ def test_simple_signal_halts_at_the_signal_and_lam_moves_it():
     assert early.n_steps_seen.mean() < 2
 
 
-def test_lam_steers_even_a_short_training():
-    models = [EarliestClassifier(lam, epochs=5, random_state=0) for lam in (0, 0.03, 0.06, 0.15)]
-    steps = [m.decide(X).n_steps_seen.mean() for m in fit_together(models, [(X, y)] * 4)]
-    assert (np.diff(steps) < 0).all()
-    assert steps[0] == 10
-    assert steps[-1] <= 2
+def test_lam_steers_halting_through_learning_and_not_through_its_start_alone(monkeypatch):
+    monkeypatch.setattr("earliest_model._classifiers.TYPICAL_GAIN", np.inf)  # All start alike.
+    data = noisy_series(400, np.random.default_rng(0))
+
+    def steps(**settings):
+        models = [EarliestClassifier(lam, random_state=0, **settings) for lam in (0, 0.06, 0.3)]
+        return [m.decide(X).n_steps_seen.mean() for m in fit_together(models, [data] * 3)]
+
+    assert steps(epochs=1, learning_rate=1e-12) == [10] * 3
+    late, middle, early = steps(epochs=15, learning_rate=0.01)
+    assert late > middle + 1 > early + 1
+    assert early < 3
 
 
 @pytest.mark.parametrize(("p", "median"), [(0.6, 1), (0.4, 2), (0.1, 7), (0.01, 10)])

@@ -9,6 +9,7 @@ from pipelines.validation.drift import Drift, Profile
 
 def profile(values):
     stays = pd.DataFrame({"stay_id": range(len(values)), "label": 1})
+    stays["subject_id"] = stays["stay_id"]
     return Profile.of(stays, stays.assign(variable="lab", value=values), hours=1)
 
 

@@ -65,7 +65,10 @@ def predict(model, workspace, tmp_path):
 
 def test_predicting_the_test_stays_reproduces_their_evaluation(build, model, predict):
     table, warnings = predict()
-    assert (list(table), warnings) == (["stay_id", "hour", "risk", "halted", "label"], [])
+    assert (list(table), warnings) == (
+        ["stay_id", "hour", "risk", "halted", "label", "ended", "provisional"],
+        [],
+    )
     assert table.groupby("stay_id")["halted"].is_monotonic_increasing.all()
     assert table["label"].notna().equals(table["halted"])
 
@@ -89,7 +92,7 @@ def test_deleting_later_events_changes_no_earlier_row_and_makes_no_call(predict,
         since = events["time"] - events["stay_id"].map(stays.set_index("stay_id")["start_time"])
         return stays, events[since < pd.Timedelta(hours=hours)]
 
-    whole, so_far = predict().table, predict(until).table
+    whole, so_far = (each.table.drop(columns="provisional") for each in (predict(), predict(until)))
     pd.testing.assert_frame_equal(so_far, whole[whole["hour"] < hours].reset_index(drop=True))
     assert 0 < so_far.groupby("stay_id")["halted"].any().mean() < 1
 
@@ -101,6 +104,9 @@ def test_a_stay_that_ended_early_or_has_no_event_is_kept(predict):
 
     table = predict(change).table
     assert table.groupby("stay_id").size().tolist()[:3] == [HOURS, 1, HOURS]
+    assert table.index[table["ended"]].tolist() == [1, 2, 3]
+    # Only the last stay's last hour is still running when the source ends.
+    assert table.index[table["provisional"]].tolist() == [len(table) - 1]
     assert table["risk"].between(0, 1).all()
 
 
@@ -128,17 +134,21 @@ def test_the_certificates_are_written(build):
 
 
 WARNINGS = {
+    "called only after they had ended": lambda s, e: (
+        s.assign(end_time=s["start_time"] + pd.Timedelta("1h")),
+        e,
+    ),
     "no valid value of spo2 ": lambda s, e: (s, e[e["variable"] != "spo2"]),
     "no valid value of age, sex ": lambda s, e: (s.drop(columns=["age", "sex"]), e),
     "spo2 is far from": lambda s, e: (
         s,
-        e.assign(value=e["value"].mask(e["variable"] == "spo2", 0.9)),
+        e.assign(value=e["value"].mask(e["variable"] == "spo2", 60)),
     ),
     "heart_rate is far from": double_heart_rates,
     "heart_rate are out of its plausible range": lambda s, e: (s, e.assign(value=60 * e["value"])),
     "spo2 are no numbers": lambda s, e: (
         s,
-        e.assign(value=e["value"].astype(str).mask(e.index > 1700, ">90")),
+        e.assign(value=e["value"].astype(str).mask(e.index > 1700, "high")),
     ),
     "no valid reading in their window so far: 2.": lambda s, e: (s, e[e["stay_id"] > FIRST_ID + 1]),
     "sex is none of those": lambda s, e: (s.assign(sex="2"), e),
@@ -174,6 +184,11 @@ def test_a_wards_model_reads_mimic(model, small_source, workspace):
 
 
 REFUSALS = {
+    "spo2 cannot be in %, and are probably in fraction": lambda s, e: (
+        s,
+        e.assign(value=e["value"].mask(e["variable"] == "spo2", 0.9)),
+    ),
+    "heart_rate cannot be in kg": lambda s, e: (s, e.assign(unit="kg")),
     "repeat a stay's id: 1": lambda s, e: (pd.concat([s, s[:1]]), e),
     "without an id: 1": lambda s, e: (s.assign(stay_id=s["stay_id"].mask(s.index == 0)), e),
     "no stay to predict for.* 400 younger": lambda s, e: (s.assign(age=3), e),

@@ -80,7 +80,7 @@ def test_the_graph_is_the_designs():
         "boosted_trees": {"imputed_series"},
         "blend": {"imputed_series", "boosted_trees", "optimal_stopping"},
         "evaluation": {"cohort", "first_hours", "imputed_series"} | MODELS | CLINICAL_MODELS,
-        "model_version": {"cohort", "hourly_vitals", "evaluation"},
+        "model_version": {"balanced_splits", "cohort", "hourly_vitals", "evaluation"},
         "report": {"cohort", "evaluation", "model_version"},
     }
     assert all(node.description and node.partitions_def for node in nodes)

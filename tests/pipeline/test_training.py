@@ -150,6 +150,16 @@ def test_summaries_agree_with_a_plain_loop():
         assert found / STEPS_PER_UNIT == pytest.approx(expected, abs=0.5 / STEPS_PER_UNIT)
 
 
+@pytest.mark.filterwarnings("error")
+def test_summaries_hold_in_a_stay_of_many_weeks():
+    inputs = np.ones((1, 3000, 2), np.float32)
+    inputs[0, 2992:, 1] = 0
+    found = summarise_prefixes(inputs, 1)[0] / STEPS_PER_UNIT
+    assert (np.diff(found[:, -1]) >= 0).all()
+    assert (found[:2992, [6, 7]] == [1, 3]).all()
+    assert found[-1, 7] == pytest.approx(3 * np.exp(-1 / 2), abs=0.03)
+
+
 def test_calibration_undoes_overconfidence_and_never_inverts_a_part():
     rng = np.random.default_rng(0)
     truth = rng.normal(-2, 1.5, 20_000)

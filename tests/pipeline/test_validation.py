@@ -11,9 +11,10 @@ from pipelines.config.protocols import thesis
 from pipelines.config.tasks import TASKS
 from pipelines.dataset.series import assemble_series
 from pipelines.dataset.splits import draw_splits
+from pipelines.runtime.errors import UserError
 from pipelines.steps.extract import CHECKS
 from pipelines.validation.cohort import cohort_suites
-from pipelines.validation.expect import judge
+from pipelines.validation.expect import Suite, is_between, judge, must
 from pipelines.validation.series import series_suites
 from pipelines.validation.source import source_suites
 
@@ -26,7 +27,7 @@ def broken(findings, status):
 
 def source_findings(hospital, workspace, task="mortality"):
     checked = hospital.sql(workspace, task=task).queries(*CHECKS, "checked_cultures")
-    return judge(source_suites(checked, TASKS[task].needs))
+    return judge(source_suites(checked, TASKS[task].needs, {}))
 
 
 SOURCE_FAULTS = [
@@ -48,7 +49,7 @@ SOURCE_FAULTS = [
     ),
     (lambda h: h.chart(9, ENTRY, 80), "Readings", "At most 1% name an unknown admission."),
     (
-        lambda h: [h.chart(1, ENTRY, 98.6, item=676) for _ in range(100)],
+        lambda h: [h.chart(1, ENTRY, 500, item=676) for _ in range(100)],
         "Variables",
         "Most readings of each lie in its plausible range.",
     ),
@@ -108,6 +109,21 @@ def test_the_cohort_suite(cohort, claims):
     assert [
         claim for _, claim in broken(judge(cohort_suites(cohort, min_age=16)), "failed")
     ] == claims
+
+
+def test_a_check_that_examined_nothing_is_not_run(workspace):
+    findings = source_findings(Hospital().admit(1), workspace)
+    assert {claim for _, claim in broken(findings, "not run")} == {
+        "Leaving does not come before entering.",
+        "Each can be in the unit that it states.",
+        "Most readings of each lie in its plausible range.",
+        "Most readings of each are numbers.",
+    }
+
+
+def test_an_expectation_that_cannot_be_evaluated_is_no_pass():
+    with pytest.raises(UserError, match="could not evaluate"):
+        judge([Suite("Words", pd.DataFrame({"a": ["x"]}), [must(is_between("a", 0, 1), "", "")])])
 
 
 def test_the_series_suite():

@@ -15,6 +15,7 @@ from ward import BRIEF, double_heart_rates, write_ward
 
 from pipelines.api import predict
 from pipelines.dataset.cohort import Cohort
+from pipelines.dataset.splits import Splits
 from pipelines.dataset.variables import Hourly
 from pipelines.runtime import code
 from pipelines.runtime.errors import UserError
@@ -22,6 +23,7 @@ from pipelines.steps import promotion
 from pipelines.steps.evaluate import Evaluation
 from pipelines.steps.release import release
 from pipelines.steps.run import Run
+from pipelines.steps.verdict import require_validated
 from pipelines.storage.model_file import read_model
 from pipelines.storage.publication import PUBLIC_FILES
 from pipelines.storage.versions import Registry
@@ -126,8 +128,13 @@ def test_a_kill_at_any_rename_of_a_release_loses_nothing_and_adds_one_version(wa
         patch.setattr("pipelines.assets.release.release", Mock(side_effect=UserError("Stopped.")))
         ward.run(exit_code=1)
     run, replace = Run(ward.workspace, "ward"), os.replace
-    kinds = {"evaluation": Evaluation, "cohort": Cohort, "hourly_vitals": Hourly}
-    inputs = [run.values.load(*each) for each in kinds.items()]
+    kinds = {
+        "evaluation": Evaluation,
+        "cohort": Cohort,
+        "hourly_vitals": Hourly,
+        "balanced_splits": Splits,
+    }
+    inputs = [*(run.values.load(*each) for each in kinds.items()), require_validated(run)]
 
     for n_survived in itertools.count():
         renames = [replace] * n_survived + [Mock(side_effect=KeyboardInterrupt)]

@@ -45,6 +45,10 @@ def test_a_jump_is_not_smooth_control():
     assert verdicts(scores(lead=0.05, steps=(10, 9, 9, 1, 1)))[1] == "partly holds"
 
 
+def test_halting_that_follows_lambda_without_learning_is_no_control():
+    assert verdicts(scores(lead=0))[1] == "fails"
+
+
 def test_other_data_judge_no_claim():
     assert verdicts(scores(lead=0.05), name="GunPoint")[5:] == ["not tested"] * 2
 

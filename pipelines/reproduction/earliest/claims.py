@@ -25,8 +25,10 @@ def judge(signals: Mapping[str, Results], archive: Results | None) -> list[Claim
         ),
         Claim(
             "λ moves halting smoothly over all steps.",
-            *_is_steered(N_STEPS * uniform.curve("earliest")["earliness"]),
-            rule="From the last two steps to the first two, with no jump of over three steps.",
+            *_is_steered(N_STEPS * uniform.curve("earliest")["earliness"], uniform),
+            rule="From the last two steps to the first two, with no jump of over three steps. The "
+            "controller starts from λ, so it must also have learnt: at some λ, it is significantly "
+            "more accurate than a fixed step.",
         ),
         Claim(
             f"At λ = {THESIS_LAMBDA}, it halts at the signal, whatever their distribution.",
@@ -92,8 +94,10 @@ def _keeps_up(leads: pd.DataFrame) -> Judgement:
     )
 
 
-def _is_steered(steps: pd.Series) -> Judgement:
+def _is_steered(steps: pd.Series, results: Results) -> Judgement:
     first, last, moves = steps.iloc[0], steps.iloc[-1], np.abs(np.diff(steps))
+    if not (results.leads()["low"] > 0).any():
+        return "fails", "No λ halts better than a fixed step would, so nothing was learnt of when."
     covers = first >= N_STEPS - 1 and last <= 2
     return (
         verdict_of(covers, covers and moves.max() <= 3),

@@ -34,9 +34,11 @@ def find_columns(headings: Sequence[str], table: Table) -> dict[str, int]:
     if missing := [
         table.heading(c) for c, n in counts.items() if not n and c not in table.optional
     ]:
-        raise Damage(f"has no column {', '.join(missing)}. Export it again with every column")
+        raise Damage(
+            f"has no column {', '.join(dict.fromkeys(missing))}. Export it again with every column"
+        )
     if twice := [table.heading(column) for column, n in counts.items() if n > 1]:
-        raise Damage(f"has more than one column {', '.join(twice)}. Keep one")
+        raise Damage(f"has more than one column {', '.join(dict.fromkeys(twice))}. Keep one")
     return {column: names.index(table.heading(column)) for column, n in counts.items() if n}
 
 

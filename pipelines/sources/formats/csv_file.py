@@ -88,7 +88,9 @@ def _read_stream(stream: BinaryIO, table: Table, spelling: Spelling) -> Iterator
     start = stream.read(MAX_LINE_BYTES)
     header = find_header(start, table)
     positions = find_columns(header.headings, table)
-    blocks = _cut_into_blocks(stream, start[header.n_bytes :], header.line_number + 1)
+    blocks = _cut_into_blocks(
+        stream, start[header.n_bytes :], header.line_number + 1, header.separator
+    )
     if (first := next(blocks, None)) is None:
         return
     spelling = spelling.settled_by(_parse(first, header, positions), table.columns)
@@ -137,7 +139,7 @@ def find_header(start: bytes, table: Table) -> Header:
     return max(candidates, key=n_found)
 
 
-def _cut_into_blocks(stream: BinaryIO, data: bytes, line: int) -> Iterator[Block]:
+def _cut_into_blocks(stream: BinaryIO, data: bytes, line: int, separator: str) -> Iterator[Block]:
     """Cut at line ends that lie outside quotes, so that blocks can be parsed side by side."""
     while True:
         more = stream.read(MAX_LINE_BYTES)
@@ -149,11 +151,8 @@ def _cut_into_blocks(stream: BinaryIO, data: bytes, line: int) -> Iterator[Block
             )
         end = data.rfind(newline) + 1 if more else len(data)
         view = memoryview(data)
-        n_quotes = _count(view[:end], b'"')
-        while n_quotes % 2:
-            earlier = data.rfind(newline, 0, end - 1) + 1
-            n_quotes -= data.count(b'"', earlier, end)
-            end = earlier
+        while (opened := _open_quote(data, end, separator.encode())) >= 0:
+            end = data.rfind(newline, 0, opened) + 1
         if end:
             yield Block(view[:end], line)
             line += _count(view[:end], newline)
@@ -166,6 +165,24 @@ def _cut_into_blocks(stream: BinaryIO, data: bytes, line: int) -> Iterator[Block
         if not more:
             return
         data = rest + more
+
+
+def _open_quote(data: bytes, end: int, separator: bytes) -> int:
+    """Where the quoted cell begins that is still open at `end`, or -1.
+
+    An odd run of quote marks at a cell's start opens or closes one. Anywhere else it closes one or
+    is plain text, as in 5' 10", so what came before it does not matter.
+    """
+    at_starts, start = [], end
+    while (last := data.rfind(b'"', 0, start)) >= 0:
+        start = last
+        while start and data[start - 1] == ord('"'):
+            start -= 1
+        if (last - start) % 2 == 0:
+            if start and data[start - 1] not in separator + b"\r\n":
+                break
+            at_starts.append(start)
+    return at_starts[0] if len(at_starts) % 2 else -1
 
 
 def _count(data: memoryview, byte: bytes) -> int:
@@ -207,20 +224,24 @@ def _cells(
 ) -> pa.Table:
     names = [str(position) for position in range(len(header.headings))]
     wanted = [names[position] for position in positions.values()]
-    return pyarrow.csv.read_csv(
-        pa.py_buffer(block.data if len(block.data) else b"\n"),
-        pyarrow.csv.ReadOptions(
-            column_names=names, use_threads=False, block_size=len(block.data) + 2
-        ),
-        pyarrow.csv.ParseOptions(
-            delimiter=header.separator,
-            ignore_empty_lines=False,  # They keep the row numbers true, and go later.
-            invalid_row_handler=judge,
-        ),
-        pyarrow.csv.ConvertOptions(
-            include_columns=wanted,
-            column_types=dict.fromkeys(wanted, pa.string()),
-            null_values=[""],
-            strings_can_be_null=True,
-        ),
-    ).rename_columns(list(positions))
+    return (
+        pyarrow.csv.read_csv(
+            pa.py_buffer(block.data if len(block.data) else b"\n"),
+            pyarrow.csv.ReadOptions(
+                column_names=names, use_threads=False, block_size=len(block.data) + 2
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=header.separator,
+                ignore_empty_lines=False,  # They keep the row numbers true, and go later.
+                invalid_row_handler=judge,
+            ),
+            pyarrow.csv.ConvertOptions(
+                include_columns=list(dict.fromkeys(wanted)),
+                column_types=dict.fromkeys(wanted, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+        .select(wanted)
+        .rename_columns(list(positions))
+    )

@@ -118,7 +118,7 @@ def schemas_at(address: Address) -> list[Database]:
 
 
 def _without_module(schema: str) -> str:
-    return re.sub(r"(^|_)(hosp|icu)$", "", schema.lower())
+    return re.sub(r"(^|_)(core|hosp|icu)$", "", schema.lower())
 
 
 @contextmanager

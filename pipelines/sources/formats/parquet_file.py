@@ -1,9 +1,11 @@
 """Stream a Parquet file, whatever types its writer chose."""
 
+import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -20,8 +22,9 @@ _BATCH_ROWS = 2**18
 _is_number = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_null)
 _is_text = (pa.types.is_string, pa.types.is_large_string, pa.types.is_dictionary)
 _READY_TYPES = {
-    **dict.fromkeys((Kind.INTEGER, Kind.FLAG, Kind.NUMBER, Kind.RESULT), _is_number),
+    **dict.fromkeys((Kind.INTEGER, Kind.FLAG, Kind.NUMBER, Kind.RESULT, Kind.BOUND), _is_number),
     **dict.fromkeys((Kind.TEXT, Kind.NAME), _is_text),
+    Kind.UNIT: (),
     Kind.ID: (pa.types.is_integer, *_is_text),
     Kind.TIME: (pa.types.is_timestamp, pa.types.is_null),
 }
@@ -39,6 +42,8 @@ class InPlace:
 def in_place(paths: list[Path], table: Table) -> InPlace | None:
     with _opened(paths[0]) as file:
         schema = file.schema_arrow
+    if any(map(_partition_of, paths)):
+        return None
     fields = {name: schema.field(at) for name, at in find_columns(schema.names, table).items()}
     for name, field in fields.items():
         if not any(is_ready(field.type) for is_ready in _READY_TYPES[table.columns[name]]):
@@ -49,19 +54,31 @@ def in_place(paths: list[Path], table: Table) -> InPlace | None:
 
 def parts(folder: Path) -> list[Path]:
     """The files of a table that a warehouse wrote in pieces."""
-    if (folder / "_delta_log").exists():
+    if (folder / "_delta_log").exists() or any(folder.glob("metadata/*.metadata.json")):
         raise UserError(
-            f"{folder} is a Delta table, whose files include deleted rows. Export plain Parquet."
+            f"{folder} is a Delta or Iceberg table, whose files include deleted rows. "
+            "Export plain Parquet."
         )
-    paths = sorted(folder.glob("[!._]*.parquet"))
-    if not paths or any(folder.glob("[!._]*/**/*.parquet")):
-        raise UserError(f"{folder} must hold its .parquet files directly. Export it unpartitioned.")
+    paths = [
+        path
+        for path in sorted(folder.rglob("*.parquet"))
+        if path.is_file() and not any(part[0] in "._" for part in path.relative_to(folder).parts)
+    ]
+    if not paths:
+        raise UserError(f"{folder} holds no finished .parquet file. Export it again.")
     return paths
+
+
+def _partition_of(path: Path) -> dict[str, str | None]:
+    """A writer takes the columns that it partitions by out of the file, and into its folders."""
+    folders = itertools.takewhile(lambda name: "=" in name, reversed(path.parent.parts))
+    pairs = (unquote(name).split("=", 1) for name in folders)
+    return {key: None if value == "__HIVE_DEFAULT_PARTITION__" else value for key, value in pairs}
 
 
 def read_headings(path: Path, table: Table) -> list[str]:
     with _opened(path) as file:
-        return list(file.schema_arrow.names)
+        return list(dict.fromkeys([*file.schema_arrow.names, *_partition_of(path)]))
 
 
 def read_rows(
@@ -69,10 +86,17 @@ def read_rows(
 ) -> Iterator[pa.Table]:
     """Yield the table's rows, typed, in the file's order."""
     with _opened(path) as file:
-        headings = file.schema_arrow.names
+        stored, partition = file.schema_arrow.names, _partition_of(path)
+        headings = [*stored, *(name for name in partition if name not in stored)]
         wanted = {name: headings[at] for name, at in find_columns(headings, table).items()}
         n_read = 0
-        for batch in file.iter_batches(_BATCH_ROWS, columns=list(wanted.values())):
+        for batch in file.iter_batches(
+            _BATCH_ROWS, columns=[at for at in stored if at in wanted.values()]
+        ):
+            for name in headings[len(stored) :]:
+                batch = batch.append_column(
+                    name, pa.repeat(pa.scalar(partition[name], pa.string()), len(batch))
+                )
             cells = pa.table(
                 {name: readable(batch[at], at, table.columns[name]) for name, at in wanted.items()}
             )
@@ -96,7 +120,7 @@ def readable(column: pa.Array, heading: str, kind: Kind) -> pa.Array:
     """Keep a column that has the right sort of type, and read any other as text."""
     if kind is Kind.TIME and pa.types.is_timestamp(column.type):
         return column.cast(pa.timestamp("us", column.type.tz and "UTC"), safe=False)
-    if kind in (Kind.NUMBER, Kind.RESULT) and (
+    if kind in (Kind.NUMBER, Kind.RESULT, Kind.BOUND) and (
         pa.types.is_floating(column.type) or pa.types.is_decimal(column.type)
     ):
         return column.cast(pa.float64())

@@ -4,7 +4,7 @@ A spelling is taken from the study's settings or proven by the cells. It is neve
 """
 
 import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -14,23 +14,25 @@ import pyarrow.compute as pc
 
 from pipelines.config.names import plain_name
 from pipelines.config.study import DateOrder, DecimalMark
+from pipelines.config.units import plain_unit
 from pipelines.sources.formats.table import Kind
 
 ARROW_TYPES = {
     Kind.INTEGER: pa.int64(),
     Kind.FLAG: pa.int64(),
+    Kind.BOUND: pa.int8(),
     Kind.NUMBER: pa.float64(),
     Kind.TIME: pa.timestamp("us"),
     Kind.RESULT: pa.float64(),
-    **dict.fromkeys((Kind.TEXT, Kind.ID, Kind.NAME), pa.string()),
+    **dict.fromkeys((Kind.TEXT, Kind.ID, Kind.NAME, Kind.UNIT), pa.string()),
 }
 
 NO_NAMES = ("", "null", "n/a", "#n/a", "<na>", "nan", "none", r"\n")
 """Words for "missing" that could not be a variable's name, as "Na" is sodium's."""
 
 _BLANKS = pa.array([*NO_NAMES, "na", "nat"])
-# After a space, a CSV parser takes a cell's quotes for part of its text.
-_PADDING = '"' + "".join(filter(str.isspace, map(chr, range(0x3001))))
+_BOUND = r"^([<>≤≥]=?|=[<>]|(greater|less|more) +than|above|below) *"
+_PADDING = "".join(filter(str.isspace, map(chr, range(0x3001))))
 _NUMERIC_DATE = r"^(?P<first>\d{1,2})[-/.](?P<second>\d{1,2})[-/.]\d{4}\b"
 _PLAIN_DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _ORDERED_DATES = {"day-first": ("%d %m %Y",), "month-first": ("%m %d %Y",), None: ()}
@@ -65,6 +67,8 @@ class Spelling:
 
     def read(self, column: pa.ChunkedArray, kind: Kind) -> pa.Array | pa.ChunkedArray:
         """Convert a column, if it is text. Times that state a zone come back in UTC, and say so."""
+        if kind is Kind.BOUND:
+            return _is_bound(column)
         typed = self._convert(column, kind) if pa.types.is_string(column.type) else column
         # An engine would hold NaN to be greater than any number.
         if pa.types.is_floating(typed.type) and _any(is_nan := pc.is_nan(typed)):
@@ -80,7 +84,9 @@ class Spelling:
         if kind in (Kind.TEXT, Kind.ID):
             return _text(column, kind)
         if kind is Kind.NAME:
-            return _names(column)
+            return _names(column, plain_name, NO_NAMES)
+        if kind is Kind.UNIT:
+            return _names(column, plain_unit, (*NO_NAMES, "na", "_"))
         if kind not in (Kind.NUMBER, Kind.RESULT) or self.decimal_mark == ".":
             with suppress(pa.ArrowInvalid):  # Clean cells, the usual case, need only a cast.
                 return column.cast(ARROW_TYPES[kind])
@@ -113,9 +119,11 @@ class Spelling:
         return pc.replace_substring(cells, mark, ".").cast(pa.float64())
 
     def _results(self, cells: pa.Array) -> pa.Array:
-        """Words, "<0.1" and "120/80" are no number. Any other cell with a digit must be one."""
+        """Words, "120/80" and 5' 10" are no number. Any other cell with a digit must be one."""
+        cells = pc.replace_substring_regex(cells, _BOUND, "")
         is_words = _matches(
-            cells, r"^\P{Nd}*$|^[<>≤≥]|\d *[-/:] *\d|\d *[+%°]$|[^\PLe]|e[^-+\d]|e$"
+            cells,
+            r"""^\P{Nd}*$|\d *[-/:] *\d|\d *[+%°']$|["\x{2032}\x{2033}]|' |[^\PLe]|e[^-+\d]|e$""",
         )
         return self._numbers(pc.if_else(is_words, None, cells))
 
@@ -165,7 +173,7 @@ class Spelling:
 
 
 def _text(column: pa.ChunkedArray, kind: Kind) -> pa.Array:
-    cells = pc.utf8_trim(column.combine_chunks(), _PADDING)
+    cells = _unpadded(column.combine_chunks())
     if kind is Kind.ID:
         _refuse(
             _matches(cells, r"^\d([.,]\d+[eE]\+?|[eE]\+)\d+$"),
@@ -175,10 +183,12 @@ def _text(column: pa.ChunkedArray, kind: Kind) -> pa.Array:
     return pc.if_else(pc.is_in(pc.utf8_lower(cells), _BLANKS), None, cells)
 
 
-def _names(column: pa.ChunkedArray) -> pa.Array:
+def _names(
+    column: pa.ChunkedArray, plain: Callable[[str], str], blanks: Collection[str]
+) -> pa.Array:
     coded = column.combine_chunks().dictionary_encode()
-    names = [plain_name(name.strip(_PADDING)) for name in coded.dictionary.to_pylist()]
-    known = [None if name in NO_NAMES else name for name in names]
+    names = _unpadded(coded.dictionary).to_pylist()
+    known = [None if plain_name(name) in blanks else plain(name) for name in names]
     return pa.array(known, pa.string()).take(coded.indices)
 
 
@@ -201,6 +211,7 @@ def _proven_date_order(cells: pa.Array) -> DateOrder | None:
 
 
 def _proven_decimal_mark(cells: pa.Array) -> DecimalMark | None:
+    cells = pc.replace_substring_regex(cells, _BOUND, "")
     could_be_thousands = _matches(cells, r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$")
     telling = cells.filter(pc.invert(could_be_thousands))
     if _any(_matches(telling, r"^[+-]?[\d,' ]*\.\d+(e[+-]?\d+)?$")):
@@ -210,8 +221,27 @@ def _proven_decimal_mark(cells: pa.Array) -> DecimalMark | None:
 
 def _tidy(column: pa.ChunkedArray) -> pa.Array:
     """Trim and lower the cells, and make the usual spellings of "missing" null."""
-    cells = pc.utf8_lower(pc.utf8_trim(column.cast(pa.string()).combine_chunks(), _PADDING))
+    cells = pc.utf8_lower(_unpadded(column.cast(pa.string()).combine_chunks()))
     return pc.if_else(pc.is_in(cells, _BLANKS), None, cells)
+
+
+def _unpadded(cells: pa.Array) -> pa.Array:
+    """After a space, a CSV parser takes a cell's quotes for part of its text. One alone is text."""
+    cells = pc.utf8_trim(cells, _PADDING)
+    if not _any(pc.starts_with(cells, '"')):
+        return cells
+    return pc.utf8_trim(pc.replace_substring_regex(cells, r'^"(.*)"$', r"\1"), _PADDING)
+
+
+def _is_bound(column: pa.ChunkedArray) -> pa.Array:
+    if not pa.types.is_string(column.type):
+        return pa.nulls(len(column), pa.int8())
+    coded = column.combine_chunks().dictionary_encode()
+    return (
+        _matches(_tidy(pa.chunked_array([coded.dictionary])), _BOUND)
+        .cast(pa.int8())
+        .take(coded.indices)
+    )
 
 
 def _matches(cells: pa.Array, pattern: str) -> pa.Array:

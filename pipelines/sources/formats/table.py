@@ -18,10 +18,13 @@ class Kind(Enum):
     NAME = auto()
     """Text in which letter case and spacing mean nothing."""
     RESULT = auto()
-    """A number, or words such as "refused" in its place, which count as no number."""
+    """A number, a bound such as "<5", or words such as "refused", which count as no number."""
+    BOUND = auto()
+    """Whether a result is a bound. It is read from the result's own column."""
+    UNIT = auto()
 
 
-INTEGER, FLAG, NUMBER, TIME, TEXT, ID, NAME, RESULT = Kind
+INTEGER, FLAG, NUMBER, TIME, TEXT, ID, NAME, RESULT, BOUND, UNIT = Kind
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from pipelines.config.catalogue import Variable
 from pipelines.config.names import plain_name
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import Progress
@@ -42,6 +43,13 @@ class Challenge2012(Source):
     staging = ("challenge_2012",)
     tables = (_RECORDS, _OUTCOMES)
     shares_one_clock = True
+    caveat = (
+        "Challenge 2012 holds only stays of 48 hours or more, so patients who died or left the ICU "
+        "sooner are missing."
+    )
+
+    def offers(self, variable: Variable) -> bool:
+        return bool(variable.challenge)
 
     @classmethod
     def at(cls, place: Place) -> Self | None:

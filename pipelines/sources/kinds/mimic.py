@@ -1,13 +1,14 @@
 """MIMIC-III and MIMIC-IV, as files or on PostgreSQL."""
 
+from dataclasses import replace
 from typing import ClassVar
 
-from pipelines.config.catalogue import CHART_ITEMIDS, LAB_ITEMIDS
+from pipelines.config.catalogue import CHART_ITEMIDS, LAB_ITEMIDS, Variable
 from pipelines.config.names import plain_name
 from pipelines.sources.formats.table import FLAG, INTEGER, NAME, NUMBER, TEXT, TIME, Table
 from pipelines.sources.source import Source
 
-_HOSP, _ICU = ("hosp",), ("icu",)
+_HOSP, _ICU = ("hosp", "core"), ("icu",)  # Before version 2.0, MIMIC-IV had a module core.
 
 # fmt: off
 _ADMISSIONS = Table(
@@ -20,15 +21,20 @@ _ADMISSIONS = Table(
 _STAY = {"hadm_id": INTEGER, "subject_id": INTEGER, "intime": TIME, "outtime": TIME,
          "first_careunit": TEXT}
 _STAY_OPTIONS = {"outtime": "training", "first_careunit": "traits"}
-_EVENT = {"hadm_id": INTEGER, "itemid": INTEGER, "charttime": TIME, "valuenum": NUMBER}
-_STORED = {"storetime": "known_times"}
+_EVENT = {"hadm_id": INTEGER, "itemid": INTEGER, "charttime": TIME, "storetime": TIME,
+          "valuenum": NUMBER, "value": TEXT}
+_IF_THERE = dict.fromkeys(("storetime", "value", "subject_id", "valueuom", "comments"), "nothing")
+_CHART = Table("chartevents", {**_EVENT, "error": FLAG}, CHART_ITEMIDS, _ICU,
+               optional=_IF_THERE | {"storetime": "known_times"})
+_LABS = Table("labevents", {**_EVENT, "subject_id": INTEGER, "valueuom": TEXT, "comments": TEXT},
+              LAB_ITEMIDS, _HOSP, only_for="labs", optional=_IF_THERE)
 _MICROBIOLOGY = Table(
     "microbiologyevents",
     {"hadm_id": INTEGER, "org_itemid": INTEGER, "chartdate": TIME, "charttime": TIME,
-     "ab_name": TEXT, "interpretation": TEXT},
+     "spec_type_desc": TEXT, "ab_name": TEXT, "interpretation": TEXT},
     folders=_HOSP,
     only_for="cultures",
-    optional={"chartdate": "known_times", "charttime": "known_times",
+    optional={"chartdate": "known_times", "charttime": "known_times", "spec_type_desc": "nothing",
               "ab_name": "resistance", "interpretation": "resistance"},
 )
 _THIRD = (
@@ -36,9 +42,8 @@ _THIRD = (
           folders=_HOSP, optional={"gender": "traits"}),
     _ADMISSIONS,
     Table("icustays", {"icustay_id": INTEGER, **_STAY}, folders=_ICU, optional=_STAY_OPTIONS),
-    Table("chartevents", {**_EVENT, "error": FLAG, "storetime": TIME}, CHART_ITEMIDS, _ICU,
-          optional=_STORED),
-    Table("labevents", _EVENT, LAB_ITEMIDS, _HOSP, only_for="labs"),
+    _CHART,
+    _LABS,
     _MICROBIOLOGY,
 )
 _FOURTH = (
@@ -47,9 +52,8 @@ _FOURTH = (
           folders=_HOSP, optional={"gender": "traits"}),
     _ADMISSIONS,
     Table("icustays", {"stay_id": INTEGER, **_STAY}, folders=_ICU, optional=_STAY_OPTIONS),
-    Table("chartevents", {**_EVENT, "storetime": TIME}, CHART_ITEMIDS, _ICU, optional=_STORED),
-    Table("labevents", {**_EVENT, "storetime": TIME}, LAB_ITEMIDS, _HOSP, only_for="labs",
-          optional=_STORED),
+    replace(_CHART, optional={**_CHART.optional, "error": "nothing"}),
+    replace(_LABS, optional=_IF_THERE | {"storetime": "known_times"}),
     _MICROBIOLOGY,
 )
 # fmt: on
@@ -58,6 +62,9 @@ _FOURTH = (
 class _Mimic(Source):
     known_by = "MIMIC's patients, admissions, icustays and chartevents"
     has_anchor_age: ClassVar[bool]
+
+    def offers(self, variable: Variable) -> bool:
+        return bool(variable.chart or variable.lab)
 
     def likeness(self) -> float:
         patients = self.tables[0]

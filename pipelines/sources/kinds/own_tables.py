@@ -16,17 +16,41 @@ from pipelines.runtime.progress import Progress, unwatched
 from pipelines.sources.formats.folder import Folder
 from pipelines.sources.formats.place import Place
 from pipelines.sources.formats.spelling import BadCell, Spelling
-from pipelines.sources.formats.table import FLAG, ID, NAME, NUMBER, RESULT, TIME, Kind, Table
+from pipelines.sources.formats.table import (
+    BOUND,
+    FLAG,
+    ID,
+    NAME,
+    NUMBER,
+    RESULT,
+    TEXT,
+    TIME,
+    UNIT,
+    Kind,
+    Table,
+)
 from pipelines.sources.source import Source
 
 _STAYS = Table(
     "stays",
     {"stay_id": ID, "subject_id": ID, "start_time": TIME, "end_time": TIME, "age": NUMBER,
-     "sex": NAME, "label": FLAG},
-    optional={"end_time": "discharges", "age": "nothing", "sex": "nothing"},
+     "sex": NAME, "care_unit": TEXT, "label": FLAG},
+    optional={"end_time": "discharges"} | dict.fromkeys(("age", "sex", "care_unit"), "nothing"),
 )  # fmt: skip
 """`label` stands for whichever column the task names."""
-_EVENTS = Table("events", {"stay_id": ID, "time": TIME, "variable": NAME, "value": RESULT})
+_EVENTS = Table(
+    "events",
+    {
+        "stay_id": ID,
+        "time": TIME,
+        "variable": NAME,
+        "value": RESULT,
+        "is_bound": BOUND,
+        "unit": UNIT,
+    },
+    optional={"unit": "nothing"},
+    renamed={"is_bound": "value"},
+)
 _NOT_TASKS = {"", *_STAYS.columns} - {"label"}
 _MAX_SPELLINGS = 20
 
@@ -54,7 +78,7 @@ class OwnTables(Source):
     def task(self, name: str) -> Task:
         if plain_name(name) in self._other_columns():
             return task_of_column(name)
-        if name in TASKS and all(map(self._offers, TASKS[name].needs)):
+        if name in TASKS and all(map(self._could_have, TASKS[name].needs)):
             return TASKS[name]
         tasks = " or ".join(task.name for task in self.tasks())
         advice = f"Choose {tasks}." if tasks else "Add it, with 0 or 1 for each stay."

@@ -5,7 +5,8 @@ SELECT
     record.time AS stored_at,
     catalogued.variable,
     record.value,
-    FALSE AS is_marked_as_error
+    CAST(NULL AS TEXT) AS unit,
+    CAST(NULL AS TEXT) AS note
 FROM raw.records AS record
 JOIN catalogue_parameters AS catalogued ON catalogued.parameter = record.parameter
 -- The challenge writes -1 for what was not measured.

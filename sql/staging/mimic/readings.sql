@@ -1,11 +1,21 @@
--- One row per charted or laboratory value of a catalogued variable, in the catalogue's unit.
+-- One row per charted or laboratory value of a catalogued variable.
 -- Readings go by admission, because many rows lack an ICU stay's id.
+SELECT * FROM charted_readings
+UNION ALL
 SELECT
-    event.hadm_id AS admission_id,
-    event.charttime AS charted_at,
-    event.storetime AS stored_at,
-    item.variable,
-    CASE WHEN item.is_fahrenheit THEN (event.valuenum - 32) * 5 / 9 ELSE event.valuenum END AS value,
-    COALESCE(event.error, 0) = 1 AS is_marked_as_error
-FROM events AS event
-JOIN catalogue_items AS item ON item.itemid = event.itemid
+    result.admission_id,
+    result.charted_at,
+    -- A result is known from the first time that it stood in either table.
+    LEAST(COALESCE(result.stored_at, result.charted_at), copy.stored_at) AS stored_at,
+    result.variable,
+    result.value,
+    result.unit,
+    result.note
+FROM lab_results AS result
+LEFT JOIN (
+    SELECT admission_id, variable, value, drawn_at, MIN(stored_at) AS stored_at
+    FROM copied_results
+    GROUP BY admission_id, variable, value, drawn_at
+) AS copy
+    ON copy.admission_id = result.admission_id AND copy.variable = result.variable
+    AND copy.value = result.value AND copy.drawn_at = result.charted_at

@@ -12,5 +12,6 @@ SELECT
         WHEN sex IN ('m', 'male', 'man') THEN 'male'
         ELSE NULLIF(sex, 'na')
     END AS sex,
-    CAST(NULL AS TEXT) AS care_unit
+    -- One spelling for names that differ in letter case alone.
+    MIN(care_unit) OVER (PARTITION BY LOWER(care_unit)) AS care_unit
 FROM raw.stays

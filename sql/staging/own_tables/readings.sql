@@ -1,9 +1,10 @@
--- One row per event. A catalogued variable must be in the catalogue's unit.
+-- One row per event.
 SELECT
     stay_id AS admission_id,
     time AS charted_at,
     time AS stored_at,
     COALESCE(variable, '(unnamed)') AS variable,
     CASE WHEN variable IS NOT NULL THEN value END AS value,
-    FALSE AS is_marked_as_error
+    unit,
+    CASE WHEN is_bound = 1 THEN 'a bound' END AS note
 FROM raw.events

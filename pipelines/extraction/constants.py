@@ -1,0 +1,77 @@
+"""The catalogue as tables that the SQL can join."""
+
+from collections.abc import Mapping, Sequence
+
+from sqlglot import exp
+
+from pipelines.config.catalogue import COPIED_ITEMIDS, ITEM_UNITS, VARIABLES, VITAL_SIGNS, Variable
+from pipelines.config.units import Unit, plain_unit
+
+
+def catalogue_tables(read: Sequence[Variable], stated: Mapping[str, str]) -> dict[str, exp.Select]:
+    """`read` are the variables that the study reads, and `stated` the units that it gives some."""
+    return {
+        "catalogue_items": _table(
+            "itemid:BIGINT variable:TEXT unit:TEXT is_copy:BOOLEAN",
+            [
+                (
+                    id,
+                    each.name,
+                    (id in ITEM_UNITS and plain_unit(ITEM_UNITS[id].name)) or None,
+                    id in COPIED_ITEMIDS,
+                )
+                for each in read
+                for id in each.chart + each.lab
+            ],
+        ),
+        "catalogue_parameters": _table(
+            "parameter:TEXT variable:TEXT",
+            [(name.lower(), each.name) for each in read for name in each.challenge],
+        ),
+        "catalogue_units": _table(
+            "variable:TEXT unit:TEXT factor:DOUBLE zero:DOUBLE",
+            [
+                (each.name, spelt, unit.factor, unit.zero)
+                for each in VARIABLES.values()
+                for spelt, unit in each.all_units.items()
+            ],
+        ),
+        "catalogue_variables": _table(
+            "variable:TEXT low:DOUBLE high:DOUBLE low_is_valid:BOOLEAN high_is_valid:BOOLEAN "
+            "is_vital_sign:BOOLEAN is_amount:BOOLEAN usual_low:DOUBLE usual_high:DOUBLE "
+            "scale_low:DOUBLE scale_high:DOUBLE scale_factor:DOUBLE scale_zero:DOUBLE "
+            "stated_factor:DOUBLE stated_zero:DOUBLE",
+            [_described(each, stated.get(each.name)) for each in VARIABLES.values()],
+        ),
+    }
+
+
+def _described(variable: Variable, stated: str | None) -> tuple[object, ...]:
+    scale = variable.units[0] if variable.other_scale else Unit("")
+    unit = variable.all_units[plain_unit(stated)] if stated else Unit("")
+    return (
+        *(variable.name, variable.low, variable.high),
+        *(variable.closed == "both", variable.closed != "neither"),
+        *(variable.name in VITAL_SIGNS, variable.is_amount),
+        *(variable.usual or (None, None)),
+        *(variable.other_scale or (None, None)),
+        *(scale.factor, scale.zero, unit.factor, unit.zero),
+    )
+
+
+def _table(columns: str, rows: Sequence[tuple[object, ...]]) -> exp.Select:
+    """Typed by casts, since each engine has its own view of a literal."""
+    kinds = dict(each.split(":") for each in columns.split())
+    # As text, a fraction keeps all its digits on its way to a double.
+    spelt = [tuple(_spelt(*each) for each in zip(row, kinds.values(), strict=True)) for row in rows]
+    cast = [
+        exp.cast(exp.column(name), kind, dialect="duckdb").as_(name) for name, kind in kinds.items()
+    ]
+    table = exp.select(*cast).from_(
+        exp.values(spelt or [(None,) * len(kinds)], "constants", list(kinds))
+    )
+    return table if rows else table.where("FALSE")
+
+
+def _spelt(value: object, kind: str) -> object:
+    return repr(value) if kind == "DOUBLE" and value is not None else value
