@@ -9,8 +9,9 @@ from pipelines.config.address import Address
 from pipelines.config.study import DateOrder, DecimalMark
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import unwatched
-from pipelines.steps.predict import predict_for_study
-from pipelines.storage.workspace import Workspace, default_root
+from pipelines.steps.new_source import model_and_source
+from pipelines.steps.predict import predict_with
+from pipelines.storage.workspace import default_root
 
 __all__ = ["UserError", "predict"]
 
@@ -31,10 +32,10 @@ def predict(
     It uses the study's current model, unless `version` names another. What the command would warn
     of is a `UserWarning`, and what it would refuse is a `UserError`.
     """
-    opened = Workspace.existing(Path(workspace or default_root()))
-    spelling = {"date_order": date_order, "decimal_mark": decimal_mark, "units": units}
-    address = Address.given(source, schema)
-    table, notes = predict_for_study(opened, study, version, address, spelling, unwatched)
-    for note in notes:
+    root, address = Path(workspace or default_root()), Address.given(source, schema)
+    written = {"date_order": date_order, "decimal_mark": decimal_mark, "units": units}
+    with model_and_source(study, version, root, address, written) as (model, new):
+        found = predict_with(model, new, unwatched)
+    for note in found.warnings:
         warnings.warn(note, stacklevel=2)
-    return table
+    return found.table

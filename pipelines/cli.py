@@ -39,7 +39,9 @@ Mark = Annotated[DecimalMark | None, Option(help="Settles numbers such as 1,234.
 Units = Annotated[
     list[str] | None, Option(help="Such as creatinine=umol/L, for readings that state none.")
 ]
-_SOURCES = "A folder of MIMIC, Challenge 2012 or your own tables, or a postgresql:// URL."
+Model = Annotated[str, Argument(metavar="MODEL", help="A study's name, or an exported file.")]
+Version = Annotated[int | None, Option(help="The study's model to use.", show_default="current")]
+_SOURCES = "A folder of MIMIC, Challenge 2012 or 2019, or your own tables, or a postgresql:// URL."
 
 
 def main() -> None:
@@ -73,9 +75,15 @@ def run(
     study: Annotated[
         str | None, Option(help="The study's name.", show_default="TASK-PROTOCOL")
     ] = None,
-    hours: Annotated[int | None, Option(help="The window's length.", show_default="10")] = None,
+    hours: Annotated[
+        int | None, Option(help="How much of each stay is used.", show_default="10; alarm 336")
+    ] = None,
+    horizon: Annotated[
+        int | None, Option(help="How many hours ahead an alarm looks.", show_default="24; sepsis 6")
+    ] = None,
     repeats: Annotated[
-        int | None, Option(help="How many times to split and train.", show_default="10; clinical 5")
+        int | None,
+        Option(help="How many times to split and train.", show_default="10; clinical 5; alarm 3"),
     ] = None,
     seed: Annotated[int | None, Option(help="Fixes splits and training.", show_default="0")] = None,
     quick: Annotated[bool, Option("--quick", help="Train few settings, briefly.")] = False,
@@ -106,39 +114,29 @@ def run(
 
 @app.command()
 def predict(
-    study: Annotated[str, Argument(help="The study's name.")],
+    study: Model,
     source: Annotated[str, Option(help=f"{_SOURCES} It needs no outcomes.")],
     output: Annotated[Path, Option(help="A .parquet or .csv file to write.")],
-    version: Annotated[
-        int | None, Option(help="The model to use.", show_default="the current one")
+    explain: Annotated[bool, Option("--explain", help="Add each row's leading variables.")] = False,
+    stay: Annotated[str | None, Option(help="The id of the one stay to predict for.")] = None,
+    page: Annotated[
+        Path | None, Option(help="An .html file that draws that stay. It is patient data.")
     ] = None,
+    version: Version = None,
     root: Root = Path(DEFAULT_ROOT),
     schema: Schema = None,
     date_order: Order = None,
     decimal_mark: Mark = None,
     unit: Units = None,
 ) -> None:
-    """Give each new stay its risk by the hour, and its call."""
+    """Give each new stay its risk by the hour, and its call or its alerts."""
     with _plain_errors():
-        workspace, address = Workspace.existing(root), Address.given(source, schema)
-        from pipelines.steps.predict import predict_for_study
-        from pipelines.storage.prediction_file import check_output
-        from pipelines.storage.tables import write_table
+        from pipelines.console.predictions import write_prediction
+        from pipelines.steps.new_source import model_and_source
 
-        check_output(output, address.source)
-        spelling = {"date_order": date_order, "decimal_mark": decimal_mark, "units": _units(unit)}
-        with TerminalDisplay().step("Predict") as progress:
-            table, warnings = predict_for_study(
-                workspace, study, version, address, spelling, progress
-            )
-            write_table(table, output)
-    for warning in warnings:
-        err.print(f"Warning: {warning}", style="yellow")
-    calls = table.groupby("stay_id")["label"].last()
-    out.print(
-        f"{len(calls):,} stays: {calls.eq(1).sum():,} called positive, {calls.eq(0).sum():,} "
-        f"negative and {calls.isna().sum():,} still waiting. Written to {output}"
-    )
+        address, written = Address.given(source, schema), _written(date_order, decimal_mark, unit)
+        with model_and_source(study, version, root, address, written) as (model, new):
+            write_prediction(model, new, output, explain, stay, page)
 
 
 @app.command()
@@ -182,7 +180,7 @@ def ui(
 @app.command()
 def fetch(
     name: Annotated[
-        Literal["mimic-iii-demo", "mimic-iv-demo", "physionet-2012"],
+        Literal["mimic-iii-demo", "mimic-iv-demo", "physionet-2012", "physionet-2019"],
         Argument(help="The open data set."),
     ],
     output: Annotated[
@@ -204,7 +202,10 @@ def fetch(
         folder = output or Workspace.open(root).root / "downloads" / name
         out.print(f"Credit:  {data.credit}\nLicence: {data.licence}\n")
         n_verified = fetch(data, folder, mirror, TerminalDisplay())
-    out.print(f"\n{n_verified} of {len(data.files)} files have a published checksum, and match it.")
+    if data.files:
+        out.print(
+            f"\n{n_verified} of {len(data.files)} files have a published checksum, and match it."
+        )
     out.print(f"Next: earlyward run --source {shlex.quote(str(folder))}")
 
 
@@ -232,6 +233,10 @@ def reproduce(
         files = list(map(str, data or ()))
         materialise(f"reproduce_{paper}", workspace, TerminalDisplay(), quick=quick, data=files)
     out.print(f"\n  Report: {workspace.reproduction(paper)}")
+
+
+def _written(order: str | None, mark: str | None, units: list[str] | None) -> dict[str, object]:
+    return {"date_order": order, "decimal_mark": mark, "units": _units(units)}
 
 
 def _units(given: list[str] | None) -> dict[str, str] | None:

@@ -1,9 +1,17 @@
 -- One row per admission, with each rule that could leave it out. The protocol says which do.
 -- `outcomes` is the task's file in labels/. An admission with no row there is negative.
-WITH monitored AS (
-    SELECT DISTINCT stay_id
+WITH charted AS (
+    SELECT
+        stay_id,
+        MAX(hour) AS last_hour,
+        MAX(IF((is_vital_sign OR $any_reading_counts) AND dropped_because IS NULL, 1, 0)) AS is_monitored
     FROM window_readings
-    WHERE (is_vital_sign OR $any_reading_counts) AND dropped_because IS NULL
+    GROUP BY stay_id
+),
+
+timed AS (
+    SELECT admission_id, label, IF(label = 1, occurred_at, NULL) AS occurred_at
+    FROM outcomes
 )
 
 SELECT
@@ -14,17 +22,28 @@ SELECT
     stay.age,
     stay.sex,
     stay.care_unit,
-    IF(outcome.label = 1, HOURS_BETWEEN(stay.time_zero, outcome.occurred_at), NULL) AS hours_to_outcome,
+    HOURS_BETWEEN(stay.time_zero, outcome.occurred_at) AS hours_to_outcome,
+    stay.hospital,
+    stay.hours_before_icu,
+    stay.time_zero,
+    -- The hours that the study has of it. Without an end, a stay lasts until its last reading.
+    IF($follows_the_stay, stay.first_hour, 0) AS first_hour,
+    CAST(IF(
+        $follows_the_stay,
+        LEAST($hours, GREATEST(1, COALESCE(CEIL(HOURS_BETWEEN(stay.time_zero, stay.ended_at)), charted.last_hour + 1))),
+        $hours
+    ) AS INTEGER) AS n_hours,
     stay.stay_id IS NULL AS no_icu_stay,
     stay.age < $min_age AS too_young,
     -- Organ donors have accounts that begin after their death.
-    admission.died_at < stay.time_zero AS died_before_entry,
-    monitored.stay_id IS NULL AS no_vital_sign,
+    stay.died_at < stay.time_zero AS died_before_entry,
+    COALESCE(charted.is_monitored, 0) = 0 AS no_vital_sign,
     -- What is over before the window ends is no longer there to predict.
-    admission.died_at < stay.window_end AS died_in_window,
+    stay.died_at < stay.window_end AS died_in_window,
     stay.left_at < stay.window_end AS left_in_window,
-    outcome.occurred_at < stay.window_end AS outcome_in_window
+    outcome.occurred_at < stay.window_end AS outcome_in_window,
+    HOURS_BETWEEN(stay.time_zero, outcome.occurred_at) < stay.first_hour + 1 AS existing_case
 FROM admissions AS admission
 LEFT JOIN first_stays AS stay ON stay.admission_id = admission.admission_id
-LEFT JOIN monitored ON monitored.stay_id = stay.stay_id
-LEFT JOIN outcomes AS outcome ON outcome.admission_id = admission.admission_id
+LEFT JOIN charted ON charted.stay_id = stay.stay_id
+LEFT JOIN timed AS outcome ON outcome.admission_id = admission.admission_id

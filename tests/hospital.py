@@ -105,8 +105,8 @@ class Sql:
                     cohort = apply_rules(screening, reading.request, reading.source.origin)
                     results |= {"cohort": cohort.stays, "left_out": cohort.left_out}
             if {"hourly", "reading_counts"} & set(names):
-                hourly = Hourly.of(reading.query("hourly_values"), results["cohort"])
-                results |= {"hourly": hourly.values, "reading_counts": hourly.readings}
+                hourly = Hourly.of(reading.pieces("hourly_values"), results["cohort"])
+                results |= {"hourly": plain(hourly.values), "reading_counts": hourly.readings}
             return {
                 name: results[name] if name in results else reading.query(name) for name in names
             }
@@ -114,6 +114,10 @@ class Sql:
     def left_out(self):
         """The rule that left each patient out."""
         return dict(self.query("left_out").to_numpy())
+
+
+def plain(table):
+    return table.astype(dict.fromkeys(table.select_dtypes("category"), "str"))
 
 
 def earlyward(*arguments):

@@ -10,6 +10,7 @@ import dagster as dg
 from pipelines.assets.page_server import page_url
 from pipelines.assets.resources import STUDIES, plain_failures
 from pipelines.dataset.cohort import Cohort
+from pipelines.dataset.scores import WardScores
 from pipelines.dataset.series import Series
 from pipelines.dataset.splits import Splits
 from pipelines.dataset.variables import Hourly
@@ -104,6 +105,7 @@ def series_checks(
     cohort: Cohort,
     first_hours: Hourly,
     balanced_splits: Splits,
+    ward_scores: WardScores,  # They are published once this check has passed.
 ) -> list[Finding]:
     """Values are plausible and complete, no patient is in two splits, and your own rules hold."""
     study = memory.run.study

@@ -1,12 +1,14 @@
 """From the source's tables to the imputed series."""
 
 import numpy as np
+import pandas as pd
 
 from pipelines.assets.step import Metadata, Step, plot, study_asset, table
 from pipelines.dataset.cohort import Cohort
-from pipelines.dataset.series import Series, assemble_series
+from pipelines.dataset.scores import WardScores
+from pipelines.dataset.series import Series, as_learnt, assemble_series
 from pipelines.dataset.splits import SPLITS, Splits, split_cohort
-from pipelines.dataset.variables import Hourly, choose_variables
+from pipelines.dataset.variables import Hourly, first_hours_of
 from pipelines.evaluation.population import attrition, coverage
 from pipelines.extraction.reading import Reading
 from pipelines.extraction.request import Request, address_of
@@ -28,6 +30,10 @@ def _reading(step: Step) -> Reading:
         request = Request.of(step.study, source)
         launcher.reading = Reading(source, request, workspace.sources, step.progress)
     return launcher.reading
+
+
+def _as_learnt(step: Step, cohort: Cohort) -> pd.DataFrame:
+    return as_learnt(cohort.stays, step.study.protocol.design, step.study.horizon_hours)
 
 
 @study_asset("Read the source", "extraction", "parquet")
@@ -75,19 +81,21 @@ def hourly_vitals(
 def first_hours(step: Step, cohort: Cohort, hourly_vitals: Hourly) -> tuple[Hourly, Metadata]:
     """The hourly values that the models may see: the study's variables, in its hours."""
     study = step.study
-    hourly = step.memory.make(
-        choose_variables,
-        hourly_vitals,
-        study.variables,
-        study.protocol.design.n_variables,
-        cohort.origin.variables,
-    )
+    n_variables = study.protocol.design.n_variables
+    hourly = step.memory.make(first_hours_of, cohort, hourly_vitals, study.variables, n_variables)
     charted = coverage(cohort.stays, hourly.values, study.min_cell)
     return hourly, {
         "dagster/row_count": len(hourly.values),
         "variables": ", ".join(hourly.variables),
         "coverage": plot(coverage_figure(charted, study.hours), cohort.origin.is_synthetic),
     }
+
+
+@study_asset("Compute the ward's scores", "preparation", "pandas")
+def ward_scores(step: Step, cohort: Cohort, hourly_vitals: Hourly) -> tuple[WardScores, Metadata]:
+    """NEWS2, qSOFA and SIRS at each hour, from the latest values that were known."""
+    scores = step.memory.make(extract.score_cohort, cohort, hourly_vitals)
+    return scores, {"scores": table(scores.described)}
 
 
 @study_asset("Split and balance", "preparation", "pandas")
@@ -97,7 +105,12 @@ def balanced_splits(step: Step, cohort: Cohort, first_hours: Hourly) -> tuple[Sp
     balance = study.protocol.design.balances_classes
     try:
         splits = step.memory.make(
-            split_cohort, cohort.stays, first_hours.values, study.repeats, study.seed, balance
+            split_cohort,
+            _as_learnt(step, cohort),
+            first_hours.values,
+            study.repeats,
+            study.seed,
+            balance,
         )
     except UserError as refusal:
         if step.run.publication.has(REPORT):
@@ -114,10 +127,10 @@ def imputed_series(
 ) -> tuple[Series, Metadata]:
     """One series per stay, of hours by variables, with each repeat's way to fill its gaps."""
     study = step.study
-    stays = cohort.stays.assign(subject_id=balanced_splits.groups["subject_id"])
+    stays = _as_learnt(step, cohort).assign(subject_id=balanced_splits.groups["subject_id"])
     tables = stays, first_hours.values, balanced_splits.drawn
     design = study.protocol.design
-    series = step.memory.make(assemble_series, *tables, design, study.hours, study.min_cell)
+    series = step.memory.make(assemble_series, *tables, design, study.min_cell, study.horizon_hours)
     return series, {
         "stays": len(series.charts),
         "hours": len(series.charts.values),

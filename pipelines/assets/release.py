@@ -9,6 +9,7 @@ from pipelines.assets.models import TRAINED
 from pipelines.assets.page_server import page_url
 from pipelines.assets.step import Metadata, Step, plot, study_asset, table
 from pipelines.dataset.cohort import Cohort
+from pipelines.dataset.scores import WardScores
 from pipelines.dataset.series import Series
 from pipelines.dataset.splits import Splits
 from pipelines.dataset.variables import Hourly
@@ -27,7 +28,12 @@ from pipelines.training.fitting import Trained
 
 @study_asset("Evaluate", "results", "scikitlearn", more_inputs=TRAINED)
 def evaluation(
-    step: Step, cohort: Cohort, first_hours: Hourly, imputed_series: Series, **more: Trained
+    step: Step,
+    cohort: Cohort,
+    first_hours: Hourly,
+    imputed_series: Series,
+    ward_scores: WardScores,
+    **more: Trained,
 ) -> tuple[Evaluation, Metadata]:
     """Each repeat's choice of model, its predictions for the test stays, and the tables that
     follow from them. The first repeat's choice becomes the study's deployed model."""
@@ -40,6 +46,7 @@ def evaluation(
         cohort,
         first_hours,
         imputed_series,
+        ward_scores,
         {name: more[name] for name in families_of(protocol)},
         progress=step.progress,
     )

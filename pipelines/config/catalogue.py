@@ -62,14 +62,15 @@ def _lab(name: str, title: str, unit: str, high: float, *ids: int | str, **more:
 _VITAL_SIGNS = (
     Variable("heart_rate", "Heart rate", "/min", 0, 300, chart=(211, 220045), challenge=("HR",)),
     Variable("respiratory_rate", "Respiratory rate", "/min", 0, 70,
-             chart=(615, 618, 220210, 224690), challenge=("RespRate",)),
+             chart=(615, 618, 220210, 224690), challenge=("RespRate", "Resp")),
     Variable("spo2", "Oxygen saturation", "%", 0, 100, "right", _FRACTION, (40, 100),
-             chart=(646, 220277)),
+             chart=(646, 220277), challenge=("O2Sat",)),
     Variable("systolic_bp", "Systolic pressure", "mmHg", 0, 400, "neither", _KPA, (35, 400),
-             chart=(51, 442, 455, 6701, 220050, 220179, 225309), challenge=("SysABP", "NISysABP")),
+             chart=(51, 442, 455, 6701, 220050, 220179, 225309),
+             challenge=("SysABP", "NISysABP", "SBP")),
     Variable("diastolic_bp", "Diastolic pressure", "mmHg", 0, 300, "neither", _KPA, (18, 300),
              chart=(8368, 8440, 8441, 8555, 220051, 220180, 225310),
-             challenge=("DiasABP", "NIDiasABP")),
+             challenge=("DiasABP", "NIDiasABP", "DBP")),
     Variable("mean_bp", "Mean pressure", "mmHg", 0, 300, "neither", _KPA, (22, 300),
              chart=(52, 443, 456, 6702, 220052, 220181, 225312), challenge=("MAP", "NIMAP")),
     # Items 677 and 679 repeat these rows in the other unit, so they are left out.
@@ -90,6 +91,8 @@ _BEDSIDE = (
     # Between the two scales lie litres a minute, which are dropped.
     Variable("fio2", "Inspired oxygen", "fraction", 0.15, 1, "right", (Unit("%", 0.01),),
              other_scale=(20, 100), challenge=("FiO2",)),
+    Variable("etco2", "End-tidal carbon dioxide", "mmHg", 0, 200, "neither", _KPA, (10, 200),
+             challenge=("EtCO2",)),
     Variable("ventilated", "Ventilated", "0 or 1", 0, 1, "both", challenge=("MechVent",)),
     Variable("urine", "Urine output", "mL", 0, 10_000, "both", (Unit("L", 1000),), (1, 10_000),
              is_amount=True, challenge=("Urine",)),
@@ -101,15 +104,15 @@ _BEDSIDE = (
 
 _LABS = (
     _lab("hematocrit", "Hematocrit", "%", 100, 51221, "HCT", units=_FRACTION, usual=(8, 75)),
-    _lab("hemoglobin", "Hemoglobin", "g/dL", 50, 51222,
+    _lab("hemoglobin", "Hemoglobin", "g/dL", 50, 51222, "Hgb",
          units=(*_PROTEIN, Unit("mmol/L", 1.611)), usual=(2, 26)),
     _lab("platelets", "Platelets", "K/µL", 10_000, 51265, "Platelets", closed="both",
          units=_CELLS, usual=(1, 2500)),
     _lab("white_cells", "White cells", "K/µL", 1000, 51301, 51300, "WBC", closed="both",
          units=_CELLS, usual=(0.01, 500)),
     _lab("sodium", "Sodium", "mEq/L", 250, 50983, "Na", units=_MMOL),
-    _lab("potassium", "Potassium", "mEq/L", 30, 50971, "K", units=_MMOL),
-    _lab("chloride", "Chloride", "mEq/L", 10_000, 50902, units=_MMOL),
+    _lab("potassium", "Potassium", "mEq/L", 30, 50971, "K", "Potassium", units=_MMOL),
+    _lab("chloride", "Chloride", "mEq/L", 10_000, 50902, "Chloride", units=_MMOL),
     _lab("bicarbonate", "Bicarbonate", "mEq/L", 10_000, 50882, "HCO3", units=_MMOL),
     _lab("anion_gap", "Anion gap", "mEq/L", 10_000, 50868, low=-100, units=_MMOL),
     _lab("creatinine", "Creatinine", "mg/dL", 150, 50912, "Creatinine",
@@ -119,15 +122,16 @@ _LABS = (
          units=(Unit("mmol/L", 2.801),)),
     _lab("lactate", "Lactate", "mmol/L", 50, 50813, "Lactate",
          units=(Unit("mg/dL", 1 / 9.008), Unit("mEq/L")), usual=(0.1, 10)),
-    _lab("bilirubin", "Bilirubin", "mg/dL", 150, 50885, "Bilirubin", closed="both",
-         units=_BILIRUBIN, usual=(0.02, 8)),
+    _lab("bilirubin", "Bilirubin", "mg/dL", 150, 50885, "Bilirubin", "Bilirubin_total",
+         closed="both", units=_BILIRUBIN, usual=(0.02, 8)),
     _lab("albumin", "Albumin", "g/dL", 10, 50862, "Albumin", units=_PROTEIN, usual=(0.5, 8)),
-    _lab("ptt", "PTT", "s", 400, 51275),
+    _lab("ptt", "PTT", "s", 400, 51275, "PTT"),
     _lab("pt", "PT", "s", 400, 51274),
     _lab("inr", "INR", "ratio", 50, 51237, units=(Unit("INR"),)),
-    _lab("magnesium", "Magnesium", "mg/dL", 30, "Mg",
+    _lab("magnesium", "Magnesium", "mg/dL", 30, "Mg", "Magnesium",
          units=(Unit("mmol/L", 2.431), Unit("mEq/L", 1.2155)), usual=(1.2, 10)),
-    _lab("alp", "Alkaline phosphatase", "IU/L", 20_000, "ALP", units=_ENZYME, usual=(8, 20_000)),
+    _lab("alp", "Alkaline phosphatase", "IU/L", 20_000, "ALP", "Alkalinephos",
+         units=_ENZYME, usual=(8, 20_000)),
     _lab("alt", "ALT", "IU/L", 50_000, "ALT", units=_ENZYME, usual=(3, 50_000)),
     _lab("ast", "AST", "IU/L", 50_000, "AST", units=_ENZYME, usual=(3, 50_000)),
     _lab("cholesterol", "Cholesterol", "mg/dL", 5000, "Cholesterol",
@@ -139,6 +143,15 @@ _LABS = (
     _lab("pao2", "Arterial oxygen", "mmHg", 800, "PaO2", units=_KPA, usual=(28, 800)),
     _lab("paco2", "Arterial carbon dioxide", "mmHg", 400, "PaCO2", units=_KPA, usual=(13, 200)),
     _lab("sao2", "Arterial saturation", "%", 100, "SaO2", units=_FRACTION, usual=(20, 100)),
+    _lab("base_excess", "Base excess", "mEq/L", 60, "BaseExcess", low=-60, units=_MMOL),
+    _lab("calcium", "Calcium", "mg/dL", 40, "Calcium",
+         units=(Unit("mmol/L", 4.008), Unit("mEq/L", 2.004)), usual=(3.5, 25)),
+    _lab("phosphate", "Phosphate", "mg/dL", 60, "Phosphate",
+         units=(Unit("mmol/L", 3.097),), usual=(1.6, 30)),
+    _lab("bilirubin_direct", "Direct bilirubin", "mg/dL", 150, "Bilirubin_direct", closed="both",
+         units=_BILIRUBIN),
+    _lab("fibrinogen", "Fibrinogen", "mg/dL", 3000, "Fibrinogen",
+         units=(Unit("g/L", 100),), usual=(25, 3000)),
     _lab("ph", "Arterial pH", "", 8.5, "pH", low=6, closed="neither", units=(Unit("pH"),)),
 )
 # fmt: on
@@ -151,6 +164,17 @@ ITEM_UNITS = {678: FAHRENHEIT, 223761: FAHRENHEIT}
 COPIED_ITEMIDS = (811, 1529, 220621, 226537)
 """The chart's items into which the laboratory's results are copied."""
 
+SCORE_INPUTS = (
+    "gcs",
+    "gcs_eye",
+    "gcs_verbal",
+    "gcs_motor",
+    "fio2",
+    "ventilated",
+    "paco2",
+    "white_cells",
+)
+"""What the ward's scores read beside the vital signs."""
 VITAL_SIGNS = tuple(variable.name for variable in _VITAL_SIGNS)
 VARIABLES = {variable.name: variable for variable in _VITAL_SIGNS + _BEDSIDE + _LABS}
 CHART_ITEMIDS = tuple(itemid for variable in VARIABLES.values() for itemid in variable.chart)

@@ -22,6 +22,8 @@ class Design:
     """The columns of `sql/screening.sql` that leave a stay out, after those that always do."""
     balances_classes: bool
     gaps: Gaps
+    follows_the_stay: bool = False
+    """Whether every hour until the outcome is predicted for, and not one window."""
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,16 @@ class Protocol:
     families: tuple[str, ...]
     """Each a `training.family.Family`."""
     calls: str
-    """A `training.calls.Caller`, which acts on a model's risks."""
+    """A subclass of `training.calls.Caller`, which acts on a model's risks."""
     evaluator: str
     """A subclass of `evaluation.evaluator.Evaluator`."""
     report: str
     """A function from `reporting.report.Results` to its `Contents`."""
+    targets: tuple[str, ...] = ()
+    """The settings under `alarm` that can set its threshold."""
+    deployable: tuple[str, ...] = ()
+    """The families that `training.deploy` can name. The first is expected to be the best."""
+    halting_rules: tuple[str, ...] = ("optimal",)
     max_hours: int = 168
 
 

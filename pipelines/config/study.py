@@ -19,9 +19,11 @@ from pydantic import (
 )
 
 from pipelines.config.address import SYNTHETIC, split_password
+from pipelines.config.alarm import Alarm
 from pipelines.config.catalogue import VARIABLES
 from pipelines.config.names import checked_name, nearest, plain_name
 from pipelines.config.protocol import Protocol, protocol_named, protocol_names
+from pipelines.config.tasks import HORIZONS, USUAL_HORIZON
 from pipelines.config.training import Training, distinct
 from pipelines.config.units import plain_unit
 from pipelines.runtime.errors import UserError
@@ -95,6 +97,7 @@ class Study(BaseModel):
     engine: Literal["duckdb", "spark"] = "duckdb"
     spark_master: str = Field(default="local[*]", min_length=1)
     hours: int = Field(default=10, ge=1)
+    horizon: int | None = Field(default=None, ge=1, le=720)
     repeats: int = Field(default=10, ge=1, le=100)
     seed: int = Field(default=0, ge=0, lt=2**63)
     min_age: int = Field(default=16, ge=0, le=89)
@@ -112,13 +115,14 @@ class Study(BaseModel):
     settle_seconds: int = Field(default=600, ge=1)
     promotion_margin: float = Field(default=0.02, ge=0, allow_inf_nan=False)
     training: Training = Training()
+    alarm: Alarm = Alarm()
     expectations: list[Expectation] = []
 
     OF_OPERATION: ClassVar[set[str]] = {
         "schedule", "timezone", "settle_seconds", "promotion_margin",
     }  # fmt: skip
     """The settings that change no result."""
-    OF_MODELS: ClassVar[set[str]] = {"training"}
+    OF_MODELS: ClassVar[set[str]] = {"training", "alarm"}
     """Those that change the models, and leave the data alone."""
 
     @model_validator(mode="before")
@@ -147,6 +151,31 @@ class Study(BaseModel):
         if hours > limit:
             raise ValueError(f"this protocol's limit is {limit}")
         return hours
+
+    @field_validator("training")
+    @classmethod
+    def _deploys_as_the_protocol_can(cls, training: Training, others: ValidationInfo) -> Training:
+        protocol = protocol_named(others.data.get("protocol_name", DEFAULT_PROTOCOL))
+        if training.halting not in protocol.halting_rules:
+            raise ValueError(f"this protocol's halting is {' or '.join(protocol.halting_rules)}")
+        if training.deploy and training.deploy not in protocol.deployable:
+            choices = " or ".join(protocol.deployable) or "only what its validation split chooses"
+            raise ValueError(f"this protocol can deploy {choices}")
+        return training
+
+    @field_validator("alarm")
+    @classmethod
+    def _has_a_target_of_the_protocols(cls, alarm: Alarm, others: ValidationInfo) -> Alarm:
+        targets = protocol_named(others.data.get("protocol_name", DEFAULT_PROTOCOL)).targets
+        if alarm.target and alarm.target[0] not in targets:
+            raise ValueError(f"this protocol takes {' or '.join(targets) or 'no target'}")
+        if alarm.target and others.data.get("training", Training()).halting != "optimal":
+            raise ValueError("a certified rule's bound holds for its own threshold alone")
+        return alarm
+
+    @property
+    def horizon_hours(self) -> int:
+        return self.horizon or HORIZONS.get(plain_name(self.task), USUAL_HORIZON)
 
     @property
     def protocol(self) -> Protocol:

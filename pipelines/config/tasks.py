@@ -54,3 +54,10 @@ def task_of_column(name: str) -> Task:
     return Task(
         name, f"the outcome “{name}”", "Without the outcome", "With the outcome", is_given=True
     )
+
+
+USUAL_HORIZON = 24
+HORIZONS = {"sepsis": 6}
+"""How many hours ahead an alarm looks unless the study says, whoever labels the task."""
+JUDGED_BY_UTILITY = ("sepsis",)
+"""Their threshold has the highest Challenge 2019 utility, unless the study sets a target."""

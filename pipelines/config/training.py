@@ -1,6 +1,6 @@
 """How a study's models are trained. It loads no heavy library, since every command reads it."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -34,6 +34,13 @@ class Training(BaseModel):
     """An operating point has the least class-balanced error + time_cost × earliness."""
     max_loss: float = Field(default=0.02, gt=0, lt=1)
     confidence: float = Field(default=0.95, gt=0, lt=1)
+    halting: Literal["optimal", "certified", "certified_per_class"] = "optimal"
+    """The rule that a window study deploys."""
+    deploy: str | None = None
+    """The family to deploy, whatever the validation split says."""
+    use_hour: bool = True
+    use_ordering: bool = True
+    """Whether an alarm may read the hour of the stay, and when the staff chose to measure."""
     device: str = Field(default="cpu", pattern=r"^(cpu|mps|cuda(:\d+)?)$")
 
     def quick(self) -> "Training":

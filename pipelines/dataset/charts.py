@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-_HOURS_AT_ONCE = 50_000
+_HOURS_AT_ONCE, _VALUES_AT_ONCE = 50_000, 2**21
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,8 @@ class Charts:
     """(rows, variables + traits), NaN where nothing was measured."""
     lengths: np.ndarray
     """(stays,)"""
+    first_hours: np.ndarray | None = None
+    """(stays,): where a record begins after hour 0, the rows before it are only there to fill."""
 
     @classmethod
     def observe(
@@ -27,24 +29,31 @@ class Charts:
         hourly: pd.DataFrame,
         variables: Sequence[str],
         traits: Sequence[str] = (),
+        follows_the_stay: bool = False,
     ) -> "Charts":
         """A trait, such as `age` or `sex=female`, is the same in all of a stay's rows."""
-        charts = cls(np.full((lengths.sum(), len(variables) + len(traits)), np.nan), lengths)
-        stay = pd.Index(stays["stay_id"]).get_indexer(pd.Index(hourly["stay_id"]))
-        column = pd.Index(variables).get_indexer(pd.Index(hourly["variable"]))
-        hour, value = hourly["hour"].to_numpy(), hourly["value"].to_numpy()
-        is_used = (stay >= 0) & (column >= 0) & (hour < lengths[stay])
-        charts.values[charts.starts[stay[is_used]] + hour[is_used], column[is_used]] = value[
-            is_used
-        ]
+        shape = lengths.sum(), len(variables) + len(traits)
+        # Whole stays are many times the rows of a window.
+        values = np.full(shape, np.nan, np.float32 if follows_the_stay else np.float64)
+        charts = cls(
+            values, lengths, stays["first_hour"].to_numpy(int) if follows_the_stay else None
+        )
+        ids = pd.Index(stays["stay_id"])
+        for start in range(0, len(hourly), _VALUES_AT_ONCE):
+            some = hourly.iloc[start : start + _VALUES_AT_ONCE]
+            stay = ids.get_indexer(pd.Index(some["stay_id"]))
+            column = pd.Index(variables).get_indexer(pd.Index(some["variable"]))
+            hour, value = some["hour"].to_numpy(), some["value"].to_numpy()
+            used = (stay >= 0) & (column >= 0) & (hour < lengths[stay])
+            values[charts.starts[stay[used]] + hour[used], column[used]] = value[used]
         for index, trait in enumerate(traits, start=len(variables)):
             name, _, category = trait.partition("=")
-            values = (
+            cells = (
                 (stays[name].astype("str").str.lower() == category.lower())
                 if category
                 else stays[name]
             )
-            known = values.astype(float).where(stays[name].notna())
+            known = cells.astype(float).where(stays[name].notna())
             charts.values[:, index] = known.to_numpy().repeat(lengths)
         return charts
 
@@ -64,13 +73,25 @@ class Charts:
     def hour(self) -> np.ndarray:
         return np.arange(len(self.values)) - self.starts.repeat(self.lengths)
 
+    @property
+    def is_recorded(self) -> np.ndarray:
+        return self.hour >= (0 if self.first_hours is None else self.first_hours[self.stay])
+
+    def steps(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Hour by hour, the stays that last so long, and their rows."""
+        stays = np.arange(len(self))
+        for hour in range(self.lengths.max(initial=0)):
+            stays = stays[self.lengths[stays] > hour]
+            yield stays, self.starts[stays] + hour
+
     def rows_of(self, stays: np.ndarray) -> np.ndarray:
         lengths = self.lengths[stays]
         shift = self.starts[stays] - (lengths.cumsum() - lengths)
         return np.arange(lengths.sum()) + shift.repeat(lengths)
 
     def take(self, stays: np.ndarray) -> "Charts":
-        return Charts(self.values[self.rows_of(stays)], self.lengths[stays])
+        firsts = None if self.first_hours is None else self.first_hours[stays]
+        return Charts(self.values[self.rows_of(stays)], self.lengths[stays], firsts)
 
     def dense(self) -> np.ndarray:
         """(stays, the longest one's hours, columns), with NaN after a stay's end."""

@@ -18,6 +18,7 @@ _RULES = {
     "died_in_window": "Died in the first {hours} h",
     "left_in_window": "Left the ICU in the first {hours} h",
     "outcome_in_window": "Had the outcome by hour {hours}",
+    "existing_case": "Existing case: had the outcome before the first prediction",
 }
 """The columns of `sql/screening.sql` that can leave an admission out."""
 
@@ -40,6 +41,12 @@ def apply_rules(screening: pd.DataFrame, request: Request, origin: Origin) -> Co
     broken = screening[names].eq(True).set_axis(rules, axis=1)
     is_out = broken.any(axis=1)
     stays = screening[~is_out].drop(columns=list(_RULES)).reset_index(drop=True)
+    # Its place in time is all that a split needs of a stay's date.
+    stays["time_zero"] = stays["time_zero"].rank(method="dense")
+    stays = stays.rename(columns={"time_zero": "time_order"}).assign(
+        onset_hour=stays["hours_to_outcome"]
+    )
+    stays = stays.astype({"first_hour": "int64", "n_hours": "int64", "time_order": "int64"})
     left_out = screening.loc[is_out, ["subject_id"]].assign(rule=broken[is_out].idxmax(axis=1))
     # An id was held in a nullable type for the admissions that have no stay.
     stays = stays.astype(dict.fromkeys(stays.select_dtypes("Int64").dropna(axis=1), "int64"))

@@ -63,6 +63,11 @@ class Preparation:
         masks = np.moveaxis(is_measured[..., : len(self.variables)], 2, 0)
         return np.stack([*scores, *masks], axis=2, dtype=np.float32)
 
+    def normal_scores(self, rows: np.ndarray) -> np.ndarray:
+        """Of (rows, variables + traits), with the gaps left in."""
+        scores = np.column_stack(list(map(_normal_scores, rows.T, self.quantiles.T)))
+        return np.where(np.isnan(rows), np.nan, scores)
+
     def measurements(self, charts: np.ndarray) -> np.ndarray:
         """What a model reads that can leave a gap out, where others would carry a value forward."""
         if self.gaps == "training mean":

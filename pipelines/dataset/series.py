@@ -7,6 +7,7 @@ import pandas as pd
 
 from pipelines.config.protocol import Design
 from pipelines.dataset.charts import Charts
+from pipelines.dataset.onsets import Onsets, has_onset_in_sight, hours_followed
 from pipelines.dataset.preparation import Preparation
 from pipelines.dataset.splits import SPLITS, TRAIN
 
@@ -23,6 +24,14 @@ class Split:
     labels: np.ndarray
     patients: np.ndarray
     """A number that a patient's stays share."""
+    onset_hours: np.ndarray | None = None
+    horizon: int = 0
+
+    @property
+    def onsets(self) -> Onsets:
+        """Of its rows."""
+        assert self.onset_hours is not None
+        return Onsets(self.charts.hour, self.onset_hours[self.charts.stay], self.horizon)
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,8 @@ class Series:
     splits: np.ndarray
     """(repeats, stays): a place in `SPLITS`, or -1 for a stay that was not drawn."""
     preparations: list[Preparation]
+    onset_hours: np.ndarray | None = None
+    horizon: int = 0
 
     @property
     def repeats(self) -> range:
@@ -46,7 +57,9 @@ class Series:
 
     def split(self, repeat: int, name: str) -> Split:
         stays = np.flatnonzero(self.splits[repeat] == SPLITS.index(name))
-        return Split(stays, self.charts.take(stays), self.labels[stays], self.patients[stays])
+        onsets = None if self.onset_hours is None else self.onset_hours[stays]
+        charts, labels = self.charts.take(stays), self.labels[stays]
+        return Split(stays, charts, labels, self.patients[stays], onsets, self.horizon)
 
 
 def assemble_series(
@@ -54,12 +67,16 @@ def assemble_series(
     hourly: pd.DataFrame,
     splits: pd.DataFrame,
     design: Design,
-    hours: int,
     min_cell: int,
+    horizon: int = 0,
 ) -> Series:
     variables = sorted(hourly["variable"].unique())
     traits = [] if design.n_variables else _traits(stays, min_cell)
-    charts = Charts.observe(stays, np.full(len(stays), hours), hourly, variables, traits)
+    if design.follows_the_stay and stays["hours_before_icu"].notna().any():
+        traits.append("hours_before_icu")
+    charts = Charts.observe(
+        stays, lengths_of(stays, design), hourly, variables, traits, design.follows_the_stay
+    )
     labels = stays["label"].to_numpy()
     drawn = np.full((splits["repeat"].nunique(), len(stays)), -1, np.int8)
     places = pd.Index(stays["stay_id"]).get_indexer(pd.Index(splits["stay_id"]))
@@ -68,7 +85,22 @@ def assemble_series(
         Preparation.learn(variables, traits, charts.take(own).values, labels[own], design.gaps)
         for own in map(np.flatnonzero, drawn == SPLITS.index(TRAIN))
     ]
-    return Series(charts, labels, pd.factorize(stays["subject_id"])[0], drawn, preparations)
+    onsets = stays["onset_hour"].to_numpy(float) if design.follows_the_stay else None
+    patients = pd.factorize(stays["subject_id"])[0]
+    return Series(charts, labels, patients, drawn, preparations, onsets, horizon)
+
+
+def lengths_of(stays: pd.DataFrame, design: Design) -> np.ndarray:
+    return hours_followed(stays) if design.follows_the_stay else stays["n_hours"].to_numpy(int)
+
+
+def as_learnt(stays: pd.DataFrame, design: Design, horizon: int) -> pd.DataFrame:
+    """The cohort with the label that models can learn, and that splits are stratified by."""
+    return (
+        stays.assign(label=has_onset_in_sight(stays, horizon).astype(int))
+        if design.follows_the_stay
+        else stays
+    )
 
 
 def _traits(stays: pd.DataFrame, min_cell: int) -> list[str]:

@@ -1,13 +1,17 @@
 """A cohort's hourly values, and which of their variables a study uses."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipelines.config.catalogue import VARIABLES, VITAL_SIGNS
 from pipelines.config.names import nearest
 from pipelines.config.study import MAX_VARIABLES
+from pipelines.dataset.cohort import Cohort
 from pipelines.runtime.errors import UserError
 
 VALID = "valid"
@@ -22,17 +26,32 @@ def least_patients(min_cell: int, n_patients: int) -> float:
 @dataclass(frozen=True)
 class Hourly:
     values: pd.DataFrame
-    """`stay_id, hour, variable, value`, in that order."""
+    """`stay_id, hour, variable, value`, in that order. Text is categorical."""
     readings: pd.DataFrame
     """`variable, outcome, n_readings`: how many were valid, and how many dropped for what."""
 
     @classmethod
-    def of(cls, rows: pd.DataFrame, stays: pd.DataFrame) -> "Hourly":
-        """From the result of `sql/hourly_values.sql`."""
-        rows = rows[rows["stay_id"].isin(stays["stay_id"])]
-        values = rows.loc[rows["outcome"] == VALID, ["stay_id", "hour", "variable", "value"]]
-        readings = rows.groupby(["variable", "outcome"], as_index=False)[["n_readings"]].sum()
-        return cls(values.reset_index(drop=True), readings)
+    def of(cls, pieces: Iterable[pa.Table], stays: pd.DataFrame) -> "Hourly":
+        """From the result of `sql/hourly_values.sql`, of which no text is held twice."""
+        ids, names = pa.array(stays["stay_id"]), dict[str, int]()
+        counts, keys, values = [], [], []
+        for piece in pieces:
+            stay = pc.index_in(piece["stay_id"], ids.cast(piece["stay_id"].type))
+            piece = piece.append_column("stay", stay).filter(stay.is_valid())
+            counts.append(
+                piece.group_by(["variable", "outcome"]).aggregate([("n_readings", "sum")])
+            )
+            piece = piece.filter(pc.equal(piece["outcome"], VALID))
+            coded = piece["variable"].combine_chunks().dictionary_encode()
+            codes = [names.setdefault(name, len(names)) for name in coded.dictionary.to_pylist()]
+            variable = np.array(codes, np.int32)[coded.indices]
+            keys.append((piece["stay"].to_numpy(), piece["hour"].to_numpy(), variable))
+            values.append(piece["value"].to_numpy())
+        readings = (
+            pa.concat_tables(counts).to_pandas().rename(columns={"n_readings_sum": "n_readings"})
+        )
+        readings = readings.groupby(["variable", "outcome"], as_index=False)[["n_readings"]].sum()
+        return cls(_in_order(stays["stay_id"], list(names), keys, values), readings)
 
     def without_rare_names(
         self, stays: pd.DataFrame, min_cell: int, pinned: Sequence[str]
@@ -59,7 +78,18 @@ class Hourly:
 
     def only(self, variables: Sequence[str]) -> "Hourly":
         tables = self.values, self.readings
-        return Hourly(*(t[t["variable"].isin(variables)].reset_index(drop=True) for t in tables))
+        return Hourly(*(_rows(each, each["variable"].isin(variables)) for each in tables))
+
+
+def first_hours_of(
+    cohort: Cohort, hourly: Hourly, pinned: Sequence[str] | None, n_variables: int | None
+) -> Hourly:
+    """The study's variables, in the hours that it has of each stay."""
+    stays = cohort.stays
+    chosen = choose_variables(hourly, pinned, n_variables, cohort.origin.variables)
+    stay = pd.Index(stays["stay_id"]).get_indexer(pd.Index(chosen.values["stay_id"]))
+    is_in = chosen.values["hour"] < stays["n_hours"].to_numpy()[stay]
+    return Hourly(_rows(chosen.values, is_in), chosen.readings)
 
 
 def choose_variables(
@@ -89,3 +119,38 @@ def choose_variables(
             f"In studies.toml, choose `variables` from {', '.join(choices[:MAX_VARIABLES])}."
         )
     return hourly.only([*chosen, RARE])
+
+
+def _rows(table: pd.DataFrame, is_kept: pd.Series) -> pd.DataFrame:
+    if is_kept.all():
+        return table
+    kept = table[is_kept].reset_index(drop=True)
+    if isinstance(kept["variable"].dtype, pd.CategoricalDtype):  # A rare name must leave no trace.
+        kept["variable"] = kept["variable"].cat.remove_unused_categories()
+    return kept
+
+
+def _in_order(
+    ids: pd.Series, names: list[str], keys: list[tuple[np.ndarray, ...]], values: list[np.ndarray]
+) -> pd.DataFrame:
+    """It empties the lists as it goes, since there may be tens of millions of rows."""
+    rank = np.argsort(np.argsort(names)).astype(int)
+    shape = (
+        max(len(ids), 1),
+        1 + max(hour.max(initial=0) for _, hour, _ in keys),
+        max(len(names), 1),
+    )
+    place = np.concatenate([np.ravel_multi_index((s, h, rank[v]), shape) for s, h, v in keys])
+    keys.clear()
+    value = np.concatenate(values)
+    values.clear()
+    value = value[place.argsort()]
+    place.sort()
+    variable = pd.Categorical.from_codes(place % shape[2], pd.Index(sorted(names), dtype="str"))
+    place //= shape[2]
+    hour = (place % shape[1]).astype(np.int32)
+    place //= shape[1]
+    is_text = pd.api.types.is_string_dtype(ids)
+    stay = pd.Categorical.from_codes(place, pd.Index(ids)) if is_text else ids.to_numpy()[place]
+    columns = {"stay_id": stay, "hour": hour, "variable": variable, "value": value}
+    return pd.DataFrame(columns, copy=False)

@@ -77,6 +77,17 @@ class Sample:
     def mean(self, values: ArrayLike, among: ArrayLike = True) -> np.ndarray:
         return ratio(self.total(np.where(among, values, 0)), self.total(among))
 
+    def median(self, values: np.ndarray) -> np.ndarray:
+        if not len(values):
+            return np.full(1 + N_RESAMPLES, np.nan)
+        levels, bins = np.unique(values, return_inverse=True)
+        counts = self.tally(bins, len(levels)).cumsum(axis=0)
+        below, above = (
+            (counts >= counts[-1] / 2).argmax(axis=0),
+            (counts > counts[-1] / 2).argmax(axis=0),
+        )
+        return np.where(counts[-1] > 0, (levels[below] + levels[above]) / 2, np.nan)
+
     def tally(self, bins: np.ndarray, n_bins: int) -> np.ndarray:
         """(bins, 1 + N_RESAMPLES): how many rows fall in each."""
         ones, shape = np.ones(len(bins), np.float32), (n_bins, len(self.weights))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pipelines.config.study import Study
+from pipelines.dataset.scores import WardScores, with_ties_broken
 from pipelines.evaluation.bootstrap import UNKNOWN, Estimate, Sample, estimates, table_of
 from pipelines.evaluation.disclosure import Disclosure
 from pipelines.evaluation.groups import groupings
@@ -139,3 +140,23 @@ def halting_spans(hours_seen: np.ndarray, stays: Disclosure, hours: int) -> pd.D
     runs = stays.pooled(hours_seen - 1, hours, least=stays.n_patients / _MAX_SPANS / 2)
     rows = [(run[0] + 1, run[-1] + 1, np.isin(hours_seen - 1, run).mean()) for run in runs]
     return pd.DataFrame(rows, columns=["first", "last", "share"])
+
+
+def score_calls(
+    scores: WardScores,
+    stays: pd.DataFrame,
+    hours: int,
+    share: float,
+    known: np.ndarray,
+    test: np.ndarray,
+) -> dict[str, pd.DataFrame]:
+    """Each score's rows for the `test` stays, at a cut-off that calls a share of the `known`."""
+    stay, hour, tables = test.repeat(hours), np.tile(np.arange(hours), len(test)), {}
+    before, halted = scores.shares(known, np.array(hours - 1)), hour == hours - 1
+    for name, risks in scores.shares(stay, hour).items():
+        cut_off = np.quantile(with_ties_broken(before[name], known), 1 - share)
+        calls = (with_ties_broken(risks, stay) > cut_off).astype(np.int64)
+        tables[name] = pd.DataFrame(
+            {"stay_id": stays["stay_id"].array[stay], "hour": hour, "risk": risks, "halted": halted}
+        ).assign(label=pd.arrays.IntegerArray(calls, ~halted))
+    return tables

@@ -25,3 +25,12 @@ def choose(costs: np.ndarray, favourite: int, labels: np.ndarray, patients: np.n
         variance += (by_patient**2).sum(axis=1) + (0.5 / by_patient.shape[1]) ** 2
     bounds = savings.sum(axis=1) + ndtri(_CHANCE / len(costs)) * np.sqrt(variance)
     return int(bounds.argmax()) if bounds.max() > 0 else favourite
+
+
+def choose_by_patient(losses: np.ndarray, patients: np.ndarray) -> int:
+    """The same for (options, rows) of plain losses, of which the first is the favourite's."""
+    _, patient = np.unique(patients, return_inverse=True)
+    savings = np.stack([np.bincount(patient, losses[0] - each) for each in losses])
+    errors = savings.std(axis=1) * np.sqrt(savings.shape[1])
+    bounds = savings.sum(axis=1) + ndtri(_CHANCE / len(losses)) * errors
+    return int(bounds.argmax())

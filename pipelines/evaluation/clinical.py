@@ -1,27 +1,36 @@
 """The clinical comparison: a calibrated risk's halting rule against the best fixed hour."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from pipelines.dataset.splits import TEST, TRAIN, VALIDATION
+from pipelines.evaluation.calls import score_calls
 from pipelines.evaluation.disclosure import Disclosure
 from pipelines.evaluation.evaluator import DEPLOYED, LEAST_PATIENTS, Tables, Trial, Verdict
 from pipelines.evaluation.importance import importances
 from pipelines.evaluation.options import Option, Options
+from pipelines.evaluation.thresholds import call_threshold
 from pipelines.evaluation.window import BEST_FIXED_HOUR, WindowEvaluator
 from pipelines.runtime.progress import Progress
+from pipelines.training.deployed import DeployedModel
 from pipelines.training.risk import RiskModel
 
-_DEPLOYABLE = ("blend", "boosted_trees")
-"""The first is expected to be the best."""
+_CERTIFIED = {"certified": "max_loss", "certified_per_class": "max_class_loss"}
 
 
 class ClinicalEvaluator(WindowEvaluator):
     def choose(self, options: Options) -> dict[str, Option]:
-        favourite = options.named(_DEPLOYABLE[0], "time_cost", self.study.training.time_cost)
-        deployed = options.choose(favourite, options.where(lambda it: it.family in _DEPLOYABLE))
+        training = self.study.training
+        families = [training.deploy] if training.deploy else self.study.protocol.deployable
+        rivals = options.where(lambda option: option.family in families)
+        favourite = options.named(families[0], "time_cost", training.time_cost)
+        if bound := _CERTIFIED.get(training.halting):
+            rivals = [option for option in rivals if option.setting.name == bound]
+            favourite = options.named(families[0], bound, training.max_loss)
+        deployed = options.choose(favourite, rivals)
         # The fixed hour is chosen as carefully as the rule, or it would be a straw man.
         hour = self._cheapest_hour(options.trial, deployed)
         fixed = options.choose(
@@ -29,6 +38,22 @@ class ClinicalEvaluator(WindowEvaluator):
             options.where(lambda option: option.setting.rule == "fixed"),
         )
         return {DEPLOYED: deployed, BEST_FIXED_HOUR: fixed}
+
+    def deploy(self, options: Options, chosen: Option) -> tuple[DeployedModel, Tables]:
+        model, trial = options.deploy(chosen), options.trial
+        if not (target := self.study.alarm.target):
+            return model, {}
+        threshold = call_threshold(*_known_calls(trial, model, chosen), *target)
+        # A call is positive above the model's threshold, so that goes just under this risk.
+        model = replace(model, threshold=float(np.nextafter(threshold.risk, -1)))
+        return model, {"thresholds": pd.DataFrame([threshold])}
+
+    def rivals(self, trial: Trial, model: DeployedModel, chosen: Option) -> Tables:
+        """The ward's scores after the full window, set to call as many stays as the model does."""
+        known = np.concatenate([trial.splits[name].stays for name in (TRAIN, VALIDATION)])
+        share = np.mean(_known_calls(trial, model, chosen)[0] > model.threshold)
+        test = trial.splits[TEST].stays
+        return score_calls(trial.scores, trial.stays, self.study.hours, share, known, test)
 
     def notes(self, options: Options, chosen: Option) -> Tables:
         return {"certificates": self._certificates(options, chosen)}
@@ -67,7 +92,7 @@ class ClinicalEvaluator(WindowEvaluator):
             < LEAST_PATIENTS
         )
         rows, stated = [], 100 * self.study.training.confidence
-        for name in "max_loss", "max_class_loss":
+        for name in _CERTIFIED.values():
             option = options.named(chosen.family, name, self.study.training.max_loss)
             rule, calls = model.rule(option.setting), option.calls[TEST]
             reason = rule.reason_ and rule.reason_.partition("because ")[2]
@@ -89,3 +114,16 @@ class ClinicalEvaluator(WindowEvaluator):
                 }
             )
         return pd.DataFrame(rows)
+
+
+def _known_calls(
+    trial: Trial, model: DeployedModel, chosen: Option
+) -> tuple[np.ndarray, np.ndarray]:
+    """The risk at the call and the label of each stay that is not for testing, out of fold."""
+    found = []
+    for name in TRAIN, VALIDATION:
+        split, risks = trial.splits[name], chosen.fitted.risks[name]
+        hours = model.model.hours_seen(model.setting, split.charts, risks)
+        found.append((risks[split.charts.starts + hours - 1], split.labels))
+    risks, labels = map(np.concatenate, zip(*found, strict=True))
+    return risks, labels

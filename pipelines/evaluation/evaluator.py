@@ -8,6 +8,7 @@ from functools import cached_property
 import pandas as pd
 
 from pipelines.config.study import Study
+from pipelines.dataset.scores import WardScores
 from pipelines.dataset.series import Series, Split
 from pipelines.dataset.splits import TEST, TRAIN, VALIDATION
 from pipelines.evaluation.population import sizes
@@ -35,6 +36,7 @@ class Trial:
     series: Series
     repeat: int
     trained: Mapping[str, Trained]
+    scores: WardScores
 
     @cached_property
     def splits(self) -> dict[str, Split]:
@@ -56,9 +58,7 @@ class Trial:
     def predictions(self, model: DeployedModel, fitted: Fitted) -> pd.DataFrame:
         """On the test split, as `predict` would give them."""
         test = self.splits[TEST]
-        rows = model.predict(test.charts, fitted.risks[TEST])
-        rows.insert(0, "stay_id", self.stays["stay_id"].array[test.stays[test.charts.stay]])
-        return rows
+        return model.predict(self.stays.iloc[test.stays], test.charts, fitted.risks[TEST])
 
 
 @dataclass(frozen=True)

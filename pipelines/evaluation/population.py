@@ -86,15 +86,19 @@ def baseline(stays: pd.DataFrame, hourly: pd.DataFrame, min_cell: int) -> pd.Dat
 
 
 def coverage(stays: pd.DataFrame, hourly: pd.DataFrame, min_cell: int) -> pd.DataFrame:
-    """`variable, hour, share`: of the stays with a value, for the ten variables charted most."""
-    rows = hourly[hourly["variable"].isin(hourly["variable"].value_counts().index[:10])]
-    patients = rows["stay_id"].map(
-        pd.Series(pd.factorize(stays["subject_id"])[0], stays["stay_id"])
-    )
-    cells = patients.groupby([rows["variable"], rows["hour"]]).agg(["size", "nunique"])
-    # Hundredths, so that nearly all stays cannot be told from all.
-    share = (cells["size"] / len(stays)).round(2).where(cells["nunique"] >= min_cell)
-    return share.reset_index(name="share")
+    """`variable, hour, share`: of the stays that last so long, for the ten commonest."""
+    ids, patient_of, tables = pd.Index(stays["stay_id"]), pd.factorize(stays["subject_id"])[0], []
+    n_lasting = np.bincount(stays["n_hours"] - 1)[::-1].cumsum()[::-1]
+    counts = hourly["variable"].value_counts()
+    for name in sorted(counts.index[counts > 0][:10]):
+        rows = hourly.loc[hourly["variable"] == name, ["stay_id", "hour"]]
+        patients = pd.Series(patient_of[ids.get_indexer(pd.Index(rows["stay_id"]))])
+        cells = patients.groupby(rows["hour"].to_numpy()).agg(["size", "nunique"])
+        # Hundredths, so that nearly all stays cannot be told from all.
+        share = (cells["size"] / n_lasting[cells.index]).round(2)
+        tables.append((name, share.where(cells["nunique"] >= min_cell)))
+    rows = [(name, hour, each) for name, share in tables for hour, each in share.items()]
+    return pd.DataFrame(rows, columns=["variable", "hour", "share"])
 
 
 def _quartiles(values: np.ndarray, rows: Disclosure) -> dict[str, float]:

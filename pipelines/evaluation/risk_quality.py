@@ -56,12 +56,15 @@ class Risks:
 
     @cached_property
     def calibration(self) -> dict[str, np.ndarray]:
-        sample = self.sample
         return {
             "calibration_slope": self._slope(),
-            "observed_to_expected": ratio(sample.total(self.targets), sample.total(self.risks)),
-            "brier": sample.mean((self.risks - self.targets) ** 2),
+            "observed_to_expected": self.observed_to_expected,
+            "brier": self.sample.mean((self.risks - self.targets) ** 2),
         }
+
+    @property
+    def observed_to_expected(self) -> np.ndarray:
+        return ratio(self.sample.total(self.targets), self.sample.total(self.risks))
 
     def calibration_curve(self, min_cell: int) -> pd.DataFrame:
         """The mean `risk` of rows of like risk, and the share of them with the outcome."""

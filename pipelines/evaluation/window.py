@@ -4,6 +4,7 @@ from abc import abstractmethod
 
 import pandas as pd
 
+from pipelines.dataset.scores import SCORES
 from pipelines.evaluation.bootstrap import by_model_table, estimates
 from pipelines.evaluation.calls import CalledStays, halting_spans
 from pipelines.evaluation.evaluator import (
@@ -17,12 +18,15 @@ from pipelines.evaluation.evaluator import (
 )
 from pipelines.evaluation.options import Option, Options
 from pipelines.runtime.progress import Progress
+from pipelines.training.deployed import DeployedModel
 
 BEST_FIXED_HOUR = "best_fixed_hour"
 MEASURES = [
     "auroc", "auprc", "calibration_slope", "observed_to_expected", "sensitivity", "specificity",
     "ppv", "hours_seen", "cost",
 ]  # fmt: skip
+_OF_RISKS = ("calibration_slope", "observed_to_expected")
+"""A score is no probability, and has neither."""
 
 
 class WindowEvaluator(Evaluator):
@@ -33,6 +37,14 @@ class WindowEvaluator(Evaluator):
     def notes(self, options: Options, chosen: Option) -> Tables:
         return {}
 
+    def deploy(self, options: Options, chosen: Option) -> tuple[DeployedModel, Tables]:
+        """The chosen option as a model, with any notes on its threshold."""
+        return options.deploy(chosen), {}
+
+    def rivals(self, trial: Trial, model: DeployedModel, chosen: Option) -> Tables:
+        """The test predictions of comparators that are not trained."""
+        return {}
+
     def judge(self, trial: Trial) -> Verdict:
         options = Options(trial)
         chosen = self.choose(options)
@@ -41,12 +53,12 @@ class WindowEvaluator(Evaluator):
             chosen[family] = deployed if family == deployed.family else options.cheapest(family)
         settings = [(name, each.family, str(each.setting)) for name, each in chosen.items()]
         choices = pd.DataFrame(settings, columns=["model", "family", "setting"])
-        return Verdict(
-            options.deploy(deployed),
-            options.metrics(),
-            {name: options.predictions(option) for name, option in chosen.items()},
-            {"choices": choices, **self.notes(options, deployed)},
-        )
+        model, notes = self.deploy(options, deployed)
+        predictions = {name: options.predictions(option) for name, option in chosen.items()}
+        predictions[DEPLOYED] = trial.predictions(model, deployed.fitted)
+        predictions |= self.rivals(trial, model, deployed)
+        notes |= {"choices": choices, **self.notes(options, deployed)}
+        return Verdict(model, options.metrics(), predictions, notes)
 
     def tabulate(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> Tables:
         by_model = dict(iter(predictions.groupby("model", sort=False)))
@@ -61,7 +73,10 @@ class WindowEvaluator(Evaluator):
         }
         tables = {
             "summary": by_model_table(
-                {m: {k: own[k] for k in MEASURES} for m, own in measured.items()}
+                {
+                    name: {k: own[k] for k in MEASURES if not (name in SCORES and k in _OF_RISKS)}
+                    for name, own in measured.items()
+                }
             ),
             "test_set": describe_test_set(deployed.stays, self.study.min_cell),
         }
@@ -75,6 +90,18 @@ class WindowEvaluator(Evaluator):
                     name: {key: measured[name][key] for key in ("hours_seen", "balanced_accuracy")}
                     | {"auroc": each.at_end.areas["auroc"]}
                     for name, each in models.items()
+                    if name not in SCORES
+                }
+            )
+        if scores := [name for name in models if name in SCORES]:
+            auroc = deployed.at_end.areas["auroc"]
+            tables["against_scores"] = by_model_table(
+                {
+                    name: {
+                        "auroc": measured[name]["auroc"],
+                        "gain": auroc - measured[name]["auroc"],
+                    }
+                    for name in scores
                 }
             )
         if fixed := models.get(BEST_FIXED_HOUR):
@@ -93,7 +120,10 @@ class WindowEvaluator(Evaluator):
         self, first: Trial, verdicts: list[Verdict], tables: Tables, progress: Progress
     ) -> Tables:
         """Which model each repeat chose, and each setting's means and deviations over repeats."""
-        found = {"choices": gathered(verdicts, "choices")}
+        found = {
+            note: gathered(verdicts, note)
+            for note in {"choices", "thresholds"} & {*verdicts[0].notes}
+        }
         if "models" in tables:
             metrics = pd.concat(verdict.metrics for verdict in verdicts)
             groups = metrics.groupby(["model", "rule", "setting"], sort=False)

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from sqlglot import exp
 
-from pipelines.extraction.session import Location
+from pipelines.extraction.session import ROWS_AT_ONCE, Location
 from pipelines.runtime.errors import UserError
 
 
@@ -22,8 +22,10 @@ class DuckDBSession:
     connection: duckdb.DuckDBPyConnection
     locations: Mapping[str, Location]
 
-    def run(self, statement: exp.Select) -> pa.Table:
-        return self.connection.sql(statement.sql("duckdb")).to_arrow_table()
+    def run(self, statement: exp.Select) -> Iterator[pa.Table]:
+        reader = self.connection.sql(statement.sql("duckdb")).to_arrow_reader(ROWS_AT_ONCE)
+        yield reader.schema.empty_table()
+        yield from (pa.table(batch) for batch in reader)
 
 
 @contextmanager

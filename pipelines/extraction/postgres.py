@@ -40,7 +40,7 @@ class PostgresSession:
     connection: sqlalchemy.Connection
     locations: Mapping[str, Location]
 
-    def run(self, statement: exp.Select) -> pa.Table:
+    def run(self, statement: exp.Select) -> Iterator[pa.Table]:
         options = {"stream_results": True, "max_row_buffer": _BATCH_ROWS, "no_parameters": True}
         result = self.connection.exec_driver_sql(
             statement.transform(_before_15).sql("postgres"), None, options
@@ -48,11 +48,9 @@ class PostgresSession:
         schema = pa.schema(
             {name: _ARROW_TYPES[code] for name, code, *_ in result.cursor.description}
         )
-        batches = [
-            pa.record_batch(list(zip(*rows, strict=True)), schema=schema)
-            for rows in result.partitions(_BATCH_ROWS)
-        ]
-        return pa.Table.from_batches(batches, schema)
+        yield schema.empty_table()
+        for rows in result.partitions(_BATCH_ROWS):
+            yield pa.table(list(zip(*rows, strict=True)), schema=schema)
 
 
 def _before_15(node: exp.Expr) -> exp.Expr:

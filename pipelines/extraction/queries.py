@@ -66,6 +66,7 @@ class Queries:
             min_age=self.request.min_age,
             count_resistant_cultures=self.request.count_resistant_cultures,
             times_by_when_known=self.request.design.times_by_when_known,
+            follows_the_stay=self.request.design.follows_the_stay,
             any_reading_counts=self.source.any_reading_counts,
             shares_one_clock=self.source.shares_one_clock,
         ).assert_is(exp.Select)

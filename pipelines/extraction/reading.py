@@ -32,23 +32,24 @@ class Reading(ExitStack):
 
     def query(self, name: str) -> pd.DataFrame:
         """A file's result, with its rows in order."""
-        rows = self._run(name)
-        for id in rows.columns.intersection(self._numeric_ids):
-            # An event of an unknown stay is in no result, so these are all the stays' own ids.
-            rows[id] = rows[id].astype("Int64" if rows[id].hasnans else "int64")
+        rows = _as_frame(pa.concat_tables(self.pieces(name)))
         return rows.sort_values(list(rows.columns), ignore_index=True)
 
-    def _run(self, name: str) -> pd.DataFrame:
+    def pieces(self, name: str) -> Iterator[pa.Table]:
+        """For a result that is too large to hold as it comes."""
+        numeric = self._numeric_ids
+        for piece in self._run(name):
+            # An event of an unknown stay is in no result, so these are all the stays' own ids.
+            kinds = {f.name: pa.int64() if f.name in numeric else f.type for f in piece.schema}
+            yield piece.cast(pa.schema(kinds))
+
+    def _run(self, name: str) -> Iterator[pa.Table]:
         session, queries = self._connection
         try:
-            rows = session.run(queries.statement(name))
+            yield from session.run(queries.statement(name))
         except BaseException as error:
             self.__exit__(type(error), error, error.__traceback__)  # The engine names the fault.
             raise
-        # As floats, which pandas would make of them beside a blank, long ids would lose digits.
-        has_blanks = [each for each in _IDS if each in rows.column_names and rows[each].null_count]
-        exact = rows.select(has_blanks).to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
-        return rows.to_pandas().assign(**exact)
 
     @cached_property
     def _connection(self) -> tuple[Session, Queries]:
@@ -60,13 +61,20 @@ class Reading(ExitStack):
     @cached_property
     def _numeric_ids(self) -> list[str]:
         """A hospital's ids are read as text. If all are plain whole numbers, they become such."""
-        stays = self._run("stay_ids")
+        stays = _as_frame(pa.concat_tables(self._run("stay_ids")))
         return [
             name
             for name in _IDS
             if pd.api.types.is_string_dtype(stays[name])
             and stays[name].str.fullmatch(r"0|-?[1-9][0-9]{0,17}", na=False).all()
         ]
+
+
+def _as_frame(rows: pa.Table) -> pd.DataFrame:
+    # As floats, which pandas would make of them beside a blank, long ids would lose digits.
+    has_blanks = [each for each in _IDS if each in rows.column_names and rows[each].null_count]
+    exact = rows.select(has_blanks).to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+    return rows.to_pandas().assign(**exact)
 
 
 @contextmanager

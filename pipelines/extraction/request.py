@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from pipelines.config.address import Address
-from pipelines.config.catalogue import VARIABLES, VITAL_SIGNS, Variable
+from pipelines.config.catalogue import SCORE_INPUTS, VARIABLES, VITAL_SIGNS, Variable
 from pipelines.config.protocol import Design
 from pipelines.config.study import Study
 from pipelines.config.tasks import Task
@@ -57,6 +57,8 @@ class Request:
     def variables(self) -> list[Variable]:
         """Those of the catalogue that are read. Vital signs decide who is eligible."""
         names = self.pinned or (() if self.design.n_variables else VARIABLES)
+        if not self.design.n_variables and self.task:
+            names = [*names, *SCORE_INPUTS]
         return [each for each in VARIABLES.values() if each.name in {*VITAL_SIGNS, *names}]
 
     def tables(self, source: Source) -> list[Table]:
@@ -65,7 +67,9 @@ class Request:
             needs.add("known_times")
         if not self.design.n_variables:
             needs.add("traits")
-        if any(each.lab for each in self.variables) and (self.task or source.has("labs")):
+        if self.task and self.design.follows_the_stay:
+            needs.add("onsets")
+        if any(each.lab for each in self.variables) and source.has("labs"):
             needs.add("labs")
         return source.tables_for(needs, self.task)
 

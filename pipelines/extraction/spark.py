@@ -46,8 +46,8 @@ class SparkSqlSession:
     spark: "SparkSession"
     locations: Mapping[str, Location]
 
-    def run(self, statement: exp.Select) -> pa.Table:
-        return self.spark.sql(statement.sql("spark")).toArrow()
+    def run(self, statement: exp.Select) -> Iterator[pa.Table]:
+        yield self.spark.sql(statement.sql("spark")).toArrow()
 
 
 def require_spark() -> None:

@@ -8,7 +8,18 @@ from pipelines.reporting.report import Results
 
 
 def caveats_of(results: Results, is_calibrated: bool = True) -> list[str]:
-    return [*results.warnings, *_of_size(results), *_of_risks(results, is_calibrated)]
+    doubts = *_of_size(results), *_of_threshold(results), *_of_risks(results, is_calibrated)
+    return [*results.warnings, *doubts]
+
+
+def _of_threshold(results: Results) -> Iterator[str]:
+    thresholds = results.tables.get("thresholds")
+    if thresholds is not None and not thresholds["is_met"].all():
+        missed = only(thresholds[~thresholds["is_met"]])
+        yield (
+            f"No threshold gives {missed.target} = {missed.wanted:g} on the stays that it is set "
+            f"on. The nearest, {missed.reached:.2g}, was taken."
+        )
 
 
 def _of_size(results: Results) -> Iterator[str]:
@@ -30,16 +41,17 @@ def _of_size(results: Results) -> Iterator[str]:
 
 
 def _of_risks(results: Results, is_calibrated: bool) -> Iterator[str]:
-    if only(results.tables["test_set"]).is_withheld:
-        return
+    is_withheld = only(results.tables["test_set"]).is_withheld
     summary = keyed(results.tables["summary"], model=DEPLOYED)
     auroc, slope = summary["auroc"], summary["calibration_slope"]
     if auroc.low <= 0.5:
+        figure = "" if is_withheld else f": its AUROC is {estimated(auroc, 2)}"
         yield (
-            "The deployed model is not clearly better than chance: its AUROC is "
-            f"{estimated(auroc, 2)}. An early call may lose little only because there is little "
-            "to lose."
+            f"The deployed model is not clearly better than chance{figure}. An early call may lose "
+            "little only because there is little to lose."
         )
+    elif is_withheld:
+        return
     # In a very large test set, a slope can differ from 1 beyond chance and not matter.
     elif is_calibrated and not slope.low <= 1 <= slope.high and abs(slope.value - 1) > 0.1:
         yield (

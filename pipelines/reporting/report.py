@@ -11,9 +11,10 @@ from matplotlib.figure import Figure
 from pipelines.config.catalogue import variable_named
 from pipelines.config.study import Study
 from pipelines.config.tasks import Task
+from pipelines.dataset.scores import SCORES
 from pipelines.evaluation.bootstrap import N_RESAMPLES
 from pipelines.evaluation.evaluator import DEPLOYED, Tables
-from pipelines.evaluation.groups import GROUPINGS
+from pipelines.evaluation.groups import TRAITS
 from pipelines.reporting.canvas import as_uri, rendered
 from pipelines.reporting.pages import render
 from pipelines.sources.source import Origin
@@ -44,6 +45,8 @@ class Results:
     """How validation went."""
     warnings: tuple[str, ...] = ()
     """What validation found that puts the results in doubt."""
+    is_external: bool = False
+    """Whether the model was trained elsewhere, and is only tested on these stays."""
 
     @cached_property
     def families(self) -> dict[str, Family]:
@@ -53,15 +56,17 @@ class Results:
         """Of a value in a table's column `model`."""
         if model in self.families:
             return self.families[model].title
+        if model in SCORES:
+            return SCORES[model].title
         return "Deployed model" if model == DEPLOYED else model.replace("_", " ").capitalize()
 
     def variable_title(self, name: str) -> str:
-        return GROUPINGS.get(name) or variable_named(name).title
+        return TRAITS.get(name) or variable_named(name).title
 
     @property
     def traits(self) -> list[str]:
         names = (trait.partition("=")[0] for trait in self.model.preparation.traits)
-        return [GROUPINGS[name] for name in dict.fromkeys(names)]
+        return [TRAITS[name] for name in dict.fromkeys(names)]
 
     @property
     def deployed(self) -> str:

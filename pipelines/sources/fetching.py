@@ -1,5 +1,7 @@
 """Download the open data sets. Nothing else in Earlyward reaches the internet."""
 
+import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from http import HTTPStatus
@@ -10,6 +12,7 @@ import requests
 import urllib3
 
 from pipelines.runtime.errors import UserError
+from pipelines.runtime.files import replacing
 from pipelines.runtime.progress import Display, Progress
 from pipelines.sources.kinds.mimic import MimicIII, MimicIV
 
@@ -27,6 +30,8 @@ class OpenData:
     credit: str
     licence: str
     has_checksums: bool = True
+    folders: tuple[str, ...] = ()
+    """Of many small records, which the folder's index lists."""
 
 
 OPEN_DATA = {
@@ -49,6 +54,14 @@ OPEN_DATA = {
         "Open Data Commons Attribution License 1.0, https://opendatacommons.org/licenses/by/1-0/",
         has_checksums=False,
     ),
+    "physionet-2019": OpenData(
+        "challenge-2019/1.0.0/training",
+        (),
+        "Reyna and others, PhysioNet/Computing in Cardiology Challenge 2019",
+        "Creative Commons Attribution 4.0, https://creativecommons.org/licenses/by/4.0/",
+        has_checksums=False,
+        folders=("training_setA", "training_setB"),
+    ),
 }
 
 
@@ -61,6 +74,9 @@ def fetch(data: OpenData, folder: Path, mirror: str, display: Display) -> int:
             path = folder / name
             with display.step(path.name) as progress:
                 _retrieve(f"{base}/{name}", path, checksums.get(name), progress)
+        for name in data.folders:
+            with display.step(name) as progress:
+                _retrieve_records(f"{base}/{name}/", folder / name, progress)
     except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
         is_answer = isinstance(error, requests.HTTPError)
         reason = str(error) if is_answer else "the connection failed or dropped"
@@ -89,6 +105,33 @@ def _retrieve(url: str, path: Path, checksum: str | None, progress: Progress) ->
         raise UserError(
             f"{url} does not match its published checksum, and was discarded. Run this again."
         ) from None
+
+
+def _retrieve_records(url: str, folder: Path, progress: Progress) -> None:
+    """The folder gets its name only when it is whole, so no part is taken for the data set."""
+    if folder.exists():
+        return
+    index = requests.get(url, timeout=_PATIENCE_SECONDS)
+    index.raise_for_status()
+    if not (names := sorted({*re.findall(r'href="(\w+\.psv)"', index.text)})):
+        raise UserError(f"{url} lists no records. It may be a login page.")
+    part = folder.with_name(f".{folder.name}.part")
+    part.mkdir(parents=True, exist_ok=True)
+
+    def retrieve(name: str) -> None:
+        if not (part / name).exists():
+            response = session.get(url + name, timeout=_PATIENCE_SECONDS)
+            _require_data(response)
+            with replacing(part / name) as draft:
+                draft.write_bytes(response.content)
+
+    with requests.Session() as session, ThreadPoolExecutor(4) as threads:
+        try:
+            for n_done, _ in enumerate(threads.map(retrieve, names)):
+                progress(n_done / len(names))
+        finally:
+            threads.shutdown(cancel_futures=True)
+    part.rename(folder)
 
 
 def _download(part: Path, progress: Progress, url: str, target: str, _: object) -> None:

@@ -21,6 +21,7 @@ class Origin:
     caveat: str
     variables: tuple[str, ...] = ()
     """Those of the catalogue that it can have."""
+    has_onsets_inside_stays: bool = False
 
     @property
     def description(self) -> str:
@@ -42,6 +43,8 @@ class Source:
     caveat: ClassVar[str] = ""
     any_reading_counts: ClassVar[bool] = False
     """Whether any valid reading makes a stay eligible, where vital signs may have other names."""
+    has_onsets_inside_stays: ClassVar[bool] = False
+    """Whether an onset that it gives outside its stay must be a mistake."""
     shares_one_clock: ClassVar[bool] = False
     """Whether its stays all begin at one made-up time."""
 
@@ -59,7 +62,12 @@ class Source:
     def origin(self) -> Origin:
         variables = tuple(name for name, each in VARIABLES.items() if self.offers(each))
         return Origin(
-            self.title, self.place.is_synthetic, self.any_reading_counts, self.caveat, variables
+            self.title,
+            self.place.is_synthetic,
+            self.any_reading_counts,
+            self.caveat,
+            variables,
+            self.has_onsets_inside_stays,
         )
 
     def offers(self, variable: Variable) -> bool:

@@ -1,8 +1,9 @@
 """Invent a few thousand admissions in MIMIC-III's own file format, traps included.
 
 Patients who die drift toward shock and MRSA carriers toward fever, each from an hour of their
-own, and some not at all. Both outcomes are far commoner than in life, so that a small cohort
-gives a readable report. No finding on these data says anything about patients.
+own, and some not at all. Most deaths end the ICU stay, after a further decline. Both outcomes are
+far commoner than in life, so that a small cohort gives a readable report. No finding on these data
+says anything about patients.
 """
 
 from pathlib import Path
@@ -21,6 +22,7 @@ from pipelines.sources.formats.folder import SYNTHETIC_MARKER
 N_ADMISSIONS = 4000
 
 _HOURS = np.arange(-1, 25)  # Charting starts before the ICU stay and outlasts the window.
+_LATER_HOURS = np.arange(26, 240, 4)
 _PHYSIOLOGY = pd.DataFrame.from_dict(
     {
         "heart_rate": (85, 11, 6, 0.95, 20, 17),
@@ -73,10 +75,12 @@ def synthetic_tables(n_admissions: int, seed: int) -> dict[str, pd.DataFrame]:
         "PATIENTS": cases.drop_duplicates("SUBJECT_ID"),
         "ADMISSIONS": cases,
         "ICUSTAYS": _icu_stays(cases, rng),
-        "CHARTEVENTS": _chart_events(cases, rng),
+        "CHARTEVENTS": _chart_events(cases, rng, _HOURS),
         "MICROBIOLOGYEVENTS": _cultures(cases, rng),
         "LABEVENTS": _lab_events(cases, rng),
     }
+    later = _chart_events(cases, rng, _LATER_HOURS)
+    tables["CHARTEVENTS"] = pd.concat([tables["CHARTEVENTS"], later])
     return {
         name: table.assign(ROW_ID=np.arange(len(table)) + 1).reindex(
             columns=["ROW_ID", *_COLUMNS[name].split()]
@@ -99,6 +103,7 @@ def _cases(n: int, rng: np.random.Generator) -> pd.DataFrame:
     discharged = left + _hours(rng.exponential(100, n))
     dies = is_last & (rng.random(n) < 0.22)
     is_donor = dies & (rng.random(n) < 0.015)
+    discharged = np.where(dies & (np.arange(n) % 4 > 0), left, discharged)
     died = pd.Series(np.where(is_donor, admitted - _hours(np.full(n, 3)), discharged))
     return pd.DataFrame(
         {
@@ -138,11 +143,12 @@ def _icu_stays(cases: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     )
 
 
-def _chart_events(cases: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+def _chart_events(cases: pd.DataFrame, rng: np.random.Generator, hours: np.ndarray) -> pd.DataFrame:
     cases = cases.sample(frac=0.985, random_state=rng).sort_index()
-    values = _vital_signs(cases, rng)
+    values = _vital_signs(cases, rng, hours)
     is_charted = rng.random(values.shape) < _PHYSIOLOGY["charted"].to_numpy()
     is_charted &= rng.random(values.shape[:2])[..., None] > 0.04  # Hours away from the bed.
+    is_charted &= ((hours <= _HOURS[-1]) | (hours + 1 < _hours_to(cases, "OUTTIME")))[..., None]
     case, hour, vital = np.nonzero(is_charted)
     rows = cases[[*_IDS, "ICUSTAY_ID", "INTIME", "DBSOURCE"]].iloc[case].reset_index(drop=True)
     is_carevue = (rows["DBSOURCE"] == "carevue").to_numpy()
@@ -157,7 +163,7 @@ def _chart_events(cases: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame
     value = np.where(np.isin(itemid, in_fahrenheit), value * 9 / 5 + 32, value)
     is_error = ~is_carevue & (rng.random(len(rows)) < 0.002)
     slip = rng.choice([1, 0, 10, np.nan], len(rows), p=[0.994, 0.002, 0.002, 0.002])
-    charted = rows["INTIME"] + _hours(_HOURS[hour] + rng.random(len(rows)))
+    charted = rows["INTIME"] + _hours(hours[hour] + rng.random(len(rows)))
     rows = rows.assign(
         ICUSTAY_ID=_lose(rows["ICUSTAY_ID"].astype("Int64"), 0.02, rng),
         ITEMID=itemid,
@@ -177,18 +183,20 @@ def _chart_events(cases: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame
     )
 
 
-def _vital_signs(cases: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
+def _vital_signs(cases: pd.DataFrame, rng: np.random.Generator, hours: np.ndarray) -> np.ndarray:
     """True values, (cases, hours, vitals): a patient's baseline, slow noise and the signals."""
     n, column = len(cases), {name: values.to_numpy() for name, values in _PHYSIOLOGY.items()}
-    noise = rng.normal(size=(n, len(_HOURS), len(_PHYSIOLOGY)))
-    for hour in range(1, len(_HOURS)):
+    noise = rng.normal(size=(n, len(hours), len(_PHYSIOLOGY)))
+    for hour in range(1, len(hours)):
         noise[:, hour] = 0.6 * noise[:, hour - 1] + 0.8 * noise[:, hour]
     baseline = column["mean"] + column["between"] * rng.normal(size=(n, 1, len(_PHYSIOLOGY)))
     values = baseline + column["within"] * noise
     for task in ("mortality", "mrsa"):
         onset = rng.integers(-3, 7, (n, 1))
         strength = cases[[task]].to_numpy() * rng.gamma(4, 0.25, (n, 1))
-        values += (strength * np.clip((_HOURS - onset) / 2, 0, 1))[..., None] * column[task]
+        values += (strength * np.clip((hours - onset) / 2, 0, 1))[..., None] * column[task]
+    decline = np.nan_to_num(np.clip(1 - (_hours_to(cases, "DEATHTIME") - hours) / 30, 0, 1))
+    values += (decline * (hours > _HOURS[-1]))[..., None] * column["mortality"]
     heart_rate, spo2 = _PHYSIOLOGY.index.get_indexer(pd.Index(["heart_rate", "spo2"]))
     values[cases["ADMISSION_TYPE"] == "NEWBORN", :, heart_rate] += 70
     values[..., spo2] = np.minimum(values[..., spo2], 100)
@@ -227,6 +235,10 @@ def _cultures(cases: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
             swabs.sample(frac=0.01, random_state=rng).drop(columns="HADM_ID"),
         ]
     ).astype({"HADM_ID": "Int64", "ORG_ITEMID": "Int64"})
+
+
+def _hours_to(cases: pd.DataFrame, column: str) -> np.ndarray:
+    return ((cases[column] - cases["INTIME"]) / pd.Timedelta(hours=1)).to_numpy()[:, None]
 
 
 def _hours(hours: np.ndarray) -> np.ndarray:

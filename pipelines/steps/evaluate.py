@@ -7,6 +7,7 @@ import pandas as pd
 
 from pipelines.config.study import Study
 from pipelines.dataset.cohort import Cohort, data_fingerprint
+from pipelines.dataset.scores import WardScores
 from pipelines.dataset.series import Series
 from pipelines.dataset.variables import Hourly
 from pipelines.evaluation.evaluator import Evaluator, Tables, Trial
@@ -33,6 +34,7 @@ def evaluate(
     cohort: Cohort,
     hourly: Hourly,
     series: Series,
+    scores: WardScores,
     trained: Mapping[str, Trained],
     *,
     progress: Progress,
@@ -42,7 +44,7 @@ def evaluate(
     stays = cohort.stays.assign(subject_id=series.patients)  # Copies are one patient's.
 
     def trial(repeat: int) -> Trial:
-        return Trial(study, is_synthetic, stays, series, repeat, trained)
+        return Trial(study, is_synthetic, stays, series, repeat, trained, scores)
 
     for repeat in series.repeats:
         progress(0.4 * repeat / len(series.repeats))
@@ -52,6 +54,7 @@ def evaluate(
     )
     tables = evaluator.tabulate(predictions, stays)
     tables |= population_tables(cohort, hourly, study.min_cell)
+    tables["ward_scores"] = scores.described
     tables["coverage"] = coverage(cohort.stays, hourly.values, study.min_cell)
     tables |= evaluator.describe(trial(0), verdicts, tables, portion(progress, 0.6, 0.4, 1))
     metrics = pd.concat(verdict.metrics for verdict in verdicts).assign(synthetic=is_synthetic)

@@ -6,6 +6,7 @@ import pandas as pd
 
 from pipelines.config.catalogue import VARIABLES
 from pipelines.dataset.cohort import Cohort, apply_rules
+from pipelines.dataset.scores import WardScores, score_stays
 from pipelines.dataset.variables import RARE, Hourly, least_patients
 from pipelines.extraction.reading import Reading
 from pipelines.extraction.request import Request
@@ -50,5 +51,9 @@ def select_cohort(tables: SourceTables, *, reading: Reading) -> Cohort:
 
 
 def average_by_hour(tables: SourceTables, cohort: Cohort, *, reading: Reading) -> Hourly:
-    hourly, request = Hourly.of(reading.query("hourly_values"), cohort.stays), tables.request
+    hourly, request = Hourly.of(reading.pieces("hourly_values"), cohort.stays), tables.request
     return hourly.without_rare_names(cohort.stays, request.min_cell, request.pinned or ())
+
+
+def score_cohort(cohort: Cohort, hourly: Hourly) -> WardScores:
+    return score_stays(cohort.stays, hourly.values)

@@ -8,7 +8,15 @@ from pipelines.storage.versions import Version
 from pipelines.validation.drift import Drift
 
 # Under another value of one of these, two models answer different questions.
-_QUESTION = ("task", "count_resistant_cultures", "protocol", "hours", "min_age", "variables")
+_QUESTION = (
+    "task",
+    "count_resistant_cultures",
+    "protocol",
+    "hours",
+    "horizon",
+    "min_age",
+    "variables",
+)
 # Under another value of one of these, hardly a patient is known to be new to both models.
 _PATIENTS = ("source", "schema", "seed")
 

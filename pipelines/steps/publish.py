@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from pipelines.dataset.cohort import Cohort
+from pipelines.dataset.scores import WardScores
 from pipelines.dataset.splits import Splits
 from pipelines.dataset.variables import Hourly
 from pipelines.evaluation.population import sizes
@@ -78,6 +79,7 @@ def _write_data(run: Run, folder: Path, has_splits: bool = True) -> None:
     cohort = run.values.load("cohort", Cohort)
     tables = {"cohort": cohort.stays, "hourly": run.values.load("first_hours", Hourly).values}
     if has_splits:
+        tables["scores"] = run.values.load("ward_scores", WardScores).long(cohort.stays)
         tables["splits"] = run.values.load("balanced_splits", Splits).drawn
     for name, table in tables.items():
         write_table(table, folder / f"{name}.parquet", cohort.origin.is_synthetic)

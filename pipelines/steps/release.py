@@ -3,10 +3,10 @@
 import pkgutil
 from datetime import UTC, datetime
 
-import numpy as np
 import pandas as pd
 
 from pipelines.dataset.cohort import Cohort
+from pipelines.dataset.series import as_learnt, lengths_of
 from pipelines.dataset.splits import TEST, Splits, draw_splits
 from pipelines.dataset.variables import Hourly
 from pipelines.runtime.errors import UserError
@@ -38,9 +38,10 @@ def release(
         if versions.kept and versions.kept[-1].training_id == training_id and not is_forced:
             return versions.kept[-1]
         # By patient and before balancing, so the test set is as large as it can be, and is stable.
-        grouped = cohort.stays.assign(subject_id=splits.groups["subject_id"])
+        learnt = as_learnt(cohort.stays, run.study.protocol.design, run.study.horizon_hours)
+        grouped = learnt.assign(subject_id=splits.groups["subject_id"])
         stays = cohort.stays.merge(draw_splits(grouped, 1, run.study.seed, balance=False))
-        test = stays[stays["split"] == TEST]
+        test = learnt[(stays["split"] == TEST).to_numpy()]
         if any(each.blocks_promotion for each in validation.concerns):
             decision = promotion.Decision(
                 False, "a variable may give the label away. `earlyward models` can promote it."
@@ -63,7 +64,7 @@ def release(
             standing=decision.standing(versions.next_number, versions.current),
             input_rules=model.input_rules,
         )
-        profile = Profile.of(stays, hourly.values, run.study.hours, run.study.min_cell)
+        profile = Profile.of(stays, hourly.values, run.study.min_cell)
         registry.store(version, MODEL, model_bytes(model))
         registry.store(version, PROFILE, profile.model_dump_json().encode())
         registry.store(version, PATIENTS, stays[["stay_id", "subject_id", "split"]].to_parquet())
@@ -75,8 +76,8 @@ def release(
 
 def score(run: Run, model: DeployedModel, stays: pd.DataFrame, hourly: Hourly) -> dict[str, float]:
     """By the study's present settings, so that two models' costs can be compared."""
-    charts = model.observe(stays, np.full(len(stays), run.study.hours), hourly.values)
-    predictions = model.predict(charts).assign(stay_id=stays["stay_id"].array[charts.stay])
+    charts = model.observe(stays, lengths_of(stays, run.study.protocol.design), hourly.values)
+    predictions = model.predict(stays, charts, model.risks(charts))
     return pkgutil.resolve_name(run.study.protocol.evaluator)(run.study).score(predictions, stays)
 
 

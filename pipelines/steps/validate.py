@@ -27,11 +27,12 @@ from pipelines.validation.findings import Finding, Validation
 def validate_source(tables: SourceTables, data_docs: Path | None) -> list[Finding]:
     from pipelines.validation import expect, source
 
-    assert tables.request.task
-    return expect.judge(
-        source.source_suites(tables.checked, tables.request.task.needs, tables.request.units),
-        data_docs,
-    )
+    request = tables.request
+    assert request.task
+    are_inside = tables.origin.has_onsets_inside_stays and request.task.is_given
+    onsets = source.onset_rules(request.design.follows_the_stay, are_inside)
+    suites = source.source_suites(tables.checked, request.task.needs, request.units, onsets)
+    return expect.judge(suites, data_docs)
 
 
 def validate_cohort(stays: Cohort, min_age: int, data_docs: Path | None) -> list[Finding]:
@@ -65,7 +66,7 @@ def against_current_model(
     current, settings = run.registry.read().current, run.study.model_dump()
     if current is None:
         return Validation(findings=findings)
-    drift, stays, hours = None, cohort.stays, run.study.hours
+    drift, stays = None, cohort.stays
     if is_same_question(current, settings, cohort.origin.description):
         folder = run.registry.folder(current)
         known = pd.read_parquet(folder / PATIENTS)["stay_id"].astype(str)
@@ -77,10 +78,8 @@ def against_current_model(
             version=current.number,
             variables=[name for name in current.variables if name not in corrected],
             before=Profile.model_validate_json((folder / PROFILE).read_bytes()),
-            now=Profile.of(stays, hourly.values, hours, run.study.min_cell),
-            added=Profile.of(added, hourly.values, hours, run.study.min_cell)
-            if has_added
-            else None,
+            now=Profile.of(stays, hourly.values, run.study.min_cell),
+            added=Profile.of(added, hourly.values, run.study.min_cell) if has_added else None,
         )
     return Validation(findings=findings, drift=drift, changed=changed_settings(current, settings))
 

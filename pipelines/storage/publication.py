@@ -21,7 +21,7 @@ REPORT = "report.html"
 METRICS = "metrics.csv"
 PUBLIC_FILES = (
     "cohort.parquet", "hourly.parquet", "splits.parquet", VALIDATION_PAGE, METRICS, REPORT,
-    "summary.csv", "predictions.parquet", "tables", "figures",
+    "summary.csv", "predictions.parquet", "scores.parquet", "tables", "figures",
 )  # fmt: skip
 _LABEL = ".label.json"
 

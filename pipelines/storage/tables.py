@@ -1,10 +1,15 @@
 """Write a table for a user, as Parquet or as CSV."""
 
+import itertools
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from pipelines.runtime.files import replacing
+
+_ROWS_AT_ONCE = 2**20
 
 
 def write_table(table: pd.DataFrame, path: Path, is_synthetic: bool | None = None) -> None:
@@ -14,9 +19,28 @@ def write_table(table: pd.DataFrame, path: Path, is_synthetic: bool | None = Non
         table.attrs["synthetic"] = is_synthetic
     with replacing(path) as draft:
         if path.suffix.lower() == ".parquet":
-            table.to_parquet(draft, index=False)
+            _write_parquet(table, draft)
             return
+        table = _plain(table)
         for name in table.columns[table.dtypes == "str"]:
             # A spreadsheet would run such a cell as a formula.
             table[name] = table[name].str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
         table.to_csv(draft, index=False, lineterminator="\n")
+
+
+def _write_parquet(table: pd.DataFrame, path: Path) -> None:
+    pieces = (
+        pa.Table.from_pandas(
+            _plain(table.iloc[start : start + _ROWS_AT_ONCE]), preserve_index=False
+        )
+        for start in range(0, max(len(table), 1), _ROWS_AT_ONCE)
+    )
+    first = next(pieces)
+    with pq.ParquetWriter(path, first.schema) as writer:
+        for piece in itertools.chain([first], pieces):
+            writer.write_table(piece)
+
+
+def _plain(table: pd.DataFrame) -> pd.DataFrame:
+    """Categories only save memory here, and would surprise a reader."""
+    return table.astype(dict.fromkeys(table.select_dtypes("category"), "str"))

@@ -21,7 +21,7 @@ def fit_weights(log_odds: np.ndarray, hour: np.ndarray, targets: np.ndarray) -> 
     base = logit(targets.mean())
     terms = np.insert(log_odds - base, 0, 1, axis=1)
     prior = np.tile([base, *[1 / n_parts] * n_parts], _N_KNOTS)
-    share = np.mean(hour == 0)  # A stay's hours count as one case between them.
+    share = np.mean(hour == hour.min())  # A stay's hours count as one case between them.
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
         z = np.einsum("rp,rp->r", terms, (knots @ flat.reshape(_N_KNOTS, -1))[hour])

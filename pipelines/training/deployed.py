@@ -12,6 +12,7 @@ from pipelines.config.study import Study
 from pipelines.dataset.charts import Charts
 from pipelines.dataset.preparation import Preparation
 from pipelines.runtime.progress import Progress, unwatched
+from pipelines.training.calls import Caller
 from pipelines.training.family import Arguments, Family, Model, Setting, State, families_of
 
 _HOURS_AT_ONCE = 200_000
@@ -27,7 +28,7 @@ class DeployedModel:
     preparation: Preparation
     setting: Setting
     threshold: float
-    """The risk above which it calls a stay positive."""
+    """The risk at which it acts."""
     study: Study
     """The settings that it was trained under, without the source's address."""
     is_synthetic: bool
@@ -46,19 +47,28 @@ class DeployedModel:
         model.load_state_dict(self.state)
         return model
 
+    @cached_property
+    def caller(self) -> Caller:
+        return pkgutil.resolve_name(self.study.protocol.calls)()
+
     def observe(self, stays: pd.DataFrame, lengths: np.ndarray, hourly: pd.DataFrame) -> Charts:
         variables, traits = self.preparation.variables, self.preparation.traits
-        return Charts.observe(stays, lengths, hourly, variables, traits)
+        follows = self.study.protocol.design.follows_the_stay
+        return Charts.observe(stays, lengths, hourly, variables, traits, follows)
 
-    def predict(
-        self, charts: Charts, risks: np.ndarray | None = None, progress: Progress = unwatched
-    ) -> pd.DataFrame:
-        """For each row, its `hour`, its `risk` and the protocol's calls."""
-        if risks is None:
-            risks, n_done = np.empty(len(charts.values)), 0
-            for group in charts.groups(_HOURS_AT_ONCE):
-                progress(n_done / len(risks))
-                risks[charts.rows_of(group)] = self.model.risks(charts.take(group))
-                n_done += charts.lengths[group].sum()
-        calls = pkgutil.resolve_name(self.study.protocol.calls)(self, charts, risks)
-        return pd.DataFrame({"hour": charts.hour, "risk": risks, **calls})
+    def risks(self, charts: Charts, progress: Progress = unwatched) -> np.ndarray:
+        risks, n_done = np.empty(len(charts.values)), 0
+        for group in charts.groups(_HOURS_AT_ONCE):
+            progress(n_done / len(risks))
+            risks[charts.rows_of(group)] = self.model.risks(charts.take(group))
+            n_done += charts.lengths[group].sum()
+        return risks
+
+    def predict(self, stays: pd.DataFrame, charts: Charts, risks: np.ndarray) -> pd.DataFrame:
+        """`stay_id, hour, risk` and the protocol's calls. Its index is the row of the charts."""
+        columns = {
+            "stay_id": stays["stay_id"].array[charts.stay],
+            "hour": charts.hour,
+            "risk": risks,
+        }
+        return pd.DataFrame(columns | self.caller.columns(self, charts, risks))[charts.is_recorded]

@@ -25,7 +25,7 @@ class Setting:
     """One way in which a fitted model can halt."""
 
     rule: str
-    """fixed, learnt, optimal or certified."""
+    """fixed, learnt, optimal, certified or alarm."""
     name: str
     value: int | float
     confidence: float | None = None
@@ -79,6 +79,14 @@ class Model(ABC):
     def fit_all(cls, pairs: Sequence[tuple[Any, Lesson]], progress: Progress) -> None:
         for index, (model, lesson) in enumerate(pairs):
             model.fit(lesson, portion(progress, index, 1, len(pairs)))
+
+    def blank(self, n_stays: int) -> State:
+        """The memory of stays that have not begun, if the model can go on from one."""
+        return {}
+
+    def advance(self, charts: Charts, memory: State) -> np.ndarray:
+        """The risks of further hours. `memory`, a row for each stay, is brought up to date."""
+        raise NotImplementedError
 
     def settings(self, training: Training, hours: int) -> list[Setting]:
         return [Setting.fixed(hour) for hour in range(1, hours + 1)]

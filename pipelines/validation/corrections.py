@@ -18,6 +18,8 @@ _NARROWER = {
 }
 """The ranges under rules 1 that have since been widened."""
 # fmt: on
+_NEW = ("etco2", "base_excess", "calcium", "phosphate", "bilirubin_direct", "fibrinogen")
+"""Under rules 1 these were a hospital's own names, with no unit and no range."""
 
 
 def corrected_inputs(
@@ -28,6 +30,7 @@ def corrected_inputs(
     converted = readings["n_converted"].where(readings["unit"] != "f", 0)
     counts = converted + readings[["n_copies", "n_bounds", "n_found_by_patient"]].sum(axis=1)
     changed = {*readings.loc[counts > 0, "variable"]}
+    changed |= {*readings.loc[readings["n_out_of_range"] > 0, "variable"]} & {*_NEW}
     if readings["n_placeholders"].any():
         changed |= {"gcs_verbal", "ventilated"}
     for name, values in hourly.groupby("variable")["value"]:

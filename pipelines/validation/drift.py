@@ -24,17 +24,16 @@ class Profile(BaseModel):
     variables: dict[str, Distribution]
 
     @classmethod
-    def of(
-        cls, cohort: pd.DataFrame, hourly: pd.DataFrame, hours: int, min_cell: int = 1
-    ) -> "Profile":
+    def of(cls, cohort: pd.DataFrame, hourly: pd.DataFrame, min_cell: int = 1) -> "Profile":
         by_variable = hourly[hourly["stay_id"].isin(cohort["stay_id"])].groupby("variable")
         patient_of = cohort.set_index("stay_id")["subject_id"]
         variables = {
             str(name): Distribution(
-                charted=len(rows) / (len(cohort) * hours),
+                charted=len(rows) / cohort["n_hours"].sum(),
                 share_of_stays=rows["stay_id"].nunique() / len(cohort),
                 quantiles=rows["value"].quantile(LEVELS).tolist()
-                if patient_of[rows["stay_id"].unique()].nunique() >= max(MIN_PATIENTS, min_cell)
+                if patient_of[np.asarray(rows["stay_id"].unique())].nunique()
+                >= max(MIN_PATIENTS, min_cell)
                 else None,
             )
             for name, rows in by_variable

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from pipelines.config.catalogue import variable_named
+from pipelines.config.catalogue import INPUT_RULES, variable_named
 from pipelines.dataset.charts import Charts
 from pipelines.dataset.preparation import Preparation
 from pipelines.runtime.errors import UserError
+from pipelines.validation.corrections import corrected_inputs
 from pipelines.validation.units import impossible_units, unlikely_units
 
 _MIN_STAYS_TO_JUDGE_UNITS = 5
@@ -80,26 +81,23 @@ def unused_readings(readings: pd.DataFrame) -> Iterator[str]:
             yield f"Readings {what}, which are not used: {count:,}. Check the export."
 
 
-def doubtful_stays(
-    stays: pd.DataFrame, hourly: pd.DataFrame, table: pd.DataFrame, hours: int
-) -> Iterator[str]:
-    """`hourly` holds the values that the model reads, and `table` the stays' predictions."""
-    if n_blank := (~stays["stay_id"].isin(hourly["stay_id"])).sum():
+def unmeasured(stays: pd.DataFrame, hourly: pd.DataFrame) -> Iterator[str]:
+    """`hourly` holds the values that the model reads."""
+    if n_blank := (~stays["stay_id"].isin(hourly["stay_id"].unique())).sum():
         yield (
             f"Stays with no valid reading in their window so far: {n_blank:,}. Their risks, and "
             "any call, rest on no measurement."
         )
-    calls = table[table["halted"]].drop_duplicates("stay_id")
-    if n_late := calls["ended"].sum():
+
+
+def corrections(
+    input_rules: int, preparation: Preparation, readings: pd.DataFrame, hourly: pd.DataFrame
+) -> Iterator[str]:
+    is_older = input_rules < INPUT_RULES
+    if is_older and (names := corrected_inputs(preparation.variables, readings, hourly)):
         yield (
-            f"Stays that were called only after they had ended: {n_late:,}. Such a call rests on "
-            "no new reading. The column ended marks those hours."
-        )
-    is_waiting = ~stays["stay_id"].isin(table.loc[table["halted"], "stay_id"])
-    if n_overdue := (is_waiting & (stays["hours_to_export"] >= hours)).sum():
-        yield (
-            "Stays with no call, whose window ended before the source's last reading: "
-            f"{n_overdue:,}. They count as in progress. If they are over, give them an end time."
+            "Since this model was trained, Earlyward has corrected how it reads "
+            f"{', '.join(names)}, so its risks may be off. Retrain it with `earlyward run`."
         )
 
 

@@ -47,7 +47,7 @@ def series_suites(
         f"Most values of {sparse} are the training mean. Consider pinning other `variables`.",
     )
     return [
-        Suite("Hourly values", _hourly_counts(hourly, series.hours), _HOURLY),
+        Suite("Hourly values", _hourly_counts(hourly, cohort["n_hours"].max()), _HOURLY),
         # Labs are rarely drawn, and where values are carried forward a mask tells a model so.
         *[Suite("Variables", variables, [mostly_charted])] * (design.gaps == "training mean"),
         Suite("Stays", stays, _STAYS),
@@ -87,16 +87,19 @@ def too_good_suites(
 
 
 def _hourly_counts(hourly: pd.DataFrame, hours: int) -> pd.DataFrame:
-    variables = list(map(variable_named, hourly["variable"].unique()))
-    low = hourly["variable"].map({each.name: each.low for each in variables})
-    high = hourly["variable"].map(
-        {each.name: np.inf if each.is_amount else each.high for each in variables}
-    )
+    n_implausible = 0
+    for name, values in hourly.groupby("variable")["value"]:
+        known = variable_named(str(name))
+        n_implausible += (
+            ~values.between(known.low, np.inf if known.is_amount else known.high)
+        ).sum()
+    # They are in order, so a repeat follows what it repeats.
+    keys = [hourly[name].array for name in ("stay_id", "hour", "variable")]
     counts = {
         "n_rows": len(hourly),
         "n_outside_window": (~hourly["hour"].between(0, hours - 1)).sum(),
-        "n_repeated": hourly.duplicated(["stay_id", "hour", "variable"]).sum(),
-        "n_implausible": ((hourly["value"] < low) | (hourly["value"] > high)).sum(),
+        "n_repeated": np.all([key[1:] == key[:-1] for key in keys], axis=0).sum(),
+        "n_implausible": n_implausible,
     }
     return pd.DataFrame([counts])
 

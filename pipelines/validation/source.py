@@ -1,6 +1,6 @@
 """The suites for the source tables, as staging presents them."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 import pandas as pd
 
@@ -27,6 +27,9 @@ _UNNAMED = "Give these rows their ids, or remove them."
 _UNLINKED = (
     "A file may be incomplete, be from another release, or spell its ids another way, as 7 for "
     "007. Export all the tables together."
+)
+_UNTIMED = (
+    "An alarm needs to know when the outcome came. Give the time, or choose another `protocol`."
 )
 _UNUSED = "The others are not used."
 _DROPPED = "They are dropped."
@@ -103,7 +106,10 @@ _READINGS = (
 
 
 def source_suites(
-    checked: Mapping[str, pd.DataFrame], needs: Collection[str], units: Mapping[str, str]
+    checked: Mapping[str, pd.DataFrame],
+    needs: Collection[str],
+    units: Mapping[str, str],
+    onset_rules: Sequence[Rule] = (),
 ) -> list[Suite]:
     """`checked` holds the results of `sql/checks/`, and `needs` are the task's."""
     admission_rules = _ADMISSIONS + (_DEATHS if "deaths" in needs else ())
@@ -113,13 +119,26 @@ def source_suites(
         Suite("Admissions", checked["checked_admissions"], admission_rules),
         Suite("ICU stays", stays, _STAYS),
         Suite("ICU stays", stays[["has_time_of_day"]].fillna(False).agg(["any"]), [_CLOCK]),
-        Suite("Outcomes", checked["checked_outcomes"], _OUTCOMES),
+        Suite("Outcomes", checked["checked_outcomes"], [*_OUTCOMES, *onset_rules]),
         _events_suite("Readings", readings, *_READINGS),
         *_variable_suites(readings, units),
     ]
     if "cultures" in needs:
         suites += [_events_suite("Microbiology results", checked["checked_cultures"])]
     return suites
+
+
+def onset_rules(is_alarm: bool, lie_inside_stays: bool) -> list[Rule]:
+    """An alarm learns from the onsets, so there a wrong one stops training."""
+    rule, fix = must if is_alarm else should, "Correct the time or the label."
+    rules = [must(counts_none("n_untimed"), "Each label of 1 has an onset.", _UNTIMED)] * is_alarm
+    if lie_inside_stays:
+        rules += [
+            rule(counts_none("n_timed_negatives"), "No label of 0 has an onset.", fix),
+            rule(counts_none("n_before_start"), "No onset is before its stay's start.", fix),
+            rule(counts_none("n_after_end"), "No onset is after its stay's end.", fix),
+        ]
+    return rules
 
 
 def _events_suite(subject: str, counts: pd.DataFrame, *rules: Rule) -> Suite:

@@ -1,6 +1,11 @@
 -- One row, with the counts of labels that validation checks.
 SELECT
     COUNT(*) AS n_rows,
-    COUNT(*) - COUNT(label) AS n_blank,
-    COUNT(*) FILTER (WHERE label NOT IN (0, 1)) AS n_miscoded
-FROM outcomes
+    COUNT(*) - COUNT(outcome.label) AS n_blank,
+    COUNT(*) FILTER (WHERE outcome.label NOT IN (0, 1)) AS n_miscoded,
+    COUNT(*) FILTER (WHERE outcome.label = 1 AND outcome.occurred_at IS NULL) AS n_untimed,
+    COUNT(*) FILTER (WHERE outcome.label = 0 AND outcome.occurred_at IS NOT NULL) AS n_timed_negatives,
+    COUNT(*) FILTER (WHERE outcome.occurred_at < stay.time_zero) AS n_before_start,
+    COUNT(*) FILTER (WHERE outcome.occurred_at > stay.left_at) AS n_after_end
+FROM outcomes AS outcome
+LEFT JOIN first_stays AS stay ON stay.admission_id = outcome.admission_id

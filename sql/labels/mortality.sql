@@ -2,5 +2,6 @@
 SELECT
     admission_id,
     died_in_hospital AS label,
-    died_at AS occurred_at
+    -- A death can lack its time, and then ended the admission.
+    IF(died_in_hospital = 1, COALESCE(died_at, discharged_at), NULL) AS occurred_at
 FROM admissions

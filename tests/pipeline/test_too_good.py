@@ -57,7 +57,7 @@ def test_a_vital_sign_that_parts_the_classes_is_named_and_may_be_real():
 def charts(n_stays, hours=6):
     rows = pd.MultiIndex.from_product([range(n_stays), range(hours), ["heart_rate", "spo2"]])
     rows = rows.to_frame(index=False, name=["stay_id", "hour", "variable"])
-    return rows.assign(value=np.random.default_rng(0).normal(90, 5, len(rows)).round())
+    return rows.assign(value=np.random.default_rng(0).normal(90, 5, len(rows)).round(1))
 
 
 @pytest.mark.parametrize("moved", [0, 2])

@@ -29,7 +29,10 @@ PROTOCOL = Protocol(
         "pipelines.training.families.calibrated:BOOSTED_TREES",
         "pipelines.training.families.calibrated:BLEND",
     ),
-    calls="pipelines.training.calls:one_call",
+    calls="pipelines.training.calls:OneCall",
     evaluator="pipelines.evaluation.clinical:ClinicalEvaluator",
     report="pipelines.reporting.clinical:contents",
+    targets=("sensitivity", "ppv", "risk"),
+    deployable=("blend", "boosted_trees"),
+    halting_rules=("optimal", "certified", "certified_per_class"),
 )

@@ -20,7 +20,7 @@ PROTOCOL = Protocol(
         "pipelines.training.families.calchas:CALCHAS_WITH_VARIATION",
         "pipelines.training.families.calibrated:OPTIMAL_STOPPING",
     ),
-    calls="pipelines.training.calls:one_call",
+    calls="pipelines.training.calls:OneCall",
     evaluator="pipelines.evaluation.thesis:ThesisEvaluator",
     report="pipelines.reporting.thesis:contents",
 )

@@ -40,6 +40,7 @@ class Table:
 
     training      any study, but not a prediction
     known_times   timing a value by when it was known
+    onsets        the time of an outcome
     traits        sex and care unit
     labs          a variable from the laboratory
     nothing       for a column that is used if it is there

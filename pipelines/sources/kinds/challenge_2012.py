@@ -1,13 +1,9 @@
 """PhysioNet Challenge 2012: sets of one small file a stay, packed or not, and their outcomes."""
 
-import io
 import itertools
 import re
-import tarfile
-import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -20,9 +16,9 @@ from pipelines.config.names import plain_name
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import Progress
 from pipelines.sources.formats.columns import Damage
-from pipelines.sources.formats.csv_file import unzipping
 from pipelines.sources.formats.folder import Folder
 from pipelines.sources.formats.place import Place
+from pipelines.sources.formats.records import TIME_ZERO, damaged_record, last_edit, read_records
 from pipelines.sources.formats.spelling import BadCell, Spelling
 from pipelines.sources.formats.table import FLAG, INTEGER, NAME, NUMBER, TIME, Kind, Table
 from pipelines.sources.source import Source
@@ -33,8 +29,12 @@ _OUTCOMES = Table("outcomes", {"recordid": INTEGER, "in_hospital_death": FLAG}, 
 _SET = re.compile(r"set-([a-z])(\.tar\.gz|\.zip)?", re.IGNORECASE)
 _RECORD = re.compile(r"\d+\.txt", re.IGNORECASE)
 _COLUMNS = ["time", "parameter", "value"]
-_ENTRY = np.datetime64("1970-01-01T12:00", "us")
 _RECORDS_AT_ONCE = 500
+_MEASURED = """
+    Albumin ALP ALT AST Bilirubin BUN Cholesterol Creatinine DiasABP FiO2 GCS Glucose HCO3 HCT HR
+    Height K Lactate Mg MAP MechVent Na NIDiasABP NIMAP NISysABP PaCO2 PaO2 pH Platelets RespRate
+    SaO2 SysABP Temp TroponinI TroponinT Urine WBC Weight
+""".split()  # noqa: SIM905
 
 
 class Challenge2012(Source):
@@ -49,7 +49,7 @@ class Challenge2012(Source):
     )
 
     def offers(self, variable: Variable) -> bool:
-        return bool(variable.challenge)
+        return any(name in _MEASURED for name in variable.challenge)
 
     @classmethod
     def at(cls, place: Place) -> Self | None:
@@ -66,10 +66,7 @@ class _Sets(Folder):
         return self.path.exists() and bool(find_sets(self.path))
 
     def state(self, tables: Sequence[Table]) -> object:
-        # Editing a record leaves its folder's own time alone.
-        unpacked = [path for path in find_sets(self.path).values() if path.is_dir()]
-        edits = [record.stat().st_ctime_ns for path in unpacked for record in _record_files(path)]
-        return super().state(tables), max(edits, default=0)
+        return super().state(tables), last_edit(self.files(_RECORDS), _RECORD)
 
     def files(self, table: Table) -> list[Path]:
         sets = find_sets(self.path)
@@ -83,7 +80,8 @@ class _Sets(Folder):
         if table.name == _OUTCOMES.name:
             yield from super().read_file(path, table, spelling, progress)
             return
-        records = itertools.starmap(_cells, enumerate(_record_texts(path, progress), start=1))
+        texts = (text for _, text in read_records(path, _RECORD, progress))
+        records = itertools.starmap(_cells, enumerate(texts, start=1))
         n_records = 0
         while batch := list(itertools.islice(records, _RECORDS_AT_ONCE)):
             yield _typed(batch, n_records)
@@ -111,42 +109,6 @@ def _outcomes_of(letter: str, records: Path) -> Path:
     )
 
 
-def _record_files(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if _RECORD.fullmatch(path.name))
-
-
-def _record_texts(path: Path, progress: Progress) -> Iterator[bytes]:
-    if path.is_dir():
-        files = _record_files(path)
-        for index, file in enumerate(files):
-            progress(index / len(files))
-            yield file.read_bytes()
-        return
-    try:
-        if path.suffix.lower() == ".zip":
-            with zipfile.ZipFile(path) as zipped:
-                yield from map(zipped.read, filter(_is_record, zipped.namelist()))
-            return
-        # Unpacked whole, so that the checksum is read before any record is believed.
-        with unzipping(path) as (stream, _), tarfile.open(fileobj=io.BytesIO(stream.read())) as tar:
-            members = [member for member in tar if _is_record(member.name)]
-            for index, member in enumerate(members):
-                progress(index / len(members))
-                if member.isfile() and (content := tar.extractfile(member)):
-                    yield content.read()
-    except (tarfile.TarError, zipfile.BadZipFile, zlib.error):
-        raise Damage("is cut off or corrupted. Download it again") from None
-
-
-def _is_record(name: str) -> bool:
-    return bool(_RECORD.fullmatch(PurePath(name).name))
-
-
-def _damaged(number: int, reason: str) -> Damage:
-    """A record's name is a stay's id, so it goes by its place in the set."""
-    return Damage(f"is damaged: its record number {number:,} {reason}. Download it again")
-
-
 def _cells(number: int, text: bytes) -> pa.Table:
     try:
         cells = pyarrow.csv.read_csv(
@@ -157,10 +119,10 @@ def _cells(number: int, text: bytes) -> pa.Table:
             ),
         )
     except pa.ArrowInvalid:
-        raise _damaged(number, "is cut off, or has a row without three cells") from None
+        raise damaged_record(number, "is cut off, or has a row without three cells") from None
     start = [plain_name(name or "") for name in cells["parameter"][:2].to_pylist()]
     if start != ["parameter", "recordid"]:
-        raise _damaged(number, "does not begin with the header and its RecordID")
+        raise damaged_record(number, "does not begin with the header and its RecordID")
     return cells[1:].append_column("recordid", pa.repeat(cells["value"][1], len(cells) - 1))
 
 
@@ -176,7 +138,7 @@ def _typed(records: Sequence[pa.Table], n_before: int) -> pa.Table:
         }
     except BadCell as bad:
         number = np.searchsorted(np.cumsum(list(map(len, records))), bad.index, side="right")
-        raise _damaged(n_before + int(number) + 1, f"has a cell that {bad}") from None
+        raise damaged_record(n_before + int(number) + 1, f"has a cell that {bad}") from None
     return pa.table(columns)
 
 
@@ -186,4 +148,4 @@ def _since_entry(clock: pa.ChunkedArray) -> pa.Array:
     if parts.null_count:
         raise BadCell(pc.index(parts.is_null(), True).as_py(), "is not a time as HH:MM")
     hours, minutes = (part.cast(pa.int64()).to_numpy() for part in parts.flatten())
-    return pa.array(_ENTRY + (60 * hours + minutes).astype("timedelta64[m]"))
+    return pa.array(TIME_ZERO + (60 * hours + minutes).astype("timedelta64[m]"))

@@ -34,10 +34,12 @@ from pipelines.sources.source import Source
 _STAYS = Table(
     "stays",
     {"stay_id": ID, "subject_id": ID, "start_time": TIME, "end_time": TIME, "age": NUMBER,
-     "sex": NAME, "care_unit": TEXT, "label": FLAG},
-    optional={"end_time": "discharges"} | dict.fromkeys(("age", "sex", "care_unit"), "nothing"),
+     "sex": NAME, "care_unit": TEXT, "hospital": TEXT,
+     "label": FLAG, "onset": TIME},
+    optional={"end_time": "discharges", "onset": "onsets"}
+    | dict.fromkeys(("age", "sex", "care_unit", "hospital"), "nothing"),
 )  # fmt: skip
-"""`label` stands for whichever column the task names."""
+"""`label` stands for whichever column the task names, and `onset` for its `TASK_time`."""
 _EVENTS = Table(
     "events",
     {
@@ -51,7 +53,7 @@ _EVENTS = Table(
     optional={"unit": "nothing"},
     renamed={"is_bound": "value"},
 )
-_NOT_TASKS = {"", *_STAYS.columns} - {"label"}
+_NOT_TASKS = {"", *_STAYS.columns} - {"label", "onset"}
 _MAX_SPELLINGS = 20
 
 
@@ -63,6 +65,7 @@ class OwnTables(Source):
     staging = ("own_tables",)
     tables = (_STAYS, _EVENTS)
     any_reading_counts = True
+    has_onsets_inside_stays = True
 
     @classmethod
     def at(cls, place: Place) -> Self | None:
@@ -86,9 +89,12 @@ class OwnTables(Source):
 
     def tables_for(self, needs: Set[str], task: Task | None) -> list[Table]:
         stays, events = super().tables_for(needs, task)
+        unread = {"label", "onset"}
         if task and task.is_given:
-            return [replace(stays, renamed={"label": plain_name(task.name)}), events]
-        columns = {name: kind for name, kind in stays.columns.items() if name != "label"}
+            name = plain_name(task.name)
+            stays = replace(stays, renamed={"label": name, "onset": f"{name}_time"})
+            unread = set() if "known_times" in needs else {"onset"}
+        columns = {name: kind for name, kind in stays.columns.items() if name not in unread}
         return [replace(stays, columns=columns), events]
 
     def _other_columns(self) -> list[str]:

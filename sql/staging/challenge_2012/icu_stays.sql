@@ -17,6 +17,8 @@ SELECT
         WHEN parameter = 'icutype' AND value = 2 THEN 'Cardiac surgery recovery'
         WHEN parameter = 'icutype' AND value = 3 THEN 'Medical'
         WHEN parameter = 'icutype' AND value = 4 THEN 'Surgical'
-    END) AS care_unit
+    END) AS care_unit,
+    CAST(NULL AS TEXT) AS hospital,
+    CAST(NULL AS TIMESTAMP) AS recorded_from
 FROM raw.records
 GROUP BY recordid

@@ -12,6 +12,8 @@ SELECT
         ELSE 0
     END AS age,
     CASE LOWER(patient.gender) WHEN 'f' THEN 'female' WHEN 'm' THEN 'male' END AS sex,
-    stay.first_careunit AS care_unit
+    stay.first_careunit AS care_unit,
+    CAST(NULL AS TEXT) AS hospital,
+    CAST(NULL AS TIMESTAMP) AS recorded_from
 FROM raw.icustays AS stay
 LEFT JOIN raw.patients AS patient ON patient.subject_id = stay.subject_id

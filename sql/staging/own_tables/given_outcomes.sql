@@ -2,5 +2,5 @@
 SELECT
     stay_id AS admission_id,
     label,
-    CAST(NULL AS TIMESTAMP) AS occurred_at
+    onset AS occurred_at
 FROM raw.stays

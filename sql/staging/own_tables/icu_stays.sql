@@ -13,5 +13,7 @@ SELECT
         ELSE NULLIF(sex, 'na')
     END AS sex,
     -- One spelling for names that differ in letter case alone.
-    MIN(care_unit) OVER (PARTITION BY LOWER(care_unit)) AS care_unit
+    MIN(care_unit) OVER (PARTITION BY LOWER(care_unit)) AS care_unit,
+    MIN(hospital) OVER (PARTITION BY LOWER(hospital)) AS hospital,
+    CAST(NULL AS TIMESTAMP) AS recorded_from
 FROM raw.stays

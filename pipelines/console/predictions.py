@@ -1,0 +1,38 @@
+"""Write a prediction where a command says, and say what it holds."""
+
+from pathlib import Path
+
+from pipelines.console.terminal import TerminalDisplay, err, out
+from pipelines.runtime.errors import UserError
+from pipelines.runtime.files import write_text
+from pipelines.steps.new_source import NewSource
+from pipelines.steps.predict import predict_with
+from pipelines.storage.prediction_file import check_output
+from pipelines.storage.tables import write_table
+from pipelines.training.deployed import DeployedModel
+
+
+def write_prediction(
+    model: DeployedModel,
+    new: NewSource,
+    output: Path,
+    is_explained: bool,
+    stay: str | None,
+    page: Path | None,
+) -> None:
+    check_output(output, new.address.source)
+    if page and (stay is None or page.suffix.lower() != ".html"):
+        raise UserError("A page draws one stay: give --stay ID, and --page a file ending in .html.")
+    with TerminalDisplay().step("Predict") as progress:
+        found = predict_with(model, new, progress, is_explained or bool(page), stay)
+        write_table(found.table, output)
+        if page and found.explanation:
+            from pipelines.reporting.stay_page import stay_page  # Matplotlib is slow to load.
+
+            write_text(page, stay_page(model, found.table, found.explanation))
+            page.chmod(0o600)
+    for warning in found.warnings:
+        err.print(f"Warning: {warning}", style="yellow")
+    out.print(f"{model.caller.summary(found.table)} Written to {output}")
+    if page:
+        out.print(f"The stay's page is patient data: {page}")

@@ -1,0 +1,89 @@
+"""A source that a trained model is given, and that leaves no copy behind."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from pipelines.config.address import Address
+from pipelines.config.study import parse_study
+from pipelines.extraction.reading import Reading
+from pipelines.extraction.request import Request
+from pipelines.runtime.errors import UserError
+from pipelines.runtime.progress import Progress
+from pipelines.sources.formats.spelling import Spelling
+from pipelines.sources.recognition import open_source
+from pipelines.sources.source import Source
+from pipelines.storage.model_file import read_model
+from pipelines.storage.versions import Registry
+from pipelines.storage.workspace import Workspace
+from pipelines.training.deployed import DeployedModel
+
+
+@dataclass(frozen=True)
+class NewSource:
+    address: Address
+    root: Path
+    """A private folder, for typed copies of its files while they are read."""
+    spelling: Spelling = field(default_factory=Spelling)
+    units: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, address: Address, root: Path, given: Mapping[str, Any], stored: Mapping[str, Any]
+    ) -> "NewSource":
+        """`given` says how it is written. What that leaves open is as `stored` for the study."""
+        settings = {
+            key: each or stored[key] for key, each in given.items() if each or key in stored
+        }
+        study = parse_study("source", {**settings, "task": "any"})
+        return cls(address, root, Spelling(study.date_order, study.decimal_mark), study.units)
+
+    def open(self) -> Source:
+        return open_source(self.address, self.root)
+
+    def adapt(self, request: Request, model: DeployedModel) -> Request:
+        pinned, units = model.preparation.variables, dict(self.units)
+        return replace(request, pinned=pinned, spelling=self.spelling, units=units, engine="duckdb")
+
+    @contextmanager
+    def reading(self, source: Source, request: Request, progress: Progress) -> Iterator[Reading]:
+        (self.root / "sources").mkdir(exist_ok=True)
+        with (
+            TemporaryDirectory(".prediction", ".", self.root / "sources") as store,
+            Reading(source, request, Path(store), progress) as reading,
+        ):
+            yield reading
+
+
+def is_file(model: str | Path) -> bool:
+    """Whether it names an exported model, and not a study."""
+    return isinstance(model, Path) or "/" in model or model.endswith(".safetensors")
+
+
+def find_model(model: str | Path, version: int | None, root: Path) -> DeployedModel:
+    if not is_file(model):
+        registry = Registry.of_trained(Workspace.existing(root), str(model))
+        return read_model(registry.model_file(version))
+    if version is not None:
+        raise UserError("An exported file holds one model. Leave out `version`.")
+    if not (path := Path(model).expanduser()).is_file():
+        raise UserError(f"There is no file {path}. Name an exported model, or a study.")
+    return read_model(path)
+
+
+@contextmanager
+def model_and_source(
+    model: str | Path, version: int | None, root: Path, address: Address, written: Mapping[str, Any]
+) -> Iterator[tuple[DeployedModel, NewSource]]:
+    """An exported model needs no workspace."""
+    found = find_model(model, version, root)
+    if is_file(model):
+        with TemporaryDirectory(prefix="earlyward-") as folder:
+            yield found, NewSource.of(address, Path(folder), written, {})
+    else:
+        workspace = Workspace.existing(root)
+        stored = workspace.studies().settings.get(str(model), {})
+        yield found, NewSource.of(address, workspace.root, written, stored)

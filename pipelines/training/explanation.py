@@ -1,0 +1,69 @@
+"""Why a risk is what it is: what it would lose if a variable had been ordinary all along."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+
+from pipelines.dataset.charts import Charts
+from pipelines.runtime.progress import Progress, portion
+from pipelines.training.deployed import DeployedModel
+
+N_LEADING = 3
+
+
+@dataclass(frozen=True)
+class Explanation:
+    names: list[str]
+    values: np.ndarray
+    """(rows, names), NaN where nothing was measured."""
+    latest: np.ndarray
+    contributions: np.ndarray
+    """(rows, names), in log-odds."""
+
+    def __getitem__(self, rows: np.ndarray) -> "Explanation":
+        return Explanation(
+            self.names, self.values[rows], self.latest[rows], self.contributions[rows]
+        )
+
+    def leading(self) -> pd.DataFrame:
+        """`variable_1, value_1, contribution_1` and so on, the largest either way first."""
+        rows, columns = np.arange(len(self.values)), {}
+        order = np.argsort(-np.abs(self.contributions), axis=1, kind="stable")
+        for rank, at in enumerate(order.T[:N_LEADING], start=1):
+            counts = self.contributions[rows, at] != 0
+            columns[f"variable_{rank}"] = pd.Series(np.array(self.names)[at]).where(counts)
+            columns[f"value_{rank}"] = pd.Series(
+                self.latest[rows, at].astype(float).round(4)
+            ).where(counts)
+            columns[f"contribution_{rank}"] = pd.Series(self.contributions[rows, at]).where(counts)
+        return pd.DataFrame(columns)
+
+
+def explain(
+    model: DeployedModel, charts: Charts, risks: np.ndarray, progress: Progress
+) -> Explanation:
+    """Each variable's measurements are replaced in turn by its training median.
+
+    They stay at their hours, so a contribution is of the values and not of the choice to measure.
+    """
+    prepared = model.preparation
+    names = [*prepared.variables, *["age"] * ("age" in prepared.traits)]
+    values, medians = charts.values[:, : len(names)], np.median(prepared.quantiles, axis=0)
+    latest = pd.DataFrame(values).groupby(charts.stay).ffill().to_numpy()
+    contributions = np.zeros(values.shape)
+    for column in range(len(names)):
+        stays = np.unique(charts.stay[~np.isnan(values[:, column])])
+        some, rows = charts.take(stays), charts.rows_of(stays)
+        ordinary = some.values.copy()
+        ordinary[~np.isnan(ordinary[:, column]), column] = medians[column]
+        without = model.risks(
+            replace(some, values=ordinary), portion(progress, column, 1, len(names))
+        )
+        contributions[rows, column] = (_log_odds(risks[rows]) - _log_odds(without)).round(6)
+    return Explanation(names, values, latest, contributions * ~np.isnan(latest))
+
+
+def _log_odds(risks: np.ndarray) -> np.ndarray:
+    return logit(risks.clip(1e-9, 1 - 1e-9))
