@@ -15,10 +15,8 @@ from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from pipelines.config.address import Address
+from pipelines.api import predict
 from pipelines.console.studies import Orders, run_studies
-from pipelines.runtime.progress import unwatched
-from pipelines.steps.predict import predict_with
 from pipelines.steps.run import Run
 from pipelines.storage.model_file import read_model
 from pipelines.storage.workspace import Workspace
@@ -33,7 +31,7 @@ def measure(folder: Path, root: Path, hours: int, is_quick: bool = False) -> dic
         raise SystemExit(1)
     run = Run(workspace, "a", is_quick)
     model = read_model(run.registry.model_file())
-    table, _ = predict_with(model, Address(source.replace("set-a", "set-b")), root, unwatched)
+    table = predict("a", source.replace("set-a", "set-b"), workspace=root)
     risks = table.pivot(index="stay_id", columns="hour", values="risk")
     outcomes = pd.read_csv(folder / "Outcomes-b.txt", index_col="RecordID")
     died = outcomes.loc[risks.index, "In-hospital_death"].to_numpy()

@@ -16,7 +16,8 @@ from pipelines.config.address import Address
 from pipelines.config.protocol import protocol_named, protocol_names
 from pipelines.config.study import SETTINGS, DateOrder, DecimalMark
 from pipelines.console import interrupts
-from pipelines.console.terminal import TerminalDisplay, err, in_flags, out, show_versions
+from pipelines.console.terminal import TerminalDisplay, err, in_flags, out
+from pipelines.console.versions import manage_models
 from pipelines.runtime.errors import DEBUG_VARIABLE, UserError, describe_fault
 from pipelines.storage.versions import Registry
 from pipelines.storage.workspace import DEFAULT_ROOT, ROOT_VARIABLE, Workspace
@@ -41,6 +42,8 @@ Units = Annotated[
 ]
 Model = Annotated[str, Argument(metavar="MODEL", help="A study's name, or an exported file.")]
 Version = Annotated[int | None, Option(help="The study's model to use.", show_default="current")]
+Task = Annotated[str | None, Option(help="The outcome's name here.", show_default="the model's")]
+Folder = Annotated[Path, Option(help="The folder for the report and its tables.")]
 _SOURCES = "A folder of MIMIC, Challenge 2012 or 2019, or your own tables, or a postgresql:// URL."
 
 
@@ -140,28 +143,88 @@ def predict(
 
 
 @app.command()
+def evaluate(
+    model: Model,
+    source: Annotated[str, Option(help=f"{_SOURCES} It must have outcomes.")],
+    output: Folder,
+    task: Task = None,
+    version: Version = None,
+    root: Root = Path(DEFAULT_ROOT),
+    schema: Schema = None,
+    date_order: Order = None,
+    decimal_mark: Mark = None,
+    unit: Units = None,
+) -> None:
+    """Test a trained model on other stays with outcomes."""
+    with _plain_errors():
+        from pipelines.console import evidence
+        from pipelines.steps.new_source import model_and_source
+
+        address, written = Address.given(source, schema), _written(date_order, decimal_mark, unit)
+        with model_and_source(model, version, root, address, written) as (found, new):
+            evidence.evaluate(found, Path(model).name, new, task, output)
+
+
+@app.command()
+def recalibrate(
+    model: Model,
+    source: Annotated[str, Option(help=f"{_SOURCES} It must have outcomes.")],
+    study: Annotated[str, Option("--as", help="The new study that holds the adapted model.")],
+    task: Task = None,
+    version: Version = None,
+    root: Root = Path(DEFAULT_ROOT),
+    schema: Schema = None,
+    date_order: Order = None,
+    decimal_mark: Mark = None,
+    unit: Units = None,
+) -> None:
+    """Adapt a model's risk and threshold to another site, from that site's outcomes."""
+    with _plain_errors():
+        from pipelines.console import evidence
+        from pipelines.steps.new_source import model_and_source
+
+        address, written = Address.given(source, schema), _written(date_order, decimal_mark, unit)
+        with model_and_source(model, version, root, address, written) as (found, new):
+            evidence.adapt(found, Path(model).name, new, task, Workspace.open(root), study)
+
+
+@app.command()
+def compare(
+    first: Annotated[str, Argument(metavar="STUDY")],
+    second: Annotated[str, Argument(metavar="STUDY")],
+    output: Folder,
+    root: Root = Path(DEFAULT_ROOT),
+) -> None:
+    """Compare two studies in pairs, on the patients that both tested."""
+    with _plain_errors():
+        workspace = Workspace.existing(root)
+        from pipelines.console import evidence
+
+        evidence.compare(workspace, first, second, output)
+
+
+@app.command()
 def models(
     study: Annotated[str, Argument(help="The study's name.")],
     action: Annotated[
-        Literal["list", "promote", "rollback", "prune"],
-        Argument(help="Show the versions, make one current, undo that, or delete old ones."),
+        Literal["list", "promote", "rollback", "prune", "export"],
+        Argument(
+            help="Show the versions, make one current, undo that, delete old ones, or export."
+        ),
     ] = "list",
-    version: Annotated[int | None, Argument(help="The version to promote.")] = None,
+    target: Annotated[
+        str | None, Argument(metavar="[NUMBER|FILE]", help="What to promote, or where to export.")
+    ] = None,
     keep: Annotated[int, Option(min=1, help="How many of the newest to spare when pruning.")] = 5,
+    version: Annotated[
+        int | None, Option(help="The one to export.", show_default="current")
+    ] = None,
     root: Root = Path(DEFAULT_ROOT),
 ) -> None:
-    """List, promote, roll back or prune a study's models."""
+    """List, promote, roll back, prune or export a study's models."""
     with _plain_errors():
         registry = Registry.of_trained(Workspace.existing(root), study)
-        if (action == "promote") != (version is not None):
-            raise UserError(f"A version's number goes with promote: models {study} promote 2")
-        if version is not None:
-            registry.promote(version)
-        elif action == "rollback":
-            registry.roll_back()
-        elif action == "prune":
-            out.print(f"Versions deleted: {registry.prune(keep)}\n")
-        show_versions(registry)
+        manage_models(registry, action, target, keep, version)
 
 
 @app.command()

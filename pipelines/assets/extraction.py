@@ -17,6 +17,7 @@ from pipelines.runtime.errors import UserError
 from pipelines.sources.recognition import open_source
 from pipelines.steps import extract
 from pipelines.steps.extract import SourceTables
+from pipelines.steps.planning import require_splittable, require_trainable
 from pipelines.steps.publish import cohort_line, publish_extraction
 from pipelines.steps.verdict import latest_page
 from pipelines.storage.publication import REPORT
@@ -40,8 +41,10 @@ def _as_learnt(step: Step, cohort: Cohort) -> pd.DataFrame:
 def source_tables(step: Step) -> tuple[SourceTables, Metadata]:
     """The tables that the study reads, typed and ready for SQL. A file is read once, and again
     only when it changes."""
+    require_trainable(step.run.name, step.study)
     reading = _reading(step)
     source, request = reading.source, reading.request
+    require_splittable(step.study, source.origin)
     tables = step.memory.make(
         extract.survey_tables, source.origin, request, request.state(source), reading=reading
     )
@@ -111,6 +114,8 @@ def balanced_splits(step: Step, cohort: Cohort, first_hours: Hourly) -> tuple[Sp
             study.repeats,
             study.seed,
             balance,
+            study.split,
+            study.test_on,
         )
     except UserError as refusal:
         if step.run.publication.has(REPORT):

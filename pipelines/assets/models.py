@@ -5,15 +5,16 @@ import dagster as dg
 from pipelines.assets.step import Metadata, Step, study_asset
 from pipelines.config.protocol import protocol_named, protocol_names
 from pipelines.dataset.series import Series
+from pipelines.steps.own_models import OwnModels, own_versions, train_own
 from pipelines.steps.verdict import require_validated
 from pipelines.training.device import require_device
-from pipelines.training.family import Family, families_of
+from pipelines.training.family import Family, built_in_families, families_of
 from pipelines.training.fitting import Trained, train
 
 
 def _training_asset(name: str, namesakes: list[Family]) -> dg.AssetsDefinition:
     def fit(step: Step, imputed_series: Series, **more: Trained) -> tuple[Trained, Metadata]:
-        study, family = step.study, families_of(step.study.protocol).get(name)
+        study, family = step.study, built_in_families(step.study.protocol).get(name)
         if family is None:
             return Trained([]), {"skipped": "This protocol has no use for it."}
         require_validated(step.run)
@@ -32,13 +33,33 @@ def _training_asset(name: str, namesakes: list[Family]) -> dg.AssetsDefinition:
         name,
         " Under another protocol: ".join(dict.fromkeys(each.description for each in namesakes)),
         more_inputs={lender: Trained for each in namesakes for lender in each.builds_on},
-        is_shown=lambda study: name in families_of(study.protocol),
+        is_shown=lambda study: name in built_in_families(study.protocol),
     )(fit)
+
+
+@study_asset(
+    "Train your own models",
+    "models",
+    "scikitlearn",
+    is_shown=lambda study: bool(study.training.models),
+)
+def own_models(step: Step, imputed_series: Series) -> tuple[OwnModels, Metadata]:
+    """The scikit-learn classifiers that the study names in `training.models`."""
+    require_validated(step.run)
+    study, root = step.study, step.run.workspace.root
+    plans = [
+        (name, family.model, family.sweep(study.training, study.hours))
+        for name, family in families_of(study).items()
+        if name in study.training.own_models
+    ]
+    used = plans, own_versions(study, root), imputed_series, study.seed
+    found = step.memory.make(train_own, *used, workspace=root, progress=step.progress)
+    return found, {"models": ", ".join(found.trained) or "none"}
 
 
 _FAMILIES: dict[str, list[Family]] = {}
 for _protocol in reversed(protocol_names()):
-    for _family in families_of(protocol_named(_protocol)).values():
+    for _family in built_in_families(protocol_named(_protocol)).values():
         _FAMILIES.setdefault(_family.name, []).append(_family)
 
 trained_models = [_training_asset(*each) for each in _FAMILIES.items()]

@@ -1,6 +1,7 @@
 """From trained models to their evaluation, a model version and the published report."""
 
 import pkgutil
+from dataclasses import replace
 
 import dagster as dg
 import pandas as pd
@@ -14,15 +15,17 @@ from pipelines.dataset.series import Series
 from pipelines.dataset.splits import Splits
 from pipelines.dataset.variables import Hourly
 from pipelines.reporting.report import Results, contents_of
+from pipelines.steps.elsewhere import Elsewhere, validate_elsewhere
 from pipelines.steps.evaluate import Evaluation, evaluate
 from pipelines.steps.extract import SourceTables
-from pipelines.steps.freshness import study_state
+from pipelines.steps.freshness import other_states, study_state
+from pipelines.steps.own_models import OwnModels
 from pipelines.steps.publish import publish_results
 from pipelines.steps.release import release
 from pipelines.steps.verdict import latest_page, require_validated
 from pipelines.storage.publication import REPORT, VALIDATION_PAGE, Headline
 from pipelines.storage.versions import Version
-from pipelines.training.family import families_of
+from pipelines.training.family import built_in_families
 from pipelines.training.fitting import Trained
 
 
@@ -33,6 +36,7 @@ def evaluation(
     first_hours: Hourly,
     imputed_series: Series,
     ward_scores: WardScores,
+    own_models: OwnModels,
     **more: Trained,
 ) -> tuple[Evaluation, Metadata]:
     """Each repeat's choice of model, its predictions for the test stays, and the tables that
@@ -47,7 +51,8 @@ def evaluation(
         first_hours,
         imputed_series,
         ward_scores,
-        {name: more[name] for name in families_of(protocol)},
+        {name: more[name] for name in built_in_families(protocol)},
+        own_models,
         progress=step.progress,
     )
     contents = contents_of(_results(step, cohort, found))
@@ -81,13 +86,31 @@ def model_version(
     return version, {"version": version.number, "model": version.standing}
 
 
+@study_asset("Validate elsewhere", "results", "scikitlearn", is_shown=lambda study: False)
+def external_validation(step: Step, model_version: Version) -> tuple[Elsewhere, Metadata]:
+    """The new version's results on each source that the study names in `validate_on`."""
+    run, display = step.run, step.launcher.display
+    found = step.memory.make(
+        validate_elsewhere, model_version, other_states(run), run=run, display=display
+    )
+    return found, {
+        f"source {number}": " ".join([each.cohort, *each.caveats, *each.answer])
+        for number, each in enumerate(found.headlines, start=1)
+    }
+
+
 @study_asset("Write the report", "results", "html")
 def report(
-    step: Step, evaluation: Evaluation, model_version: Version, cohort: Cohort
+    step: Step,
+    evaluation: Evaluation,
+    model_version: Version,
+    cohort: Cohort,
+    external_validation: Elsewhere,
 ) -> tuple[Headline, Metadata]:
     """One self-contained page with the study's answer, published with its tables and figures."""
     run, page = step.run, latest_page(step.run)
     results = _results(step, cohort, evaluation, model_version.standing)
+    results = replace(results, elsewhere=tuple(external_validation.headlines))
     state = study_state(run, run.values.load("source_tables", SourceTables).state)
     said = publish_results(
         run, evaluation, results, contents_of(results), model_version, page, state

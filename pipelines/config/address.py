@@ -42,7 +42,10 @@ class Address:
     def given(cls, source: str | Path, schema: str | None = None) -> "Address":
         """From a source as a user typed it."""
         if not isinstance(source, str | os.PathLike):  # Its text could be a patient's rows.
-            raise UserError(f"A source is a path or a URL, and this is a {type(source).__name__}.")
+            raise UserError(
+                f"This source is a {type(source).__name__}. Give a path, a URL, or data frames by "
+                'their names: {"stays": …, "events": …}.'
+            )
         source = str(source)
         if re.search(r"(^|\s)(password|dbname)\s*=|^postgres\w*:(?!//)", source):
             raise UserError("Give a database as a URL: postgresql://USER@HOST:PORT/DATABASE")

@@ -45,6 +45,8 @@ class Protocol:
     """A subclass of `evaluation.evaluator.Evaluator`."""
     report: str
     """A function from `reporting.report.Results` to its `Contents`."""
+    own_family: str = "pipelines.training.families.calibrated:own_family"
+    """A function from a user's "module:factory" and its name to a `Family`."""
     targets: tuple[str, ...] = ()
     """The settings under `alarm` that can set its threshold."""
     deployable: tuple[str, ...] = ()

@@ -100,6 +100,12 @@ class Study(BaseModel):
     horizon: int | None = Field(default=None, ge=1, le=720)
     repeats: int = Field(default=10, ge=1, le=100)
     seed: int = Field(default=0, ge=0, lt=2**63)
+    split: Literal["random", "time", "hospital", "care_unit"] = "random"
+    test_on: list[str] = []
+    """The hospitals or care units to test on. Without it, they take turns."""
+    validate_on: list[Annotated[str, Field(min_length=1), AfterValidator(_without_password)]] = []
+    adapted_from: str | None = None
+    """`recalibrate` sets it. Such a study holds a model, and trains none."""
     min_age: int = Field(default=16, ge=0, le=89)
     min_cell: int = Field(default=11, ge=1, le=10_000)
     variables: Variables | None = None
@@ -122,7 +128,7 @@ class Study(BaseModel):
         "schedule", "timezone", "settle_seconds", "promotion_margin",
     }  # fmt: skip
     """The settings that change no result."""
-    OF_MODELS: ClassVar[set[str]] = {"training", "alarm"}
+    OF_MODELS: ClassVar[set[str]] = {"training", "alarm", "validate_on"}
     """Those that change the models, and leave the data alone."""
 
     @model_validator(mode="before")
@@ -158,10 +164,20 @@ class Study(BaseModel):
         protocol = protocol_named(others.data.get("protocol_name", DEFAULT_PROTOCOL))
         if training.halting not in protocol.halting_rules:
             raise ValueError(f"this protocol's halting is {' or '.join(protocol.halting_rules)}")
-        if training.deploy and training.deploy not in protocol.deployable:
-            choices = " or ".join(protocol.deployable) or "only what its validation split chooses"
+        if len(training.own_models) < len(training.models):
+            raise ValueError("two of its models have a factory of the same name")
+        deployable = [*protocol.deployable, *training.own_models]
+        if training.deploy and training.deploy not in deployable:
+            choices = " or ".join(deployable) or "only what its validation split chooses"
             raise ValueError(f"this protocol can deploy {choices}")
         return training
+
+    @field_validator("test_on")
+    @classmethod
+    def _goes_with_a_split(cls, names: list[str], others: ValidationInfo) -> list[str]:
+        if names and others.data.get("split") not in ("hospital", "care_unit"):
+            raise ValueError('it goes with split = "hospital" or "care_unit"')
+        return names
 
     @field_validator("alarm")
     @classmethod
@@ -185,7 +201,8 @@ class Study(BaseModel):
         """What a model keeps: nothing of where the source is, or of how the study is operated."""
         defaults = {name: Study.model_fields[name].default for name in self.OF_OPERATION}
         place = {"source": "withheld", "database_schema": None, "spark_master": "local[*]"}
-        return self.model_copy(update=defaults | place | {"expectations": [], "data_docs": False})
+        others = {"expectations": [], "data_docs": False, "validate_on": []}
+        return self.model_copy(update=defaults | place | others)
 
     def quick(self) -> Self:
         return self.model_copy(update={"training": self.training.quick()})

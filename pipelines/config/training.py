@@ -36,12 +36,19 @@ class Training(BaseModel):
     confidence: float = Field(default=0.95, gt=0, lt=1)
     halting: Literal["optimal", "certified", "certified_per_class"] = "optimal"
     """The rule that a window study deploys."""
+    models: list[Annotated[str, Field(pattern=r"^\w+(\.\w+)*:[A-Za-z_]\w*$")]] = []
+    """Each is "module:factory", and the factory returns a scikit-learn classifier."""
     deploy: str | None = None
     """The family to deploy, whatever the validation split says."""
     use_hour: bool = True
     use_ordering: bool = True
     """Whether an alarm may read the hour of the stay, and when the staff chose to measure."""
     device: str = Field(default="cpu", pattern=r"^(cpu|mps|cuda(:\d+)?)$")
+
+    @property
+    def own_models(self) -> dict[str, str]:
+        """Each of `models`, by the name of its factory."""
+        return {factory.partition(":")[2]: factory for factory in self.models}
 
     def quick(self) -> "Training":
         """A few of the settings, briefly."""

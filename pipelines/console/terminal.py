@@ -11,7 +11,6 @@ from rich.console import Console
 from pipelines.console import interrupts
 from pipelines.runtime.errors import UserError, explain
 from pipelines.runtime.progress import Progress
-from pipelines.storage.versions import Registry
 
 # Names and paths are the user's text, never markup, and a path is not broken across lines.
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -39,23 +38,6 @@ def in_flags(error: UserError | OSError) -> str:
     return (
         f"{message}\nOn the command line: {', '.join(dict.fromkeys(flags))}" if flags else message
     )
-
-
-def show_versions(registry: Registry) -> None:
-    versions = registry.read()
-    for each in versions.kept:
-        notes = ["current"] * (each == versions.current) + ["quick"] * each.is_quick
-        scores = ", ".join(f"{k.replace('_', ' ')} {v:.3f}" for k, v in each.metrics.items())
-        out.print(
-            " · ".join([f"Version {each.number}", *notes, f"{each.trained_at:%Y-%m-%d %H:%M} UTC"]),
-            style="bold",
-        )
-        out.print(
-            f"  {each.n_stays:,} stays from {each.source}, fingerprint {each.fingerprint}\n"
-            f"  {each.model}: {scores.replace('auroc', 'AUROC')}\n"
-            f"  {each.standing}\n"
-            f"  {registry.folder(each)}\n"
-        )
 
 
 @contextmanager

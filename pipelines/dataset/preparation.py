@@ -24,6 +24,8 @@ class Preparation:
     """(levels, variables + traits), all 0 for a variable that training never saw."""
     prevalence: float
     gaps: Gaps
+    charted: np.ndarray | None = None
+    """(variables + traits,): the share of hours with a value. A model of format 1 lacks it."""
 
     @classmethod
     def learn(
@@ -42,10 +44,11 @@ class Preparation:
                 f"A training split has no value of {', '.join(unseen)}, so there is no mean to "
                 "fill its gaps. In studies.toml, pin `variables` that are charted more often."
             )
+        charted = np.array([each.size / len(values) for each in known])
         known = [each if each.size else np.zeros(1) for each in known]
         means = np.array([each.mean(dtype=float) for each in known])
         quantiles = np.stack([_quantiles(each) for each in known], axis=1)
-        return cls(variables, traits, means, quantiles, float(labels.mean()), gaps)
+        return cls(variables, traits, means, quantiles, float(labels.mean()), gaps, charted)
 
     def inputs(self, charts: np.ndarray) -> np.ndarray:
         """What the networks and trees read.
@@ -67,6 +70,9 @@ class Preparation:
         """Of (rows, variables + traits), with the gaps left in."""
         scores = np.column_stack(list(map(_normal_scores, rows.T, self.quantiles.T)))
         return np.where(np.isnan(rows), np.nan, scores)
+
+    def scores_of(self, column: int, values: np.ndarray) -> np.ndarray:
+        return _normal_scores(values, self.quantiles[:, column])
 
     def measurements(self, charts: np.ndarray) -> np.ndarray:
         """What a model reads that can leave a gap out, where others would carry a value forward."""

@@ -81,11 +81,16 @@ def assemble_series(
     drawn = np.full((splits["repeat"].nunique(), len(stays)), -1, np.int8)
     places = pd.Index(stays["stay_id"]).get_indexer(pd.Index(splits["stay_id"]))
     drawn[splits["repeat"], places] = pd.Index(SPLITS).get_indexer(pd.Index(splits["split"]))
+    onsets, is_learnt = None, charts.is_recorded
+    if design.follows_the_stay:
+        onsets = stays["onset_hour"].to_numpy(float)
+        is_learnt &= Onsets(charts.hour, onsets[charts.stay], horizon).at_risk
     preparations = [
-        Preparation.learn(variables, traits, charts.take(own).values, labels[own], design.gaps)
-        for own in map(np.flatnonzero, drawn == SPLITS.index(TRAIN))
+        Preparation.learn(
+            variables, traits, charts.values[own[charts.stay] & is_learnt], labels[own], design.gaps
+        )
+        for own in drawn == SPLITS.index(TRAIN)
     ]
-    onsets = stays["onset_hour"].to_numpy(float) if design.follows_the_stay else None
     patients = pd.factorize(stays["subject_id"])[0]
     return Series(charts, labels, patients, drawn, preparations, onsets, horizon)
 

@@ -1,12 +1,14 @@
 """Split a cohort 80/10/10 by patient, and balance the classes in each split if asked."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from pipelines.dataset.copies import patient_groups
+from pipelines.dataset.holdouts import held_out, periods
 from pipelines.runtime.errors import UserError
 
 SPLITS = TRAIN, VALIDATION, TEST = "train", "validation", "test"
@@ -23,30 +25,71 @@ class Splits:
 
 
 def split_cohort(
-    stays: pd.DataFrame, hourly: pd.DataFrame, repeats: int, seed: int, balance: bool
+    stays: pd.DataFrame,
+    hourly: pd.DataFrame,
+    repeats: int,
+    seed: int,
+    balance: bool,
+    by: str = "random",
+    test_on: Sequence[str] = (),
 ) -> Splits:
     """Stays that are copies of each other count as one patient's."""
     groups = patient_groups(stays, hourly)
     grouped = stays.assign(subject_id=groups["subject_id"])
-    return Splits(draw_splits(grouped, repeats, seed, balance), groups)
+    return Splits(draw_splits(grouped, repeats, seed, balance, by, test_on), groups)
 
 
 def draw_splits(
-    cohort: pd.DataFrame, repeats: int, seed: int, balance: bool = True
+    cohort: pd.DataFrame,
+    repeats: int,
+    seed: int,
+    balance: bool = True,
+    by: str = "random",
+    test_on: Sequence[str] = (),
 ) -> pd.DataFrame:
     """One row per repeat and drawn stay: `repeat, stay_id, split`.
 
     Repeats take turns at the test tenth, so ten of them test every patient once.
     """
-    strata = _strata(cohort)
     drawn = []
     for repeat in range(repeats):
         turn = repeat % N_TENTHS
-        split_of = _split_patients(strata, salt=f"{seed}/{repeat - turn}/patient", turn=turn)
-        stays = cohort.assign(repeat=repeat, split=cohort["subject_id"].map(split_of))
+        salt = f"{seed}/{repeat - turn}/patient"
+        if by == "random":
+            split = cohort["subject_id"].map(_split_patients(_strata(cohort), salt, turn))
+        elif by == "time":
+            split = _by_time(cohort, periods(cohort, repeat))
+        else:
+            split = _by_place(cohort, held_out(cohort, by, repeat, test_on), salt, turn)
+        stays = cohort.assign(repeat=repeat, split=split).dropna(subset="split")
+        if len(stays[["split", "label"]].drop_duplicates()) < 2 * len(SPLITS):
+            raise UserError(
+                f"Split by {by}, repeat {repeat} lacks a class in training, validation or test. "
+                "In studies.toml, choose another `split`, fewer `repeats`, or what to `test_on`."
+            )
         drawn.append(_balance(stays, salt=f"{seed}/{repeat}/stay") if balance else stays)
     splits = pd.concat(drawn)[["repeat", "stay_id", "split"]]
     return splits.sort_values(["repeat", "stay_id"], ignore_index=True)
+
+
+def draw_halves(cohort: pd.DataFrame, seed: int) -> np.ndarray:
+    """Whether each stay is in the second of two halves, by patient and stratified."""
+    ever = cohort.groupby("subject_id")["label"].max()
+    ever = ever.iloc[_hash_order(ever.index, f"{seed}/half")]
+    return cohort["subject_id"].map(ever.groupby(ever).cumcount() % 2 == 1).to_numpy(bool)
+
+
+def _by_time(cohort: pd.DataFrame, period: pd.Series) -> pd.Series:
+    """A patient belongs to the split of their first stay, and their stays in later ones to none."""
+    period = period.clip(lower=-2)
+    is_with_first = period == period.groupby(cohort["subject_id"]).transform("min")
+    return period.map({-2: TRAIN, -1: VALIDATION, 0: TEST}).where(is_with_first)
+
+
+def _by_place(cohort: pd.DataFrame, is_test: pd.Series, salt: str, turn: int) -> pd.Series:
+    others = cohort[~cohort["subject_id"].isin(cohort.loc[is_test, "subject_id"])]
+    split_of = _split_patients(_strata(others), salt, turn).replace(TEST, TRAIN)
+    return cohort["subject_id"].map(split_of).mask(is_test, TEST)
 
 
 def _strata(cohort: pd.DataFrame) -> pd.Series:

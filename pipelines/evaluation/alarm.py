@@ -1,11 +1,14 @@
 """The alarm's comparison: a model against the hour alone and the ward's scores, at equal burden."""
 
+from dataclasses import asdict, replace
+
 import numpy as np
 import pandas as pd
 from sklearn.metrics import average_precision_score, roc_auc_score
 
+from pipelines.dataset.charts import Charts
 from pipelines.dataset.onsets import Onsets
-from pipelines.dataset.scores import SCORES, with_ties_broken
+from pipelines.dataset.scores import SCORES, WardScores, with_ties_broken
 from pipelines.dataset.splits import TEST, TRAIN, VALIDATION
 from pipelines.evaluation.alarms import Alarms
 from pipelines.evaluation.bootstrap import by_model_table, estimates
@@ -19,10 +22,12 @@ from pipelines.evaluation.evaluator import (
     describe_test_set,
     gathered,
 )
+from pipelines.evaluation.recalibration import fit_adjustment
 from pipelines.evaluation.thresholds import alarm_target, alarm_threshold, for_burden
 from pipelines.evaluation.timing import Timing
 from pipelines.evaluation.watch import BURDEN, Watch
 from pipelines.runtime.progress import Progress
+from pipelines.training.deployed import DeployedModel
 from pipelines.training.family import Setting
 
 LEARNT_TIMING = "learnt_timing"
@@ -93,7 +98,7 @@ class AlarmEvaluator(Evaluator):
             name: alarm_rows(ids, test.watch, risks[each], alarms[each])
             for name, each in ({DEPLOYED: family} | {name: name for name in risks}).items()
         }
-        setting = Setting("alarm", "threshold", float(f"{threshold.risk:.3g}"))
+        setting = _setting(threshold.risk)
         model = trial.deploy(family, dict(trial.models())[family], setting, threshold.risk)
         notes = {
             "choices": pd.DataFrame(
@@ -144,6 +149,47 @@ class AlarmEvaluator(Evaluator):
             found["own_thresholds"] = own["utility"].mean().reset_index()
         return found
 
+    def measure(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> dict[str, np.ndarray]:
+        return _summary(Alarms.of(predictions, stays, self.study), is_probability=True)
+
+    def apply(
+        self,
+        model: DeployedModel,
+        stays: pd.DataFrame,
+        places: np.ndarray,
+        charts: Charts,
+        risks: np.ndarray,
+        scores: WardScores,
+    ) -> Tables:
+        rows, stay = (
+            model.predict(stays.iloc[places], charts, risks),
+            places[charts.stay[charts.is_recorded]],
+        )
+        onset, ids = stays["onset_hour"].to_numpy(float)[stay], rows["stay_id"].array
+        onsets = Onsets(rows["hour"].to_numpy(), onset, self.study.horizon_hours)
+        watch, alarm = Watch(stay, onsets, self.study.alarm.snooze_hours), rows["alarm"].to_numpy()
+        found = {DEPLOYED: alarm_rows(ids, watch, rows["risk"].to_numpy(), alarm)}
+        for name, shares in scores.shares(stay, onsets.hour).items():
+            ranks = with_ties_broken(shares, stay)
+            cut_off = for_burden(watch, ranks, watch.burden(alarm)).risk
+            found[name] = alarm_rows(ids, watch, shares, ranks >= cut_off)
+        return found
+
+    def adapt(
+        self, model: DeployedModel, predictions: pd.DataFrame, stays: pd.DataFrame
+    ) -> tuple[DeployedModel, Tables]:
+        alarms = Alarms.of(predictions, stays, self.study)
+        line = fit_adjustment(
+            alarms.quality.risks, alarms.quality.targets, alarms.stays["label"].sum()
+        )
+        threshold = alarm_threshold(alarms.watch, line(alarms.risks), *alarm_target(self.study))
+        notes = {
+            "recalibration": pd.DataFrame([asdict(line)]),
+            "thresholds": pd.DataFrame([threshold]),
+        }
+        changes = {"threshold": threshold.risk, "setting": _setting(threshold.risk)}
+        return replace(model, adjustment=line, **changes), notes
+
     def score(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> dict[str, float]:
         """Its cost leaves the threshold out, since the ward may move that."""
         alarms = Alarms.of(predictions, stays, self.study)
@@ -153,9 +199,7 @@ class AlarmEvaluator(Evaluator):
 
     def _choose(self, trial: Trial) -> str:
         """The favourite, unless a rival's log loss on the validation split is clearly lower."""
-        if self.study.training.deploy:
-            return self.study.training.deploy
-        validation, names = Rows(trial, VALIDATION), self.study.protocol.deployable
+        validation, names = Rows(trial, VALIDATION), trial.deployable
         watch, risks = validation.watch, validation.risks()
         losses = [-np.log(np.abs(~watch.targets - risks[name]).clip(1e-9)) for name in names]
         patients = trial.series.patients[validation.places][watch.at_risk]
@@ -166,6 +210,10 @@ def alarm_rows(ids: object, watch: Watch, risks: np.ndarray, alarm: np.ndarray) 
     """The hours just past an onset are there for the utility alone."""
     columns = {"stay_id": ids, "hour": watch.onsets.hour, "risk": risks, "alarm": alarm}
     return pd.DataFrame(columns | {"alert": watch.alerts(alarm), "at_risk": watch.at_risk})
+
+
+def _setting(threshold: float) -> Setting:
+    return Setting("alarm", "threshold", float(f"{threshold:.3g}"))
 
 
 def _summary(alarms: Alarms, is_probability: bool) -> dict[str, np.ndarray]:

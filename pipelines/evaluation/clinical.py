@@ -24,7 +24,7 @@ _CERTIFIED = {"certified": "max_loss", "certified_per_class": "max_class_loss"}
 class ClinicalEvaluator(WindowEvaluator):
     def choose(self, options: Options) -> dict[str, Option]:
         training = self.study.training
-        families = [training.deploy] if training.deploy else self.study.protocol.deployable
+        families = options.trial.deployable
         rivals = options.where(lambda option: option.family in families)
         favourite = options.named(families[0], "time_cost", training.time_cost)
         if bound := _CERTIFIED.get(training.halting):

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from pipelines.config.study import Study
+from pipelines.dataset.charts import Charts
 from pipelines.dataset.scores import WardScores
 from pipelines.dataset.series import Series, Split
 from pipelines.dataset.splits import TEST, TRAIN, VALIDATION
@@ -20,6 +22,7 @@ from pipelines.training.fitting import Fitted, Trained
 Tables = dict[str, pd.DataFrame]
 
 DEPLOYED = "deployed"
+BEFORE = "before_recalibration"
 LEAST_PATIENTS = 11
 """Of each class, for any claim to be made. Unlike `min_cell`, it is no setting."""
 ENOUGH_PATIENTS = 100
@@ -45,6 +48,17 @@ class Trial:
     def models(self) -> Iterator[tuple[str, Fitted]]:
         for family, trained in self.trained.items():
             yield from ((family, fitted) for fitted in trained.of_repeat(self.repeat))
+
+    @property
+    def deployable(self) -> list[str]:
+        """The families to choose from, the favourite first."""
+        training = self.study.training
+        models, names = dict(self.models()), [*self.study.protocol.deployable, *training.own_models]
+        return (
+            [training.deploy]
+            if training.deploy
+            else [n for n in names if models[n].can_be_deployed]
+        )
 
     def deploy(
         self, family: str, fitted: Fitted, setting: Setting, threshold: float
@@ -91,6 +105,28 @@ class Evaluator(ABC):
         self, first: Trial, verdicts: list[Verdict], tables: Tables, progress: Progress
     ) -> Tables:
         """The further tables of a study, which take its training to make."""
+
+    @abstractmethod
+    def measure(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> dict[str, np.ndarray]:
+        """One model's measures of summary.csv, in each resample."""
+
+    @abstractmethod
+    def apply(
+        self,
+        model: DeployedModel,
+        stays: pd.DataFrame,
+        places: np.ndarray,
+        charts: Charts,
+        risks: np.ndarray,
+        scores: WardScores,
+    ) -> Tables:
+        """A frozen model's predictions for the stays at `places`, and the scores' at its burden."""
+
+    @abstractmethod
+    def adapt(
+        self, model: DeployedModel, predictions: pd.DataFrame, stays: pd.DataFrame
+    ) -> tuple[DeployedModel, Tables]:
+        """The model with its risk and threshold fitted to these outcomes, and notes on that."""
 
     @abstractmethod
     def score(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> dict[str, float]:

@@ -36,7 +36,7 @@ class Options:
     def __init__(self, trial: Trial) -> None:
         self.trial, self.all = trial, []
         self._preparation = trial.series.preparations[trial.repeat]
-        families = families_of(trial.study.protocol)
+        families = families_of(trial.study)
         for family, fitted in trial.models():
             model = fitted.load(families[family].model, self._preparation)
             for setting in model.settings(trial.study.training, trial.study.hours):
@@ -62,7 +62,7 @@ class Options:
 
     def choose(self, favourite: Option, rivals: Sequence[Option]) -> Option:
         options, validation = (
-            list(dict.fromkeys([favourite, *rivals])),
+            [each for each in dict.fromkeys([favourite, *rivals]) if each.fitted.can_be_deployed],
             self.trial.splits[VALIDATION],
         )
         costs = np.stack([self._costs(option, VALIDATION) for option in options])

@@ -19,8 +19,10 @@ from pipelines.runtime.progress import Progress
 
 class ThesisEvaluator(WindowEvaluator):
     def choose(self, options: Options) -> dict[str, Option]:
-        favourite = options.named("optimal_stopping", "time_cost", self.study.training.time_cost)
-        return {DEPLOYED: options.choose(favourite, options.all)}
+        named, time_cost = self.study.training.deploy, self.study.training.time_cost
+        favourite = options.named(named or "optimal_stopping", "time_cost", time_cost)
+        rivals = options.where(lambda option: named in (None, option.family))
+        return {DEPLOYED: options.choose(favourite, rivals)}
 
     def notes(self, options: Options, chosen: Option) -> Tables:
         test = options.trial.splits[TEST]

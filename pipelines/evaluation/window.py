@@ -1,13 +1,17 @@
 """What the protocols share that make one call on each stay, in a window of its first hours."""
 
 from abc import abstractmethod
+from dataclasses import asdict, replace
 
+import numpy as np
 import pandas as pd
 
-from pipelines.dataset.scores import SCORES
+from pipelines.dataset.charts import Charts
+from pipelines.dataset.scores import SCORES, WardScores
 from pipelines.evaluation.bootstrap import by_model_table, estimates
-from pipelines.evaluation.calls import CalledStays, halting_spans
+from pipelines.evaluation.calls import CalledStays, halting_spans, score_calls
 from pipelines.evaluation.evaluator import (
+    BEFORE,
     DEPLOYED,
     Evaluator,
     Tables,
@@ -17,6 +21,8 @@ from pipelines.evaluation.evaluator import (
     gathered,
 )
 from pipelines.evaluation.options import Option, Options
+from pipelines.evaluation.recalibration import fit_adjustment
+from pipelines.evaluation.thresholds import call_threshold
 from pipelines.runtime.progress import Progress
 from pipelines.training.deployed import DeployedModel
 
@@ -83,6 +89,8 @@ class WindowEvaluator(Evaluator):
         if tables["test_set"]["is_withheld"].item():
             return tables
         tables |= _of_deployed(deployed)
+        if BEFORE in models:
+            tables["calls_before"] = models[BEFORE].operating_point()
         # With one or two repeats, the models' accuracies would give away a small count.
         if predictions["repeat"].nunique() > 2 or not deployed.has_small_cell:
             tables["models"] = by_model_table(
@@ -130,6 +138,38 @@ class WindowEvaluator(Evaluator):
             measures = groups[["balanced_accuracy", "earliness", "auroc"]]
             found["settings"] = measures.mean().join(measures.std().add_suffix("_sd")).reset_index()
         return found
+
+    def measure(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> dict[str, np.ndarray]:
+        called = CalledStays.of(predictions, stays, self.study)
+        measured = called.at_end.areas | called.at_end.calibration | called.rates
+        return {name: measured[name] for name in MEASURES}
+
+    def apply(
+        self,
+        model: DeployedModel,
+        stays: pd.DataFrame,
+        places: np.ndarray,
+        charts: Charts,
+        risks: np.ndarray,
+        scores: WardScores,
+    ) -> Tables:
+        rows = model.predict(stays.iloc[places], charts, risks)
+        share = rows["label"].iloc[self.study.hours - 1 :: self.study.hours].mean()
+        return {DEPLOYED: rows} | score_calls(
+            scores, stays, self.study.hours, share, places, places
+        )
+
+    def adapt(
+        self, model: DeployedModel, predictions: pd.DataFrame, stays: pd.DataFrame
+    ) -> tuple[DeployedModel, Tables]:
+        called = CalledStays.of(predictions, stays, self.study)
+        line = fit_adjustment(called.at_end.risks, called.labels, called.labels.sum())
+        # Above the prevalence, a positive call has the least class-balanced error.
+        notes, risk = {"recalibration": pd.DataFrame([asdict(line)])}, called.labels.mean()
+        if target := self.study.alarm.target:
+            threshold = call_threshold(line(called.at_call.risks), called.labels, *target)
+            notes["thresholds"], risk = pd.DataFrame([threshold]), np.nextafter(threshold.risk, -1)
+        return replace(model, adjustment=line, threshold=float(risk)), notes
 
     def score(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> dict[str, float]:
         called = CalledStays.of(predictions, stays, self.study)

@@ -5,11 +5,29 @@ from collections.abc import Iterator
 from pipelines.evaluation.evaluator import DEPLOYED
 from pipelines.reporting.formats import estimated, headcount, keyed, only
 from pipelines.reporting.report import Results
+from pipelines.training.own import NOT_STORABLE
+
+_MORE = (
+    "More repeats test more patients, up to ten repeats. For data that need no such protection, "
+    "set min_cell = 1 in studies.toml. "
+)
 
 
 def caveats_of(results: Results, is_calibrated: bool = True) -> list[str]:
-    doubts = *_of_size(results), *_of_threshold(results), *_of_risks(results, is_calibrated)
-    return [*results.warnings, *doubts]
+    doubts = (
+        *_of_size(results),
+        *_of_threshold(results),
+        *_of_level(results),
+        *_of_risks(results, is_calibrated),
+    )
+    refused = (
+        results.tables["not_deployable"]["model"] if "not_deployable" in results.tables else []
+    )
+    return [
+        *results.warnings,
+        *doubts,
+        *(f"{results.title(name)} {NOT_STORABLE}" for name in refused),
+    ]
 
 
 def _of_threshold(results: Results) -> Iterator[str]:
@@ -27,8 +45,7 @@ def _of_size(results: Results) -> Iterator[str]:
     if test.is_withheld:
         yield (
             f"The test set is too small to mean anything: one class has fewer than {min_cell} "
-            "patients in it, so its results are withheld. More repeats test more patients, up to "
-            "ten repeats. For data that need no such protection, set min_cell = 1 in studies.toml. "
+            f"patients in it, so its results are withheld. {'' if results.is_external else _MORE}"
             "summary.csv withholds nothing."
         )
     elif test.is_too_small:
@@ -57,4 +74,18 @@ def _of_risks(results: Results, is_calibrated: bool) -> Iterator[str]:
         yield (
             f"The risks are too {'extreme' if slope.value < 1 else 'moderate'}: their calibration "
             f"slope is {estimated(slope, 2)}, where it should be 1."
+        )
+
+
+def _of_level(results: Results) -> Iterator[str]:
+    """A model from elsewhere may rank well, and still be far too high or too low."""
+    if not results.is_external or only(results.tables["test_set"]).is_withheld:
+        return
+    ratio = keyed(results.tables["summary"], model=DEPLOYED)["observed_to_expected"]
+    if "recalibration" in results.tables:
+        return
+    if not ratio.low <= 1 <= ratio.high and abs(ratio.value - 1) > 0.15:
+        yield (
+            f"The risks are too {'high' if ratio.value < 1 else 'low'} here: observed ÷ expected "
+            f"is {estimated(ratio, 2)}. `earlyward recalibrate` adapts them."
         )

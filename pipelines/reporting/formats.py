@@ -8,6 +8,21 @@ import numpy as np
 import pandas as pd
 
 WITHHELD = "–"
+MEASURES = {
+    "auroc": ("AUROC", 3),
+    "auprc": ("AUPRC", 3),
+    "calibration_slope": ("Calibration slope", 2),
+    "observed_to_expected": ("Observed ÷ expected", 2),
+    "sensitivity": ("Sensitivity", 3),
+    "specificity": ("Specificity", 3),
+    "ppv": ("PPV", 3),
+    "hours_seen": ("Hours seen", 1),
+    "cost": ("Cost", 3),
+    "alerts_per_100_bed_days": ("Alerts per 100 bed-days", 1),
+    "median_lead_hours": ("Median lead, hours", 1),
+    "utility": ("Utility", 3),
+}
+"""Those of summary.csv, with their titles and decimals."""
 Row = Any
 """Of a table, with a `value`, and the `low` and `high` of its interval or withheld range."""
 

@@ -1,4 +1,4 @@
-"""Fill a page's template. Everything put into it is escaped."""
+"""Fill a page's template. Everything put into HTML is escaped."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from pipelines.reporting.formats import FILTERS
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("pipelines.reporting"),
-    autoescape=True,
+    autoescape=jinja2.select_autoescape(["html"]),
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,

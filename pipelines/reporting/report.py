@@ -13,11 +13,15 @@ from pipelines.config.study import Study
 from pipelines.config.tasks import Task
 from pipelines.dataset.scores import SCORES
 from pipelines.evaluation.bootstrap import N_RESAMPLES
-from pipelines.evaluation.evaluator import DEPLOYED, Tables
+from pipelines.evaluation.evaluator import BEFORE, DEPLOYED, Tables
 from pipelines.evaluation.groups import TRAITS
 from pipelines.reporting.canvas import as_uri, rendered
+from pipelines.reporting.checklist import checklist
+from pipelines.reporting.flow import flow_figure
+from pipelines.reporting.formats import MEASURES, estimated, keyed
 from pipelines.reporting.pages import render
 from pipelines.sources.source import Origin
+from pipelines.storage.publication import Headline
 from pipelines.training.deployed import DeployedModel
 from pipelines.training.family import Family, families_of
 
@@ -47,10 +51,12 @@ class Results:
     """What validation found that puts the results in doubt."""
     is_external: bool = False
     """Whether the model was trained elsewhere, and is only tested on these stays."""
+    elsewhere: tuple[Headline, ...] = ()
+    """The model's results on the sources in `validate_on`."""
 
     @cached_property
     def families(self) -> dict[str, Family]:
-        return families_of(self.study.protocol)
+        return families_of(self.study)
 
     def title(self, model: str) -> str:
         """Of a value in a table's column `model`."""
@@ -90,9 +96,21 @@ class Contents:
     models: list[list[str]] = field(default_factory=list)
     """A small table under its headings, for the terminal."""
 
+    def headline(self, cohort: str) -> Headline:
+        return Headline(cohort=cohort, caveats=self.caveats, answer=self.answer, models=self.models)
+
 
 def contents_of(results: Results) -> Contents:
-    return pkgutil.resolve_name(results.study.protocol.report)(results)
+    contents = pkgutil.resolve_name(results.study.protocol.report)(results)
+    if "recalibration" in results.tables and not results.tables["test_set"]["is_withheld"].item():
+        ratios = keyed(results.tables["summary"], "model", measure="observed_to_expected")
+        contents.answer.insert(
+            0,
+            "On patients that it did not use, recalibration takes observed ÷ expected from "
+            f"{estimated(ratios[BEFORE], 2)} to {estimated(ratios[DEPLOYED], 2)}.",
+        )
+    contents.figures["flow"] = flow_figure(results.tables["attrition"], results.tables["cohort"])
+    return contents
 
 
 def report_files(results: Results, contents: Contents) -> dict[str, bytes]:
@@ -113,6 +131,8 @@ def report_files(results: Results, contents: Contents) -> dict[str, bytes]:
             name: as_uri(figures[f"figures/{name}.svg"], "svg+xml") for name in contents.figures
         },
         variable_named=variable_named,
+        measures=MEASURES,
+        checklist=checklist(results.tables),
         n_resamples=N_RESAMPLES,
         versions={"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
     )

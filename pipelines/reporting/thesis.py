@@ -1,6 +1,6 @@
 """The answer and figures of a study under the thesis's protocol."""
 
-from pipelines.reporting import model_figures
+from pipelines.reporting import clinical, model_figures
 from pipelines.reporting.caveats import caveats_of
 from pipelines.reporting.clinical import operating_point
 from pipelines.reporting.data_figures import coverage_figure
@@ -10,6 +10,8 @@ from pipelines.reporting.window import models_table, window_figures
 
 
 def contents(results: Results) -> Contents:
+    if results.is_external:  # Other stays are taken as they come, as a ward would see them.
+        return clinical.contents(results)
     tables, figures = results.tables, window_figures(results)
     if "coverage" in tables:
         figures["coverage"] = coverage_figure(tables["coverage"], results.study.hours)

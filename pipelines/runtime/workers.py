@@ -16,7 +16,7 @@ from typing import TypeVar
 import loky
 import numpy as np
 
-from pipelines.runtime.progress import Progress
+from pipelines.runtime.progress import Progress, portion
 
 T = TypeVar("T")
 
@@ -46,6 +46,11 @@ def run_jobs(jobs: Sequence[Callable[[Progress], T]], progress: Progress) -> lis
         except BaseException:
             workers.shutdown(kill_workers=True)
             raise
+
+
+def run_in_turn(jobs: Sequence[Callable[[Progress], T]], progress: Progress) -> list[T]:
+    """The same in this process, for jobs that cannot leave it."""
+    return [job(portion(progress, index, 1, len(jobs))) for index, job in enumerate(jobs)]
 
 
 @contextmanager

@@ -22,6 +22,7 @@ class Origin:
     variables: tuple[str, ...] = ()
     """Those of the catalogue that it can have."""
     has_onsets_inside_stays: bool = False
+    has_true_dates: bool = False
 
     @property
     def description(self) -> str:
@@ -45,6 +46,8 @@ class Source:
     """Whether any valid reading makes a stay eligible, where vital signs may have other names."""
     has_onsets_inside_stays: ClassVar[bool] = False
     """Whether an onset that it gives outside its stay must be a mistake."""
+    has_true_dates: ClassVar[bool] = False
+    """Whether its dates put different patients in order. Open data sets shift or hide theirs."""
     shares_one_clock: ClassVar[bool] = False
     """Whether its stays all begin at one made-up time."""
 
@@ -68,6 +71,7 @@ class Source:
             self.caveat,
             variables,
             self.has_onsets_inside_stays,
+            self.has_true_dates,
         )
 
     def offers(self, variable: Variable) -> bool:

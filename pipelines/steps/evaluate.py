@@ -1,20 +1,26 @@
 """Choose each repeat's model, and pool what they predict for their test stays into tables."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from pipelines.config.study import Study
 from pipelines.dataset.cohort import Cohort, data_fingerprint
+from pipelines.dataset.marks import marks_of
 from pipelines.dataset.scores import WardScores
 from pipelines.dataset.series import Series
+from pipelines.dataset.splits import SPLITS, TRAIN, VALIDATION
 from pipelines.dataset.variables import Hourly
 from pipelines.evaluation.evaluator import Evaluator, Tables, Trial
 from pipelines.evaluation.population import coverage, population_tables
+from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import Progress, portion
+from pipelines.steps.own_models import OwnModels
 from pipelines.training.deployed import DeployedModel
 from pipelines.training.fitting import Trained
+from pipelines.training.own import NOT_STORABLE
 
 
 @dataclass(frozen=True)
@@ -35,12 +41,18 @@ def evaluate(
     hourly: Hourly,
     series: Series,
     scores: WardScores,
-    trained: Mapping[str, Trained],
+    built_in: Mapping[str, Trained],
+    own: OwnModels,
     *,
     progress: Progress,
 ) -> Evaluation:
     evaluator, is_synthetic, verdicts = kind(study), cohort.origin.is_synthetic, []
-
+    trained = {**built_in, **own.trained}
+    refused = [
+        name for name, each in trained.items() if not all(m.can_be_deployed for m in each.models)
+    ]
+    if study.training.deploy in refused:
+        raise UserError(f"{study.training.deploy} {NOT_STORABLE} Take it out of training.deploy.")
     stays = cohort.stays.assign(subject_id=series.patients)  # Copies are one patient's.
 
     def trial(repeat: int) -> Trial:
@@ -55,13 +67,20 @@ def evaluate(
     tables = evaluator.tabulate(predictions, stays)
     tables |= population_tables(cohort, hourly, study.min_cell)
     tables["ward_scores"] = scores.described
+    if refused:
+        tables["not_deployable"] = pd.DataFrame({"model": refused})
     tables["coverage"] = coverage(cohort.stays, hourly.values, study.min_cell)
     tables |= evaluator.describe(trial(0), verdicts, tables, portion(progress, 0.6, 0.4, 1))
     metrics = pd.concat(verdict.metrics for verdict in verdicts).assign(synthetic=is_synthetic)
     order = {name: place for place, name in enumerate(metrics["model"].unique())}
     metrics = metrics.sort_values("model", key=lambda names: names.map(order), kind="stable")
     fingerprint = data_fingerprint(cohort.stays, hourly.values)
-    return Evaluation(verdicts[0].model, metrics, predictions, tables, fingerprint)
+    learnt = np.flatnonzero(
+        np.isin(series.splits[0], [SPLITS.index(TRAIN), SPLITS.index(VALIDATION)])
+    )
+    marks = marks_of(series.charts, len(series.preparations[0].variables))[learnt]
+    model = replace(verdicts[0].model, learnt_from=np.unique(marks[marks > 0]))
+    return Evaluation(model, metrics, predictions, tables, fingerprint)
 
 
 def stacked(models: Mapping[str, list[pd.DataFrame]]) -> pd.DataFrame:

@@ -30,17 +30,6 @@ class NewSource:
     spelling: Spelling = field(default_factory=Spelling)
     units: Mapping[str, str] = field(default_factory=dict)
 
-    @classmethod
-    def of(
-        cls, address: Address, root: Path, given: Mapping[str, Any], stored: Mapping[str, Any]
-    ) -> "NewSource":
-        """`given` says how it is written. What that leaves open is as `stored` for the study."""
-        settings = {
-            key: each or stored[key] for key, each in given.items() if each or key in stored
-        }
-        study = parse_study("source", {**settings, "task": "any"})
-        return cls(address, root, Spelling(study.date_order, study.decimal_mark), study.units)
-
     def open(self) -> Source:
         return open_source(self.address, self.root)
 
@@ -58,9 +47,19 @@ class NewSource:
             yield reading
 
 
+def settled(
+    given: Mapping[str, Any], stored: Mapping[str, Any] = {}
+) -> tuple[Spelling, dict[str, str]]:
+    """How a source is written, and its units. What is not `given` is as `stored` for the study."""
+    settings = {key: each or stored[key] for key, each in given.items() if each or key in stored}
+    study = parse_study("source", {**settings, "task": "any"})
+    return Spelling(study.date_order, study.decimal_mark), study.units
+
+
 def is_file(model: str | Path) -> bool:
     """Whether it names an exported model, and not a study."""
-    return isinstance(model, Path) or "/" in model or model.endswith(".safetensors")
+    is_named_so = isinstance(model, Path) or "/" in model or model.endswith(".safetensors")
+    return is_named_so or Path(model).is_file()
 
 
 def find_model(model: str | Path, version: int | None, root: Path) -> DeployedModel:
@@ -76,14 +75,18 @@ def find_model(model: str | Path, version: int | None, root: Path) -> DeployedMo
 
 @contextmanager
 def model_and_source(
-    model: str | Path, version: int | None, root: Path, address: Address, written: Mapping[str, Any]
+    model: str | Path | DeployedModel,
+    version: int | None,
+    root: Path,
+    address: Address,
+    written: Mapping[str, Any],
 ) -> Iterator[tuple[DeployedModel, NewSource]]:
     """An exported model needs no workspace."""
-    found = find_model(model, version, root)
-    if is_file(model):
+    found = model if isinstance(model, DeployedModel) else find_model(model, version, root)
+    if isinstance(model, DeployedModel) or is_file(model):
         with TemporaryDirectory(prefix="earlyward-") as folder:
-            yield found, NewSource.of(address, Path(folder), written, {})
+            yield found, NewSource(address, Path(folder), *settled(written))
     else:
         workspace = Workspace.existing(root)
         stored = workspace.studies().settings.get(str(model), {})
-        yield found, NewSource.of(address, workspace.root, written, stored)
+        yield found, NewSource(address, workspace.root, *settled(written, stored))

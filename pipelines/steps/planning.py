@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from pipelines.config.address import SYNTHETIC
-from pipelines.config.study import DEFAULT_PROTOCOL, parse_study
+from pipelines.config.study import DEFAULT_PROTOCOL, Study, parse_study
 from pipelines.extraction.request import Request, address_of
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.files import digest
 from pipelines.sources.recognition import open_source
+from pipelines.sources.source import Origin
 from pipelines.storage.workspace import Workspace
 
 Plans = dict[str, Mapping[str, Any]]
@@ -26,9 +27,26 @@ def plan_studies(
     for each, changes in plans.items():
         settings = {**file.settings.get(each, {}), **changes}
         study = parse_study(each, settings) if changes else file.study(each)
+        require_trainable(each, study)
         if "source" in flags or "task" in flags:
             Request.of(study, open_source(address_of(study, password), workspace.root))
     return plans
+
+
+def require_trainable(name: str, study: Study) -> None:
+    if study.adapted_from:
+        raise UserError(
+            f"Study {name} holds a recalibrated model, and trains none. To adapt it again, use "
+            "`earlyward recalibrate`. To train afresh, take adapted_from out of studies.toml."
+        )
+
+
+def require_splittable(study: Study, origin: Origin) -> None:
+    if study.split == "time" and not origin.has_true_dates:
+        raise UserError(
+            f"{origin.title} shifts or hides each patient's dates, so it cannot be split by time. "
+            "In studies.toml, choose another `split`."
+        )
 
 
 def known_studies(workspace: Workspace) -> list[str]:

@@ -15,7 +15,7 @@ from pipelines.training.deployed import DeployedModel
 from pipelines.training.explanation import Explanation, explain
 from pipelines.validation import new_stays
 
-_LONGEST_STAY = 24 * 366 * 10
+LONGEST_STAY = 24 * 366 * 10
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def predict_with(
 def prediction_request(model: DeployedModel, new: NewSource) -> Request:
     """An alarm goes on however long a stay lasts."""
     request = new.adapt(Request.without_outcome(model.study), model)
-    return replace(request, hours=_LONGEST_STAY) if request.design.follows_the_stay else request
+    return replace(request, hours=LONGEST_STAY) if request.design.follows_the_stay else request
 
 
 def _chosen(stays: pd.DataFrame, stay_id: str) -> pd.DataFrame:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from pipelines.config.study import Study
 from pipelines.storage.versions import Version
 from pipelines.validation.drift import Drift
 
@@ -18,7 +19,7 @@ _QUESTION = (
     "variables",
 )
 # Under another value of one of these, hardly a patient is known to be new to both models.
-_PATIENTS = ("source", "schema", "seed")
+_PATIENTS = ("source", "schema", "seed", "split", "test_on")
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,9 @@ class Decision:
 
 
 def changed_settings(current: Version, settings: Mapping[str, Any]) -> list[str]:
-    return [key for key in _PATIENTS + _QUESTION if current.settings.get(key) != settings.get(key)]
+    # A version that is older than a setting had its default.
+    before = Study(task="any").model_dump() | current.settings
+    return [key for key in _PATIENTS + _QUESTION if before[key] != settings.get(key)]
 
 
 def is_same_question(current: Version, settings: Mapping[str, Any], source: str) -> bool:

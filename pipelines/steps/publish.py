@@ -10,6 +10,7 @@ from pipelines.dataset.scores import WardScores
 from pipelines.dataset.splits import Splits
 from pipelines.dataset.variables import Hourly
 from pipelines.evaluation.population import sizes
+from pipelines.reporting.checklist import checklist
 from pipelines.reporting.formats import headcount, known, only
 from pipelines.reporting.report import Contents, Results, report_files
 from pipelines.steps.evaluate import Evaluation
@@ -47,12 +48,10 @@ def publish_results(
 ) -> Headline:
     """All at once. The model's version keeps a copy of the files that hold no patient's data."""
     cohort = cohort_line(run.values.load("cohort", Cohort), run.study.min_cell)
-    headline = Headline(
-        cohort=f"{cohort} {results.checks}",
-        caveats=contents.caveats,
-        answer=contents.answer,
-        models=contents.models,
-    )
+    headline = contents.headline(f"{cohort} {results.checks}")
+    for site in results.elsewhere:
+        headline.answer += [f"Elsewhere: {site.cohort}", *site.answer[:1]]
+        headline.caveats += [f"Elsewhere: {each}" for each in site.caveats]
     with run.publication.edition(run.label(headline, state)) as folder:
         _write_data(run, folder)
         write_results(folder, results, contents, evaluation.predictions)
@@ -71,7 +70,7 @@ def write_results(
     for name, content in report_files(results, contents).items():
         (folder / name).write_bytes(content)
     write_table(predictions, folder / "predictions.parquet", results.origin.is_synthetic)
-    for name, table in results.tables.items():
+    for name, table in (results.tables | {"tripod_ai": checklist(results.tables)}).items():
         write_table(table, folder / ("" if name == "summary" else "tables") / f"{name}.csv")
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from pipelines.dataset.cohort import Cohort
 from pipelines.dataset.series import as_learnt, lengths_of
-from pipelines.dataset.splits import TEST, Splits, draw_splits
+from pipelines.dataset.splits import TEST, TRAIN, VALIDATION, Splits, draw_splits
 from pipelines.dataset.variables import Hourly
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.files import digest
@@ -16,7 +16,7 @@ from pipelines.steps.evaluate import Evaluation
 from pipelines.steps.run import Run
 from pipelines.steps.validate import against_current_model
 from pipelines.storage.model_file import model_bytes, model_checksum, read_model
-from pipelines.storage.versions import MODEL, PATIENTS, PROFILE, Version
+from pipelines.storage.versions import MODEL, PATIENTS, PROFILE, Registry, Version
 from pipelines.training.deployed import DeployedModel
 from pipelines.validation.drift import Profile
 from pipelines.validation.findings import Validation
@@ -40,7 +40,8 @@ def release(
         # By patient and before balancing, so the test set is as large as it can be, and is stable.
         learnt = as_learnt(cohort.stays, run.study.protocol.design, run.study.horizon_hours)
         grouped = learnt.assign(subject_id=splits.groups["subject_id"])
-        stays = cohort.stays.merge(draw_splits(grouped, 1, run.study.seed, balance=False))
+        drawn = draw_splits(grouped, 1, run.study.seed, False, run.study.split, run.study.test_on)
+        stays = cohort.stays.merge(drawn, how="left")
         test = learnt[(stays["split"] == TEST).to_numpy()]
         if any(each.blocks_promotion for each in validation.concerns):
             decision = promotion.Decision(
@@ -65,13 +66,23 @@ def release(
             input_rules=model.input_rules,
         )
         profile = Profile.of(stays, hourly.values, run.study.min_cell)
-        registry.store(version, MODEL, model_bytes(model))
-        registry.store(version, PROFILE, profile.model_dump_json().encode())
-        registry.store(version, PATIENTS, stays[["stay_id", "subject_id", "split"]].to_parquet())
+        store_version(registry, version, model, profile, stays)
         versions.kept.append(version)
         if decision.is_promoted:
             versions.promoted.append(version.number)
     return version
+
+
+def store_version(
+    registry: Registry,
+    version: Version,
+    model: DeployedModel,
+    profile: Profile,
+    stays: pd.DataFrame,
+) -> None:
+    registry.store(version, MODEL, model_bytes(model))
+    registry.store(version, PROFILE, profile.model_dump_json().encode())
+    registry.store(version, PATIENTS, stays[["stay_id", "subject_id", "split"]].to_parquet())
 
 
 def score(run: Run, model: DeployedModel, stays: pd.DataFrame, hourly: Hourly) -> dict[str, float]:
@@ -99,7 +110,7 @@ def _decide(
     except (UserError, FileNotFoundError):
         return promotion.Decision(True, f"version {current.number}'s model can no longer be read.")
     patients = pd.read_parquet(run.registry.folder(current) / PATIENTS)
-    seen = patients.loc[patients["split"] != TEST, "subject_id"].astype(str)
+    seen = patients.loc[patients["split"].isin([TRAIN, VALIDATION]), "subject_id"].astype(str)
     unseen = test[~test["subject_id"].astype(str).isin(seen)]
     if unseen["label"].nunique() < 2:
         return promotion.Decision(False, "too few patients are new to both models to compare them.")

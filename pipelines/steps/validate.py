@@ -85,10 +85,6 @@ def against_current_model(
 
 
 def refuse_failures(run: Run, validation: Validation) -> None:
-    failures = [
-        f"\n- {each.subject}: “{each.claim}” does not hold ({each.count()}). {each.advice}"
-        for each in validation.failures
-    ]
-    if failures:
+    if failures := validation.listed_failures:
         page = run.folder / VALIDATION_PAGE
-        raise UserError(f"Validation failed, so nothing is trained.{''.join(failures)}\nSee {page}")
+        raise UserError(f"Validation failed, so nothing is trained.{failures}\nSee {page}")

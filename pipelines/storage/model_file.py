@@ -17,10 +17,10 @@ from pipelines.training.family import Setting, State, grouped
 FORMAT = "2"
 
 
-def model_bytes(model: DeployedModel) -> bytes:
+def model_bytes(model: DeployedModel, card: str = "") -> bytes:
     packed = pack(model)
     metadata = {"format": FORMAT, "facts": packed.facts, "checksum": _checksum(packed)}
-    return save(packed.arrays, metadata)
+    return save(packed.arrays, metadata | {"card": card})
 
 
 def model_checksum(model: DeployedModel) -> str:
@@ -46,6 +46,12 @@ def read_model(path: Path) -> DeployedModel:
             f"{path} is damaged, or is no model of Earlyward's. Restore it, or train it again."
         ) from None
     return model
+
+
+def read_card(path: Path) -> str:
+    """Of a file that `read_model` has accepted."""
+    with safe_open(path, framework="numpy") as file:
+        return file.metadata().get("card", "")
 
 
 def _checksum(packed: Packed) -> str:

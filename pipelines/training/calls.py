@@ -48,7 +48,9 @@ class OneCall(Caller):
         path = np.full(len(window.values), 0.5)
         window.values[place], path[place] = charts.values, risks
         seen = deployed.model.hours_seen(deployed.setting, window, path)
-        labels = (path[window.starts + seen - 1] > deployed.threshold).astype(np.int64)
+        labels = (deployed.adjusted(path[window.starts + seen - 1]) > deployed.threshold).astype(
+            np.int64
+        )
         halted = hour + 1 >= seen[stay]
         return {"halted": halted, "label": pd.arrays.IntegerArray(labels[stay], ~halted)}
 
@@ -85,7 +87,7 @@ class HourlyAlarm(Caller):
         self, deployed: "DeployedModel", charts: Charts, risks: np.ndarray
     ) -> dict[str, Any]:
         alarm, snooze = (
-            (risks >= deployed.threshold) & charts.is_recorded,
+            (deployed.adjusted(risks) >= deployed.threshold) & charts.is_recorded,
             deployed.study.alarm.snooze_hours,
         )
         return {"alarm": alarm, "alert": alerts(alarm, charts.stay, charts.hour, snooze)}

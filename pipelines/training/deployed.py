@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
 from pipelines.config.catalogue import INPUT_RULES
 from pipelines.config.study import Study
@@ -16,6 +17,17 @@ from pipelines.training.calls import Caller
 from pipelines.training.family import Arguments, Family, Model, Setting, State, families_of
 
 _HOURS_AT_ONCE = 200_000
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    """The new log-odds are `intercept` + `slope` × the old."""
+
+    intercept: float
+    slope: float
+
+    def __call__(self, risks: np.ndarray) -> np.ndarray:
+        return expit(self.intercept + self.slope * logit(risks.clip(1e-9, 1 - 1e-9)))
 
 
 @dataclass(frozen=True)
@@ -33,13 +45,17 @@ class DeployedModel:
     """The settings that it was trained under, without the source's address."""
     is_synthetic: bool
     input_rules: int = INPUT_RULES
+    adjustment: Adjustment | None = None
+    """From a recalibration. The threshold is on the adjusted risk, and halting on the other."""
+    learnt_from: np.ndarray | None = None
+    """The marks of its training and validation stays: see `dataset.marks`."""
 
     def __str__(self) -> str:
         return f"{self.family.title}, {self.setting}"
 
     @cached_property
     def family(self) -> Family:
-        return families_of(self.study.protocol)[self.family_name]
+        return families_of(self.study)[self.family_name]
 
     @cached_property
     def model(self) -> Model:
@@ -57,6 +73,7 @@ class DeployedModel:
         return Charts.observe(stays, lengths, hourly, variables, traits, follows)
 
     def risks(self, charts: Charts, progress: Progress = unwatched) -> np.ndarray:
+        """Before any adjustment."""
         risks, n_done = np.empty(len(charts.values)), 0
         for group in charts.groups(_HOURS_AT_ONCE):
             progress(n_done / len(risks))
@@ -64,11 +81,14 @@ class DeployedModel:
             n_done += charts.lengths[group].sum()
         return risks
 
+    def adjusted(self, risks: np.ndarray) -> np.ndarray:
+        return self.adjustment(risks) if self.adjustment else risks
+
     def predict(self, stays: pd.DataFrame, charts: Charts, risks: np.ndarray) -> pd.DataFrame:
         """`stay_id, hour, risk` and the protocol's calls. Its index is the row of the charts."""
         columns = {
             "stay_id": stays["stay_id"].array[charts.stay],
             "hour": charts.hour,
-            "risk": risks,
+            "risk": self.adjusted(risks),
         }
         return pd.DataFrame(columns | self.caller.columns(self, charts, risks))[charts.is_recorded]

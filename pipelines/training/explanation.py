@@ -61,7 +61,9 @@ def explain(
         without = model.risks(
             replace(some, values=ordinary), portion(progress, column, 1, len(names))
         )
-        contributions[rows, column] = (_log_odds(risks[rows]) - _log_odds(without)).round(6)
+        contributions[rows, column] = (
+            _log_odds(model.adjusted(risks[rows])) - _log_odds(model.adjusted(without))
+        ).round(6)
     return Explanation(names, values, latest, contributions * ~np.isnan(latest))
 
 

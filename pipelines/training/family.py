@@ -10,10 +10,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from pipelines.config.protocol import Protocol
+from pipelines.config.study import Study
 from pipelines.config.training import Training
 from pipelines.dataset.charts import Charts
 from pipelines.dataset.preparation import Preparation
+from pipelines.dataset.scores import SCORES
 from pipelines.dataset.series import Split
+from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import Progress, portion
 
 Arguments = dict[str, Any]
@@ -108,8 +111,18 @@ class Family:
     builds_on: tuple[str, ...] = ()
 
 
-def families_of(protocol: Protocol) -> dict[str, Family]:
+def built_in_families(protocol: Protocol) -> dict[str, Family]:
     return {family.name: family for family in map(pkgutil.resolve_name, protocol.families)}
+
+
+def families_of(study: Study) -> dict[str, Family]:
+    """The protocol's, and then the user's own."""
+    families, make = built_in_families(study.protocol), study.protocol.own_family
+    for name, factory in study.training.own_models.items():
+        if name in {*families, *SCORES, "deployed", "best_fixed_hour", "learnt_timing"}:
+            raise UserError(f"A built-in model is called {name}. Rename the factory {factory}.")
+        families[name] = pkgutil.resolve_name(make)(name, factory)
+    return families
 
 
 def flattened(groups: Mapping[str, State]) -> State:

@@ -12,8 +12,9 @@ from pipelines.dataset.preparation import Preparation
 from pipelines.dataset.series import Series
 from pipelines.dataset.splits import TEST, TRAIN, VALIDATION
 from pipelines.runtime.progress import Progress
-from pipelines.runtime.workers import run_jobs
+from pipelines.runtime.workers import run_in_turn, run_jobs
 from pipelines.training.family import Arguments, Lesson, Model, State
+from pipelines.training.own import is_stored_whole
 
 M = TypeVar("M", bound=Model)
 
@@ -29,6 +30,10 @@ class Fitted:
     state: State
     risks: dict[str, np.ndarray]
     """Of each split's rows that it did not learn from, so that judging it runs no model."""
+
+    @property
+    def can_be_deployed(self) -> bool:
+        return is_stored_whole(self.state)
 
     def load(self, kind: type[M], preparation: Preparation) -> M:
         model = kind(self.arguments, preparation)
@@ -53,7 +58,9 @@ def train(
     seed: int,
     *lenders: Trained,
     progress: Progress,
+    is_here: bool = False,
 ) -> Trained:
+    """In workers, unless it `is_here`."""
     # A repeat's models start from the same weights, so they differ by their arguments alone.
     plan = [
         (repeat, arguments | {"random_state": _seed(seed, repeat)})
@@ -68,7 +75,8 @@ def train(
         partial(_fit, kind, stack, series, {repeat: _lent(lenders, repeat) for repeat, _ in stack})
         for stack in stacks
     ]
-    return Trained([fitted for stack in run_jobs(jobs, progress) for fitted in stack])
+    done = (run_in_turn if is_here else run_jobs)(jobs, progress)
+    return Trained([fitted for stack in done for fitted in stack])
 
 
 def _seed(seed: int, repeat: int) -> int:

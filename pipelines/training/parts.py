@@ -15,6 +15,7 @@ from earliest_model import LstmRiskClassifier, fit_together
 from pipelines.runtime.progress import Progress, portion, unwatched
 from pipelines.training.family import Arguments, State
 from pipelines.training.forest import Forest, grow
+from pipelines.training.own import OwnEstimator
 from pipelines.training.summaries import STEPS_PER_UNIT, summarise_prefixes
 
 _SURE = 1e-9
@@ -169,6 +170,27 @@ def _terms(rows: np.ndarray, dtype: type) -> np.ndarray:
     return np.divide(np.hstack([rows, np.abs(rows)]), STEPS_PER_UNIT, dtype=dtype)
 
 
+class Own(Member):
+    def fit(self, fold: Fold) -> None:
+        n_hours = np.clip(_MAX_REGRESSION_ROWS // len(fold.labels), 1, _HOURS_PER_STAY // 2)
+        rows, labels = fold.table(self.seed, n_hours)
+        table, targets = _in_units(rows), labels.repeat(rows.shape[1])
+        self._estimator = OwnEstimator.fit(self.arguments["factory"], table, targets, self.seed)
+        self.state = self._estimator.state
+
+    def log_odds(self, inputs: Inputs) -> np.ndarray:
+        rows = inputs.summaries
+        return self._estimator.log_odds(_in_units(rows)).reshape(rows.shape[:2])
+
+    @cached_property
+    def _estimator(self) -> OwnEstimator:
+        return OwnEstimator(self.state)
+
+
+def _in_units(rows: np.ndarray) -> np.ndarray:
+    return rows.reshape(-1, rows.shape[2]) / STEPS_PER_UNIT
+
+
 class FirstTrees(Trees):
     """The boosted trees in a model of format 1, which can be read and no longer grown."""
 
@@ -186,6 +208,6 @@ class FirstTrees(Trees):
 
 
 PARTS: dict[str, type[Member]] = {
-    "lstm": Lstm, "lightgbm": Trees, "additive": Additive, "trees": FirstTrees,
+    "lstm": Lstm, "lightgbm": Trees, "additive": Additive, "own": Own, "trees": FirstTrees,
 }  # fmt: skip
 """By the names that are stored."""

@@ -19,7 +19,7 @@ from pipelines.training.parts import PARTS, Fold, Inputs, Member
 
 _TIME_COSTS = (0.0, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1.0)
 _N_CERTIFIED = 2
-"""The validation split both certifies the trees and the blend, and chooses between them."""
+"""The validation split both certifies the trees, the blend and any own model, and chooses one."""
 
 
 class RiskModel(Model):
@@ -51,7 +51,7 @@ class RiskModel(Model):
 
     def settings(self, training: Training, hours: int) -> list[Setting]:
         # Those two share the chance of a broken bound, so it holds for whichever is chosen.
-        confidence = 1 - (1 - training.confidence) / _N_CERTIFIED
+        confidence = 1 - (1 - training.confidence) / (_N_CERTIFIED + len(training.models))
         costs = sorted({*_TIME_COSTS, training.time_cost})
         return [
             *super().settings(training, hours),

@@ -42,6 +42,13 @@ class Validation(BaseModel):
         return [each for each in self._all() if each.status == "failed"]
 
     @property
+    def listed_failures(self) -> str:
+        return "".join(
+            f"\n- {each.subject}: “{each.claim}” does not hold ({each.count()}). {each.advice}"
+            for each in self.failures
+        )
+
+    @property
     def concerns(self) -> list[Finding]:
         return [each for each in self._all() if each.is_concern and each.status == "warning"]
 

@@ -8,9 +8,9 @@ from pipelines.validation.drift import Drift, Profile
 
 
 def profile(values):
-    stays = pd.DataFrame({"stay_id": range(len(values)), "label": 1})
+    stays = pd.DataFrame({"stay_id": range(len(values)), "label": 1, "n_hours": 1})
     stays["subject_id"] = stays["stay_id"]
-    return Profile.of(stays, stays.assign(variable="lab", value=values), hours=1)
+    return Profile.of(stays, stays.assign(variable="lab", value=values))
 
 
 def blocks(old, new):

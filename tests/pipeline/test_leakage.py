@@ -27,7 +27,7 @@ def train(source, root, protocol):
 
 
 def learnt(run, repeat):
-    families = {name: run.values.load(name, Trained) for name in families_of(run.study.protocol)}
+    families = {name: run.values.load(name, Trained) for name in families_of(run.study)}
     return {name: [each.state for each in own.of_repeat(repeat)] for name, own in families.items()}
 
 

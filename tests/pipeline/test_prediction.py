@@ -14,6 +14,7 @@ from pipelines.config.address import Address
 from pipelines.dataset.splits import TEST
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import unwatched
+from pipelines.steps.new_source import NewSource
 from pipelines.steps.predict import predict_with
 from pipelines.steps.run import Run
 from pipelines.storage.model_file import read_model
@@ -22,6 +23,11 @@ from pipelines.storage.tables import write_table
 from pipelines.storage.workspace import Workspace
 
 HOURS = 4
+
+
+def predicted(model, source, workspace):
+    found = predict_with(model, NewSource(Address(str(source)), workspace.root), unwatched)
+    return found.table, found.warnings
 
 
 def blurred(stays, events):
@@ -58,7 +64,7 @@ def predict(model, workspace, tmp_path):
             return change(stays.drop(columns="sepsis"), events)
 
         source = write_ward(tmp_path / "new", 400, without_outcome)
-        return predict_with(model, Address(str(source)), workspace.root, unwatched)
+        return predicted(model, source, workspace)
 
     return run
 
@@ -177,7 +183,7 @@ def test_a_synthetic_model_says_so(predict, model):
 
 
 def test_a_wards_model_reads_mimic(model, small_source, workspace):
-    table, warnings = predict_with(model, Address(str(small_source)), workspace.root, unwatched)
+    table, warnings = predicted(model, small_source, workspace)
     assert table.groupby("stay_id")["halted"].any().all()
     assert table["risk"].nunique() > 100
     assert "The source is synthetic." in warnings

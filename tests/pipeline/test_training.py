@@ -34,7 +34,7 @@ from pipelines.training.summaries import STEPS_PER_UNIT, summarise_prefixes
 
 BRIEF = {"epochs": 6, "lambdas": [0.01], "folds": 3, "trees": 60, "risk_epochs": 2}
 STUDY = Study(task="any", protocol="clinical", training=BRIEF, hours=4)
-FAMILIES = families_of(STUDY.protocol)
+FAMILIES = families_of(STUDY)
 
 
 def ward(n_stays, n_positive, hours, shift=1.2):

@@ -22,6 +22,7 @@ PROTOCOL = Protocol(
     calls="pipelines.training.calls:HourlyAlarm",
     evaluator="pipelines.evaluation.alarm:AlarmEvaluator",
     report="pipelines.reporting.alarm:contents",
+    own_family="pipelines.training.families.hourly:own_family",
     targets=TARGETS,
     deployable=("blend", "boosted_trees", "lstm", "logistic_regression"),
     max_hours=24 * 90,

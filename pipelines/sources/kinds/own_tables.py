@@ -66,6 +66,7 @@ class OwnTables(Source):
     tables = (_STAYS, _EVENTS)
     any_reading_counts = True
     has_onsets_inside_stays = True
+    has_true_dates = True
 
     @classmethod
     def at(cls, place: Place) -> Self | None:

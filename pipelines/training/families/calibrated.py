@@ -42,3 +42,13 @@ BLEND = Family(
     ],
     builds_on=("boosted_trees", "optimal_stopping"),
 )
+
+
+def own_family(name: str, factory: str) -> Family:
+    return Family(
+        name,
+        name[0].upper() + name[1:].replace("_", " "),
+        f"Your own classifier, {factory}, on the boosted trees' summaries, and calibrated.",
+        RiskModel,
+        lambda training, hours: [{"folds": training.folds, "factory": factory, "parts": ["own"]}],
+    )

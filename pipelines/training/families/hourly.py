@@ -7,7 +7,12 @@ from pipelines.training.family import Arguments, Family
 from pipelines.training.hourly.history import HOUR, ORDERING, VALUES
 from pipelines.training.hourly.model import HourlyModel
 
-_SETTINGS = {"lightgbm": {"trees"}, "lstm": {"risk_epochs", "device"}, "linear": set()}
+_SETTINGS = {
+    "lightgbm": {"trees"},
+    "lstm": {"risk_epochs", "device"},
+    "linear": set(),
+    "own": set(),
+}
 
 
 def allowed_features(training: Training) -> set[str]:
@@ -72,3 +77,13 @@ WITHOUT_ORDERING = Family(
     HourlyModel,
     _sweep("lightgbm", reads=lambda allowed: allowed - {ORDERING}),
 )
+
+
+def own_family(name: str, factory: str) -> Family:
+    return Family(
+        name,
+        name[0].upper() + name[1:].replace("_", " "),
+        f"Your own classifier, {factory}, on the boosted trees' features, and calibrated.",
+        HourlyModel,
+        lambda *given: [each | {"factory": factory} for each in _sweep("own")(*given)],
+    )

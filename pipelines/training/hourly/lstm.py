@@ -1,5 +1,7 @@
 """A recurrent network over a stay's hours. PyTorch trains it, and NumPy steps through it."""
 
+from typing import Self
+
 import numpy as np
 from scipy.special import expit
 
@@ -10,11 +12,11 @@ from pipelines.training.hourly.members import Examples, Member
 
 
 class Lstm(Member):
-    @staticmethod
-    def learn(examples: Examples, arguments: Arguments, seed: int) -> State:
+    @classmethod
+    def learn(cls, examples: Examples, arguments: Arguments, seed: int) -> Self:
         from pipelines.training.hourly.network import train_network  # Predicting needs no torch.
 
-        return train_network(examples, arguments["risk_epochs"], arguments["device"], seed)
+        return cls(train_network(examples, arguments["risk_epochs"], arguments["device"], seed))
 
     def blank(self, n_stays: int) -> State:
         size = self.state["lstm.weight_hh_l0"].shape[1]

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy.special import logit
@@ -12,6 +13,7 @@ from pipelines.dataset.onsets import Onsets
 from pipelines.training.family import Arguments, State
 from pipelines.training.forest import Forest, grow
 from pipelines.training.hourly.history import STEPS_PER_UNIT
+from pipelines.training.own import OwnEstimator
 
 _QUIET_PER_TARGET = 12
 _LEAST_QUIET = 20_000
@@ -40,9 +42,9 @@ class Member(ABC):
     def __init__(self, state: State) -> None:
         self.state = state
 
-    @staticmethod
+    @classmethod
     @abstractmethod
-    def learn(examples: Examples, arguments: Arguments, seed: int) -> State: ...
+    def learn(cls, examples: Examples, arguments: Arguments, seed: int) -> Self: ...
 
     def blank(self, n_stays: int) -> State:
         """What it remembers of stays that have not begun."""
@@ -65,8 +67,8 @@ class Tabular(Member):
 
 
 class Trees(Tabular):
-    @staticmethod
-    def learn(examples: Examples, arguments: Arguments, seed: int) -> State:
+    @classmethod
+    def learn(cls, examples: Examples, arguments: Arguments, seed: int) -> Self:
         table, targets, start = examples.thinned(seed)
         settings = {
             "learning_rate": min(0.2, 12 / arguments["trees"]),
@@ -78,7 +80,7 @@ class Trees(Tabular):
             "max_bin": 63,
         }
         text = grow(table.astype(np.float32), targets, arguments["trees"], seed, settings)
-        return {"text": text, "start": np.array(start)}
+        return cls({"text": text, "start": np.array(start)})
 
     def _of_rows(self, features: np.ndarray) -> np.ndarray:
         return self._forest.log_odds(features.astype(np.float32))
@@ -91,14 +93,14 @@ class Trees(Tabular):
 class Linear(Tabular):
     """A ridge logistic regression on the features that the trees read."""
 
-    @staticmethod
-    def learn(examples: Examples, arguments: Arguments, seed: int) -> State:
+    @classmethod
+    def learn(cls, examples: Examples, arguments: Arguments, seed: int) -> Self:
         from sklearn.linear_model import LogisticRegression  # Predicting does without it.
 
         table, targets, start = examples.thinned(seed)
         if targets.all() or not targets.any():
             start += logit((targets.sum() + 0.5) / (len(targets) + 1))
-            return {"start": np.array(start), "slopes": np.zeros(table.shape[1])}
+            return cls({"start": np.array(start), "slopes": np.zeros(table.shape[1])})
         terms = np.divide(table, STEPS_PER_UNIT, dtype=np.float32)
         centre = terms.mean(axis=0)
         terms -= centre
@@ -106,7 +108,26 @@ class Linear(Tabular):
         penalty = 0.02 / examples.onsets.horizon
         fit = LogisticRegression(C=penalty, tol=1e-3, max_iter=1000).fit(terms, targets)
         slopes = fit.coef_[0].astype(float)
-        return {"start": np.array(start + fit.intercept_[0] - centre @ slopes), "slopes": slopes}
+        return cls(
+            {"start": np.array(start + fit.intercept_[0] - centre @ slopes), "slopes": slopes}
+        )
 
     def _of_rows(self, features: np.ndarray) -> np.ndarray:
         return features @ self.state["slopes"] / STEPS_PER_UNIT
+
+
+class Own(Tabular):
+    @classmethod
+    def learn(cls, examples: Examples, arguments: Arguments, seed: int) -> Self:
+        table, targets, start = examples.thinned(seed)
+        estimator = OwnEstimator.fit(arguments["factory"], table / STEPS_PER_UNIT, targets, seed)
+        member = cls(estimator.state | {"start": np.array(start)})
+        member._estimator = estimator
+        return member
+
+    def _of_rows(self, features: np.ndarray) -> np.ndarray:
+        return self._estimator.log_odds(features / STEPS_PER_UNIT)
+
+    @cached_property
+    def _estimator(self) -> OwnEstimator:
+        return OwnEstimator(self.state)

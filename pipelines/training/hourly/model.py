@@ -14,7 +14,7 @@ from pipelines.training.family import Lesson, Model, State, flattened, grouped
 from pipelines.training.folds import draw_folds, trained_on
 from pipelines.training.hourly.history import HOUR, History
 from pipelines.training.hourly.lstm import Lstm
-from pipelines.training.hourly.members import Examples, Linear, Member, Trees
+from pipelines.training.hourly.members import Examples, Linear, Member, Own, Trees
 
 _HISTORY = "history"
 
@@ -26,7 +26,12 @@ class HourlyModel(Model):
     according to the members that did not see its patient.
     """
 
-    parts: ClassVar[dict[str, type[Member]]] = {"lightgbm": Trees, "lstm": Lstm, "linear": Linear}
+    parts: ClassVar[dict[str, type[Member]]] = {
+        "lightgbm": Trees,
+        "lstm": Lstm,
+        "linear": Linear,
+        "own": Own,
+    }
 
     def fit(self, lesson: Lesson, progress: Progress) -> None:
         split, seed = lesson.training, self.arguments["random_state"]
@@ -43,8 +48,11 @@ class HourlyModel(Model):
             name = f"{parts[column]}.{fold}"
             is_used = is_at_risk & trained_on(fold, fold_of, split.labels)[charts.stay]
             examples = Examples(charts, features, onsets, is_used)
-            member = kind(
-                states.get(name) or kind.learn(examples, self.arguments, (seed + fold) % 2**31)
+            own_seed = (seed + fold) % 2**31
+            member = (
+                kind(states[name])
+                if name in states
+                else kind.learn(examples, self.arguments, own_seed)
             )
             stays = np.flatnonzero(fold_of == fold)
             rows, unseen = charts.rows_of(stays), charts.take(stays)

@@ -1,0 +1,49 @@
+"""The commands that test, adapt and compare trained models."""
+
+from pathlib import Path
+
+from pipelines.console.studies import show_headline
+from pipelines.console.terminal import TerminalDisplay, out
+from pipelines.steps.compare import compare_studies, write_comparison
+from pipelines.steps.external import evaluate_on, read_site
+from pipelines.steps.new_source import NewSource
+from pipelines.steps.output import write_evaluation
+from pipelines.steps.recalibrate import recalibrate, require_free_name
+from pipelines.storage.output_folder import check_folder
+from pipelines.storage.publication import REPORT, Headline
+from pipelines.storage.workspace import Workspace
+from pipelines.training.deployed import DeployedModel
+
+
+def evaluate(
+    model: DeployedModel, name: str, new: NewSource, task: str | None, folder: Path
+) -> None:
+    check_folder(folder)
+    site = read_site(model, new, TerminalDisplay(), task)
+    _show(write_evaluation(folder, site, *evaluate_on(site, name, TerminalDisplay())), folder)
+
+
+def adapt(
+    model: DeployedModel,
+    origin: str,
+    new: NewSource,
+    task: str | None,
+    workspace: Workspace,
+    name: str,
+) -> None:
+    require_free_name(workspace, name)
+    site = read_site(model, new, TerminalDisplay(), task)
+    headline = recalibrate(site, new, origin, workspace, name, TerminalDisplay())
+    _show(headline, workspace.study_folder(name))
+
+
+def compare(workspace: Workspace, first: str, second: str, folder: Path) -> None:
+    check_folder(folder)
+    with TerminalDisplay().step("Compare"):
+        headline = write_comparison(folder, compare_studies(workspace, first, second))
+    _show(headline, folder)
+
+
+def _show(headline: Headline, folder: Path) -> None:
+    show_headline(headline)
+    out.print(f"\n  Report: {folder / REPORT}\n  Files:  {folder}")

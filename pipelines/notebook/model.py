@@ -1,0 +1,68 @@
+"""A trained model, for Python."""
+
+import warnings
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from pipelines.config.study import DateOrder, DecimalMark
+from pipelines.notebook.display import BarDisplay
+from pipelines.notebook.sources import AnySource, address_for_now
+from pipelines.steps.monitor import Monitor
+from pipelines.steps.new_source import NewSource, settled
+from pipelines.steps.predict import predict_with
+from pipelines.training.deployed import DeployedModel
+
+
+@dataclass(frozen=True)
+class Model:
+    """It needs no workspace. Get one from `load_model`."""
+
+    _deployed: DeployedModel
+    card: str
+    """What it is, what it learnt from and how well it did, in Markdown."""
+
+    def __repr__(self) -> str:
+        return f"<Model of {self._deployed.study.task}: {self._deployed}>"
+
+    def predict(
+        self,
+        source: AnySource,
+        *,
+        explain: bool = False,
+        schema: str | None = None,
+        date_order: DateOrder | None = None,
+        decimal_mark: DecimalMark | None = None,
+        units: dict[str, str] | None = None,
+    ) -> pd.DataFrame:
+        """A row for each stay and hour, as `earlyward predict` writes."""
+        written = settled({"date_order": date_order, "decimal_mark": decimal_mark, "units": units})
+        with address_for_now(source, schema) as address, TemporaryDirectory() as root:
+            return predicted(self._deployed, NewSource(address, Path(root), *written), explain)
+
+    def monitor(
+        self,
+        *,
+        since: datetime | str | None = None,
+        date_order: DateOrder | None = None,
+        decimal_mark: DecimalMark | None = None,
+        units: dict[str, str] | None = None,
+    ) -> Monitor:
+        """Score a live ward. After a restart, `since` is the `now` of the last update before it."""
+        written = settled({"date_order": date_order, "decimal_mark": decimal_mark, "units": units})
+        return Monitor(self._deployed, *written, since)
+
+
+def predicted(model: DeployedModel, new: NewSource, is_explained: bool) -> pd.DataFrame:
+    with BarDisplay().step("Predict") as progress:
+        found = predict_with(model, new, progress, is_explained)
+    for note in found.warnings:
+        warnings.warn(note, stacklevel=3)
+    return found.table
+
+
+def deployed_in(model: Model) -> DeployedModel:
+    return model._deployed

@@ -1,0 +1,29 @@
+"""Wherever a source goes, data frames go too."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from pipelines.config.address import Address
+from pipelines.sources.formats.frames import write_frames
+
+AnySource = str | Path | Mapping[str, pd.DataFrame]
+"""A folder, a postgresql:// URL, or each table's data frame by its name."""
+
+
+@contextmanager
+def address_for_now(source: AnySource, schema: str | None) -> Iterator[Address]:
+    """Data frames lie in a private folder while the block lasts."""
+    if not isinstance(source, Mapping):
+        yield Address.given(source, schema)
+        return
+    with TemporaryDirectory(prefix="earlyward-") as folder:
+        yield Address(str(write_frames(source, Path(folder, "frames"))))
+
+
+def address_to_keep(source: AnySource, folder: Path) -> Address:
+    """A study must find its source again, so data frames are kept in that folder."""
+    return Address.given(write_frames(source, folder) if isinstance(source, Mapping) else source)

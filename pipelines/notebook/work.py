@@ -1,0 +1,59 @@
+"""The long jobs, with progress bars and warnings. Each loads its libraries when it is called."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+from pipelines.config.names import checked_name
+from pipelines.notebook.display import BarDisplay
+from pipelines.notebook.sources import AnySource, address_to_keep
+from pipelines.runtime.errors import UserError
+from pipelines.steps.new_source import NewSource
+from pipelines.storage.publication import Headline
+from pipelines.storage.workspace import Workspace
+from pipelines.training.deployed import DeployedModel
+
+
+def run(
+    workspace: Workspace,
+    name: str,
+    source: AnySource | None,
+    settings: dict[str, Any],
+    is_quick: bool,
+    is_forced: bool,
+) -> None:
+    from pipelines.console.studies import Orders, carry_out
+    from pipelines.steps.planning import plan_studies
+    from pipelines.steps.run import Run
+
+    flags, password = {key: each for key, each in settings.items() if each is not None}, None
+    if isinstance(training := flags.get("training"), dict):
+        _require_names(training.get("models", []))
+    if source is not None:
+        address = address_to_keep(source, workspace.study_folder(checked_name(name)) / "frames")
+        flags["source"], password = address.source, address.password
+    plans = plan_studies(workspace, name, flags, password)
+    if name not in plans:
+        raise UserError("The source has several tasks. Name one as `task`.")
+    orders = Orders(is_quick=is_quick, is_forced=is_forced, password=password)
+    carry_out(Run(workspace, name, is_quick), plans[name], orders, BarDisplay())
+
+
+def evaluate(model: DeployedModel, new: NewSource, task: str | None, folder: Path) -> Headline:
+    from pipelines.steps.external import evaluate_on, read_site
+    from pipelines.steps.output import write_evaluation
+    from pipelines.storage.output_folder import check_folder
+
+    check_folder(folder)
+    site = read_site(model, new, BarDisplay(), task)
+    for note in site.warnings:
+        warnings.warn(note, stacklevel=3)
+    return write_evaluation(folder, site, *evaluate_on(site, model.study.task, BarDisplay()))
+
+
+def _require_names(models: Any) -> None:
+    if not (isinstance(models, list) and all(isinstance(each, str) for each in models)):
+        raise UserError(
+            'A study is kept as text, so list each model as "module:factory". In a notebook, '
+            'define a function that returns the classifier, and name it as "__main__:function".'
+        )

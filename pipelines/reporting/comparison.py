@@ -1,0 +1,109 @@
+"""The page that compares two studies."""
+
+from dataclasses import dataclass
+
+from matplotlib.figure import Figure
+
+from pipelines.config.study import Study
+from pipelines.evaluation.bootstrap import N_RESAMPLES
+from pipelines.evaluation.evaluator import Tables
+from pipelines.reporting.canvas import BLUE, GREY, as_label, as_uri, canvas, rendered
+from pipelines.reporting.formats import (
+    MEASURES,
+    estimated,
+    headcount,
+    interval,
+    keyed,
+    number,
+    only,
+)
+from pipelines.reporting.pages import render
+from pipelines.storage.publication import REPORT, Headline
+
+DIFFERENCE = "difference"
+_OF_COUNTS = {"sensitivity", "specificity", "ppv", "cost", "utility", "median_lead_hours"}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    studies: dict[str, Study]
+    tables: Tables
+    """`summary` has both studies, and the first less the second as `difference`."""
+    has_same_labels: bool
+    is_synthetic: bool
+
+    @property
+    def measures(self) -> list[str]:
+        """Those that may be shown. In a small test set, a rate would give a count away."""
+        test = only(self.tables["test_set"])
+        names = [] if test.is_withheld else self.tables["summary"]["measure"].unique()
+        return [name for name in names if not (test.is_too_small and name in _OF_COUNTS)]
+
+
+def said_of(comparison: Comparison) -> Headline:
+    (first, a), (second, b) = comparison.studies.items()
+    summary, test = comparison.tables["summary"], only(comparison.tables["test_set"])
+    caveats = [
+        text
+        for text, applies in {
+            "The data are synthetic.": comparison.is_synthetic,
+            "The studies label some of these stays differently, so they answer different "
+            "questions.": not comparison.has_same_labels,
+            "Cost prices the share of each study's own window, and these windows differ.": (
+                a.hours != b.hours and "cost" in comparison.measures
+            ),
+            "Too few patients were tested by both to rank the studies. With repeats = 10, each "
+            "tests every patient. summary.csv withholds nothing.": test.is_too_small
+            or test.is_withheld,
+        }.items()
+        if applies
+    ]
+    cohort = f"Both studies tested {headcount(test.n_stays)} stays."
+    if not comparison.measures:
+        return Headline(cohort=cohort, caveats=caveats)
+    gain = keyed(summary, model=DIFFERENCE)["auroc"]
+    verdict = "is within chance" if gain.low <= 0 <= gain.high else "is more than chance explains"
+    answer = (
+        f"The AUROC of {first} less that of {second} is {number(gain.value, 3, '+')} (95% interval "
+        f"{interval(gain, 3, sign='+')}), which {verdict}."
+    )
+    rows = [["", first, second, "Difference (95% interval)"]]
+    for name in comparison.measures:
+        own, (title, decimals) = keyed(summary, "model", measure=name), MEASURES[name]
+        values = (number(own[each].value, decimals) for each in (first, second))
+        rows.append([title, *values, estimated(own[DIFFERENCE], decimals, sign="+")])
+    return Headline(cohort=cohort, caveats=caveats, answer=[answer], models=rows)
+
+
+def comparison_files(comparison: Comparison) -> dict[str, bytes]:
+    (first, a), (second, b) = comparison.studies.items()
+    files = {}
+    if comparison.measures:
+        figure = _forest(comparison, f"{as_label(first)} less {as_label(second)}")
+        files = {
+            f"figures/differences.{k}": rendered(figure, k, comparison.is_synthetic)
+            for k in ("svg", "pdf")
+        }
+    one, other = (each.model_dump() | each.training.model_dump() for each in (a, b))
+    page = render(
+        "comparison.html",
+        names=[first, second],
+        said=said_of(comparison),
+        image=files and as_uri(files["figures/differences.svg"], "svg+xml"),
+        settings=[(k, v, other[k]) for k, v in one.items() if v != other[k] and k != "training"],
+        n_resamples=N_RESAMPLES,
+    )
+    return files | {REPORT: page.encode()}
+
+
+def _forest(comparison: Comparison, title: str) -> Figure:
+    differences = keyed(comparison.tables["summary"], model=DIFFERENCE)
+    shares = ("auroc", "auprc", "sensitivity", "specificity", "ppv", "cost", "utility")
+    rows = [differences[name] for name in comparison.measures if name in shares][::-1]
+    figure, (ax,) = canvas(1.1 + 0.35 * len(rows))
+    titles = [MEASURES[row.measure][0] for row in rows]
+    ax.axvline(0, color=GREY, linestyle=":")
+    ax.hlines(titles, [row.low for row in rows], [row.high for row in rows], color=BLUE)
+    ax.plot([row.value for row in rows], titles, "o", color=BLUE)
+    ax.set(xlabel=title, ylim=(-0.6, len(rows) - 0.4))
+    return figure

@@ -1,0 +1,137 @@
+"""Test a frozen model on other stays with outcomes."""
+
+import pkgutil
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from pipelines.dataset.charts import Charts
+from pipelines.dataset.cohort import Cohort, data_fingerprint
+from pipelines.dataset.marks import marks_of
+from pipelines.dataset.scores import WardScores
+from pipelines.dataset.series import as_learnt, lengths_of
+from pipelines.dataset.variables import Hourly
+from pipelines.evaluation.disclosure import Disclosure
+from pipelines.evaluation.evaluator import Evaluator, Tables
+from pipelines.evaluation.population import population_tables
+from pipelines.evaluation.shift import shift_table
+from pipelines.extraction.request import Request
+from pipelines.reporting.report import Results
+from pipelines.runtime.errors import UserError
+from pipelines.runtime.progress import Display
+from pipelines.steps import extract
+from pipelines.steps.evaluate import stacked
+from pipelines.steps.new_source import NewSource
+from pipelines.steps.validate import validate_source
+from pipelines.training.deployed import DeployedModel
+from pipelines.validation import new_stays
+from pipelines.validation.findings import Validation
+
+
+@dataclass(frozen=True)
+class Site:
+    """Another source's cohort, under a model's rules, and the model's risks for it."""
+
+    model: DeployedModel
+    cohort: Cohort
+    hourly: Hourly
+    scores: WardScores
+    charts: Charts
+    risks: np.ndarray
+    """Before any recalibration."""
+    checks: str
+    warnings: tuple[str, ...]
+
+    @property
+    def stays(self) -> pd.DataFrame:
+        study = self.model.study
+        return as_learnt(self.cohort.stays, study.protocol.design, study.horizon_hours)
+
+    @property
+    def evaluator(self) -> Evaluator:
+        return pkgutil.resolve_name(self.model.study.protocol.evaluator)(self.model.study)
+
+    def predictions(self, model: DeployedModel, places: np.ndarray) -> Tables:
+        charts, risks = self.charts.take(places), self.risks[self.charts.rows_of(places)]
+        return self.evaluator.apply(model, self.stays, places, charts, risks, self.scores)
+
+    def results(self, name: str, model: DeployedModel, predictions: pd.DataFrame) -> Results:
+        cohort, study = self.cohort, model.study
+        tables = self.evaluator.tabulate(predictions, self.stays)
+        tables |= population_tables(cohort, self.hourly, study.min_cell)
+        patients = Disclosure(cohort.stays["subject_id"].to_numpy(), study.min_cell)
+        tables["shift"] = shift_table(model.preparation, self.charts, patients)
+        tables["ward_scores"] = self.scores.described
+        fingerprint = data_fingerprint(cohort.stays, self.hourly.values)
+        facts = name, study, cohort.task, cohort.origin, tables, model, fingerprint
+        return Results(*facts, checks=self.checks, warnings=self.warnings, is_external=True)
+
+
+def read_site(
+    model: DeployedModel, new: NewSource, display: Display, task: str | None = None
+) -> Site:
+    """`task` is the outcome's name in this source, if that differs."""
+    source, study = new.open(), model.study
+    named = study.model_copy(update={"task": task or study.task})
+    request = new.adapt(Request.of(named, source), model)
+    with (
+        display.step("Read the source") as progress,
+        new.reading(source, request, progress) as reading,
+    ):
+        tables = extract.survey_tables(source.origin, request, "", reading=reading)
+        readings = tables.checked["checked_readings"]
+        of_units = new_stays.require_units(model.preparation, readings, new.units)
+        validation = Validation(findings={"source": validate_source(tables, None)})
+        if validation.failures:
+            raise UserError(f"The source failed validation.{validation.listed_failures}")
+        cohort = extract.select_cohort(tables, reading=reading)
+        learnt = as_learnt(cohort.stays, study.protocol.design, study.horizon_hours)
+        if learnt["label"].nunique() < 2:
+            raise UserError(
+                "To judge a model takes eligible stays with the outcome and stays without it, and "
+                "this source lacks one kind. `earlyward predict` needs no outcomes."
+            )
+        every = extract.average_by_hour(tables, cohort, reading=reading)
+    with display.step("Predict") as progress:
+        hourly = every.only(model.preparation.variables)
+        charts = model.observe(
+            cohort.stays, lengths_of(cohort.stays, study.protocol.design), hourly.values
+        )
+        risks = model.risks(charts, progress)
+    warnings = (
+        *_overlap(model, cohort.stays, charts),
+        *new_stays.synthetic(model.is_synthetic, is_source=False),
+        *new_stays.corrections(model.input_rules, model.preparation, readings, hourly.values),
+        *of_units,
+        *new_stays.unlike_training(model.preparation, charts, readings),
+    )
+    scores = extract.score_cohort(cohort, every)
+    return Site(model, cohort, hourly, scores, charts, risks, validation.tally, warnings)
+
+
+def evaluate_on(site: Site, name: str, display: Display) -> tuple[Results, pd.DataFrame]:
+    with display.step("Evaluate"):
+        found = site.predictions(site.model, np.arange(len(site.charts)))
+        predictions = stacked({model: [rows] for model, rows in found.items()})
+        results = site.results(name, site.model, predictions)
+    if site.model.study.protocol.design.balances_classes and not site.model.adjustment:
+        balanced = (
+            "The model was trained on balanced classes, so its risks are too high for these stays. "
+            "`earlyward recalibrate` mends that."
+        )
+        results = replace(results, warnings=(*results.warnings, balanced))
+    return results, predictions
+
+
+def _overlap(model: DeployedModel, stays: pd.DataFrame, charts: Charts) -> list[str]:
+    if model.learnt_from is None:
+        return ["This model is too old to tell whether it was trained on any of these stays."]
+    is_known = np.isin(marks_of(charts, len(model.preparation.variables)), model.learnt_from)
+    if not is_known.any():
+        return []
+    is_small = Disclosure(stays["subject_id"].to_numpy(), model.study.min_cell)[is_known].is_small
+    return [
+        f"The model was trained on {'a few' if is_small else f'{is_known.sum():,}'} of these "
+        "stays, so this is no external validation, and its figures are too hopeful."
+    ]

@@ -1,0 +1,61 @@
+"""Train the classifiers that a study names in `training.models`."""
+
+import inspect
+import pkgutil
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipelines.config.study import Study
+from pipelines.dataset.series import Series
+from pipelines.runtime.files import digest
+from pipelines.runtime.progress import Progress, portion
+from pipelines.training.family import Arguments, Model
+from pipelines.training.fitting import Trained, train
+from pipelines.training.own import built, importable
+
+
+@dataclass(frozen=True)
+class OwnModels:
+    trained: dict[str, Trained]
+
+
+def own_versions(study: Study, workspace: Path) -> list[str]:
+    """Each changes with its classifier's settings, and with the code of its factory's module."""
+    versions = []
+    with importable(workspace):
+        for factory in study.training.models:
+            settings, code = built(factory).get_params(), ""
+            with suppress(OSError, TypeError):  # A notebook has no file.
+                code = inspect.getsource(pkgutil.resolve_name(factory.partition(":")[0]))
+            plain = {
+                k: v if isinstance(v, str | float | int) else type(v) for k, v in settings.items()
+            }
+            versions.append(digest(type(built(factory)), plain, code))
+    return versions
+
+
+def train_own(
+    plans: Sequence[tuple[str, type[Model], list[Arguments]]],
+    versions: list[str],
+    series: Series,
+    seed: int,
+    *,
+    workspace: Path,
+    progress: Progress,
+) -> OwnModels:
+    """In this process, where a notebook's classes are known. `versions` say when to redo it."""
+    with importable(workspace):
+        trained = {
+            name: train(
+                kind,
+                sweep,
+                series,
+                seed,
+                progress=portion(progress, at, 1, len(plans)),
+                is_here=True,
+            )
+            for at, (name, kind, sweep) in enumerate(plans)
+        }
+    return OwnModels(trained)

@@ -1,0 +1,103 @@
+"""No model of an alarm sees the future, or learns from the hours after an onset."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hospital import Sql
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from onsets import ALARM, BRIEF, onset_tables, write
+from sklearn.metrics import roc_auc_score
+
+from pipelines.config.study import Study
+from pipelines.dataset.charts import Charts
+from pipelines.dataset.series import as_learnt, assemble_series
+from pipelines.dataset.splits import TEST, TRAIN, VALIDATION, draw_splits
+from pipelines.runtime.progress import unwatched
+from pipelines.storage.workspace import Workspace
+from pipelines.training.family import Lesson, families_of
+
+OWN = "sklearn.linear_model:RidgeClassifier"
+STUDY = Study(**ALARM, training=BRIEF | {"models": [OWN]})
+FAMILIES = families_of(STUDY)
+
+
+@pytest.fixture(scope="module")
+def tables(tmp_path_factory):
+    root = tmp_path_factory.mktemp("alarm")
+    sql = Sql(write(onset_tables(), root / "ward"), Workspace.open(root / "w"), **ALARM)
+    found = sql.queries("cohort", "hourly")
+    return as_learnt(found["cohort"], STUDY.protocol.design, 6), found["hourly"]
+
+
+def series_of(stays, hourly):
+    return assemble_series(
+        stays, hourly, draw_splits(stays, 1, 0, False), STUDY.protocol.design, 11, 6
+    )
+
+
+def fitted(name, series, training=STUDY.training):
+    [arguments] = FAMILIES[name].sweep(training, STUDY.hours)
+    model = FAMILIES[name].model(arguments | {"random_state": 0}, series.preparations[0])
+    model.fit(Lesson(series.split(0, TRAIN), series.split(0, VALIDATION), {}), unwatched)
+    return model
+
+
+@pytest.fixture(scope="module")
+def series(tables):
+    return series_of(*tables)
+
+
+@pytest.fixture(scope="module", params=FAMILIES)
+def model(request, series):
+    return fitted(request.param, series)
+
+
+@settings(derandomize=True, deadline=None, max_examples=8)
+@given(seed=st.integers(0, 2**16))
+def test_cutting_or_rewriting_what_follows_changes_no_earlier_risk(model, series, seed):
+    charts, rng = series.split(0, TEST).charts, np.random.default_rng(seed)
+    lengths = rng.integers(1, charts.lengths + 1)
+    is_kept, risks = charts.hour < lengths[charts.stay], model.risks(charts)
+    cut = Charts(charts.values[is_kept], lengths)
+    np.testing.assert_allclose(model.risks(cut), risks[is_kept], rtol=1e-9)
+    others = np.where(is_kept[:, None], charts.values, rng.permutation(charts.values))
+    rewritten = model.risks(replace(charts, values=others))
+    np.testing.assert_allclose(rewritten[is_kept], risks[is_kept], rtol=1e-9)
+
+
+def test_a_stored_model_goes_on_hour_by_hour_to_the_same_risks(model, series):
+    loaded = type(model)(model.arguments, model.preparation)
+    loaded.load_state_dict(model.state_dict())
+    charts, memory = series.charts.take(np.array([3])), loaded.blank(1)
+    steps = [loaded.advance(Charts(row[None], np.array([1])), memory) for row in charts.values]
+    np.testing.assert_allclose(np.concatenate(steps), model.risks(charts), rtol=1e-5)
+
+
+def test_a_stay_far_longer_than_any_in_training_gets_risks(model, series):
+    risks = model.risks(Charts(series.charts.values[:700], np.array([700])))
+    assert ((risks > 0) & (risks < 1)).all()
+
+
+@pytest.mark.parametrize("name", ["boosted_trees", "lstm", "logistic_regression"])
+def test_it_learns_the_signal_and_nothing_from_after_an_onset(name, tables, series):
+    stays, hourly = tables
+    onset = hourly["stay_id"].map(stays.set_index("stay_id")["onset_hour"])
+    changed = hourly.assign(value=hourly["value"].mask(hourly["hour"] + 1 > onset, 55))
+    assert not changed.equals(hourly)
+    model, test = fitted(name, series), series.split(0, TEST)
+    np.testing.assert_equal(
+        fitted(name, series_of(stays, changed)).state_dict(), model.state_dict()
+    )
+    at_risk = test.onsets.at_risk
+    assert roc_auc_score(test.onsets.targets[at_risk], model.risks(test.charts)[at_risk]) > 0.8
+
+
+def test_without_the_hour_and_ordering_a_steady_patient_has_a_steady_risk(series):
+    steady = np.nanmedian(series.charts.values, axis=0)
+    charts = Charts(np.tile(steady, (30, 1)), np.array([30]))
+    charts.values[5::2, :4] = np.nan
+    blind = STUDY.training.model_copy(update={"use_hour": False, "use_ordering": False})
+    assert np.ptp(fitted("logistic_regression", series, blind).risks(charts)) < 1e-12
+    assert np.ptp(fitted("logistic_regression", series).risks(charts)) > 1e-5
