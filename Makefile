@@ -10,7 +10,7 @@ test: install
 	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadscope
 
 test-slow: spark  ## Needs Chromium, PostgreSQL and Java
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -m slow --numprocesses 2 --dist loadscope
 
 lint: install
 	$(BIN)/ruff check
@@ -29,6 +29,9 @@ benchmarks: spark  ## The manual's figures. docs/results.md says what DATA, SMAL
 		$(BIN)/python benchmarks/calchas.py --departures --physionet "$(DATA)/physionet-2012"
 	for hours in 48 10; do \
 		$(BIN)/python benchmarks/challenge.py "$(DATA)/physionet-2012" --hours $$hours || exit; done
+	$(BIN)/python benchmarks/rerun.py
+	for part in results speed sites; do \
+		$(BIN)/python benchmarks/alarm.py $$part "$(DATA)/physionet-2019" || exit; done
 	$(BIN)/earlyward run --study challenge-2012 --source "$(DATA)/physionet-2012"
 	$(BIN)/earlyward reproduce earliest --data "$(DATA)/ucr/ItalyPowerDemand"
 	$(BIN)/earlyward reproduce calchas

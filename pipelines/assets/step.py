@@ -7,6 +7,7 @@ from typing import Any, get_args, get_type_hints
 
 import dagster as dg
 import pandas as pd
+import pyarrow as pa
 from matplotlib.figure import Figure
 from tabulate import tabulate
 
@@ -74,6 +75,7 @@ def study_asset(
                 with shown as progress:
                     value, metadata = function(Step(run, memory, launcher, progress), **values)
                 lineage = memory.lineage
+            pa.default_memory_pool().release_unused()  # The workers will want that room.
             metadata |= {LINEAGE: lineage.model_dump(), IS_REUSED: memory.is_reused}
             return dg.Output(value, metadata=metadata)
 

@@ -68,8 +68,11 @@ class Preparation:
 
     def normal_scores(self, rows: np.ndarray) -> np.ndarray:
         """Of (rows, variables + traits), with the gaps left in."""
-        scores = np.column_stack(list(map(_normal_scores, rows.T, self.quantiles.T)))
-        return np.where(np.isnan(rows), np.nan, scores)
+        scores = np.full(rows.shape, np.nan, np.float32)
+        for column, values in enumerate(rows.T):
+            is_known = ~np.isnan(values)
+            scores[is_known, column] = self.scores_of(column, values[is_known])
+        return scores
 
     def scores_of(self, column: int, values: np.ndarray) -> np.ndarray:
         return _normal_scores(values, self.quantiles[:, column])

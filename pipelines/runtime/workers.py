@@ -22,12 +22,14 @@ T = TypeVar("T")
 
 # Small models run many times slower when threads compete for a busy machine.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# Otherwise glibc keeps what each thread has freed, and an idle worker holds a gigabyte.
+_ENVIRONMENT = _ONE_THREAD | {"MALLOC_ARENA_MAX": "1"}
 
 
 def run_jobs(jobs: Sequence[Callable[[Progress], T]], progress: Progress) -> list[T]:
     """Each job is called with its own progress. Workers stay warm for the next call."""
     workers = loky.get_reusable_executor(
-        loky.cpu_count(), timeout=30, env=_ONE_THREAD, initializer=_serve, initargs=(os.getpid(),)
+        loky.cpu_count(), timeout=30, env=_ENVIRONMENT, initializer=_serve, initargs=(os.getpid(),)
     )
     # A process that Dagster started waits for its children as it exits, and so for their timeout.
     Finalize(workers, workers.shutdown, exitpriority=100)

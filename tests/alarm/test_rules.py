@@ -60,7 +60,7 @@ def test_rates_count_onsets_alerts_and_bed_days():
     assert rates[BURDEN] == pytest.approx(100 * 3 / (44 / 24))
 
 
-def simulated(seed, n=4000):
+def simulated(seed, n=16_000):
     rng = np.random.default_rng(seed)
     lengths = rng.integers(10, 60, n)
     watch = watch_of(lengths, np.where(rng.random(n) < 0.25, lengths, np.nan))

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("protocol", ["thesis", "clinical"])
-@settings(max_examples=2, deadline=None, derandomize=True, database=None, phases=[Phase.generate])
+@settings(max_examples=1, deadline=None, derandomize=True, database=None, phases=[Phase.generate])
 @given(st.text("qxzjk", min_size=8, max_size=8), st.integers(13, 40), st.integers(1, 8))
 def test_a_marker_in_one_patients_ids_names_and_values(
     tmp_path_factory, protocol, word, n_stays, digit

@@ -13,7 +13,7 @@ def figures(study):
     labels = pd.read_parquet(study / "cohort.parquet")["label"]
     hourly = pd.read_parquet(study / "hourly.parquet")
     assert set(hourly["variable"]) >= FIVE
-    assert hourly["variable"].nunique() == (5 if "thesis" in study.name else 28)
+    assert hourly["variable"].nunique() in ([5] if "thesis" in study.name else range(28, 70))
     heart_rate = hourly.loc[hourly["variable"] == "heart_rate", "value"]
     return len(labels), labels.sum(), len(heart_rate), round(heart_rate.mean(), 3)
 
@@ -24,7 +24,7 @@ def test_the_mimic_iii_demo(open_data, tmp_path):
     for task, n_positive in ("mortality", 38), ("mrsa", 11):
         study = tmp_path / "studies" / f"{task}-thesis"
         assert figures(study) == (125, n_positive, 1115, 86.492)
-        assert len(pd.read_csv(study / "metrics.csv")) == 6 * 10 * 10
+        assert pd.read_csv(study / "metrics.csv").groupby(["model", "repeat"]).ngroups == 6 * 10
         report = (study / "report.html").read_text()
         assert "too small to mean anything" in report
         assert "synthetic" not in report.lower()

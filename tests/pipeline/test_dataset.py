@@ -87,7 +87,7 @@ def test_the_five_variables_go_by_valid_readings_and_then_by_name():
         choose_variables(hourly, ["a", "z"], 5)
 
 
-COHORT = pd.DataFrame({"stay_id": [7, 5], "subject_id": [1, 2], "label": [1, 0]})
+COHORT = pd.DataFrame({"stay_id": [7, 5], "subject_id": [1, 2], "label": [1, 0], "n_hours": 3})
 HOURLY = pd.DataFrame(
     [(5, 0, "spo2", 90.0), (5, 1, "spo2", 94.0), (7, 1, "spo2", 70.0)],
     columns=["stay_id", "hour", "variable", "value"],
@@ -99,7 +99,7 @@ SPLITS = pd.DataFrame(
 
 
 def thesis_series(hourly):
-    return assemble_series(COHORT, hourly, SPLITS, thesis.PROTOCOL.design, hours=3, min_cell=11)
+    return assemble_series(COHORT, hourly, SPLITS, thesis.PROTOCOL.design, min_cell=11)
 
 
 def test_a_gap_takes_its_own_repeats_training_mean():

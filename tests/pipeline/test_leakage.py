@@ -13,13 +13,21 @@ from pipelines.storage.workspace import Workspace
 from pipelines.training.family import families_of
 from pipelines.training.fitting import Trained
 
+pytestmark = pytest.mark.slow
+
 HOURS = 4
 TRAINING = {"epochs": 5, "lambdas": [0.02], "trees": 20, "calchas_stays": 20}
 
 
 def train(source, root, protocol):
     workspace = Workspace.open(root)
-    settings = {"task": "mortality", "hours": HOURS, "repeats": 2, "training": TRAINING}
+    settings = {
+        "task": "mortality",
+        "hours": HOURS,
+        "horizon": 500,
+        "repeats": 2,
+        "training": TRAINING,
+    }
     workspace.save_study("a", {"source": str(source), "protocol": protocol, **settings})
     result = earlyward("run", "--study", "a", "--quick", "--workspace", root)
     assert result.exit_code == 0, result.output
@@ -43,7 +51,7 @@ def changed_copy(source, folder, choose):
     return folder
 
 
-@pytest.fixture(scope="module", params=["thesis", "clinical"])
+@pytest.fixture(scope="module", params=["thesis", "clinical", "alarm"])
 def run(request, small_source, tmp_path_factory):
     return train(small_source, tmp_path_factory.mktemp("workspace"), request.param)
 
@@ -75,7 +83,9 @@ def test_a_repeats_test_values_change_none_of_its_means_or_weights(run, small_so
         model_checksum(read_model(each.registry.model_file())) for each in (run, other)
     )
     assert before == after
-    # The second repeat trains on those stays, so each of its families must change.
+    # The second repeat trains on those stays, so each of its families that reads values must change.
     for name, states in learnt(run, 1).items():
+        if name == "hour_alone":
+            continue
         with pytest.raises(AssertionError):
             np.testing.assert_equal(learnt(other, 1)[name], states)

@@ -1,6 +1,7 @@
 """Predicting for new stays, with a model that a clinical study trained on a ward's own tables."""
 
 import json
+from collections import namedtuple
 from dataclasses import replace
 
 import numpy as np
@@ -23,11 +24,12 @@ from pipelines.storage.tables import write_table
 from pipelines.storage.workspace import Workspace
 
 HOURS = 4
+Predicted = namedtuple("Predicted", "table warnings")
 
 
 def predicted(model, source, workspace):
     found = predict_with(model, NewSource(Address(str(source)), workspace.root), unwatched)
-    return found.table, found.warnings
+    return Predicted(found.table, found.warnings)
 
 
 def blurred(stays, events):

@@ -69,6 +69,14 @@ def test_the_graph_is_the_designs():
         node for node in defs.resolve_asset_graph().asset_nodes if "paper" not in node.group_name
     ]
     parents = {node.key.path[0]: {key.path[0] for key in node.parent_keys} for node in nodes}
+    others = {
+        "lstm",
+        "logistic_regression",
+        "hour_alone",
+        "without_hour",
+        "without_ordering",
+        "own_models",
+    }
     assert parents == {
         "source_tables": set(),
         "cohort": {"source_tables"},
@@ -78,10 +86,16 @@ def test_the_graph_is_the_designs():
         "imputed_series": {"cohort", "first_hours", "balanced_splits"},
         **{model: {"imputed_series"} for model in MODELS},
         "boosted_trees": {"imputed_series"},
-        "blend": {"imputed_series", "boosted_trees", "optimal_stopping"},
-        "evaluation": {"cohort", "first_hours", "imputed_series"} | MODELS | CLINICAL_MODELS,
+        "blend": {"imputed_series", "boosted_trees", "optimal_stopping", "lstm"},
+        **{model: {"imputed_series"} for model in others},
+        "ward_scores": {"cohort", "hourly_vitals"},
+        "evaluation": {"cohort", "first_hours", "imputed_series", "ward_scores"}
+        | MODELS
+        | CLINICAL_MODELS
+        | others,
+        "external_validation": {"model_version"},
         "model_version": {"balanced_splits", "cohort", "hourly_vitals", "evaluation"},
-        "report": {"cohort", "evaluation", "model_version"},
+        "report": {"cohort", "evaluation", "model_version", "external_validation"},
     }
     assert all(node.description and node.partitions_def for node in nodes)
 
@@ -195,6 +209,7 @@ def test_a_report_never_stands_beside_another_cohort(copy):
     assert public_files(copy) == before
     assert "kept under" in " ".join(earlyward(*extract, "--hours", 3).output.split())
     assert public_files(copy).keys() == {
+        "scores.parquet",
         "cohort.parquet",
         "hourly.parquet",
         "splits.parquet",

@@ -17,14 +17,14 @@ N = 400
 IDS = np.arange(N)
 LABELS = (IDS % 5 == 0).astype(int)
 STAYS = pd.DataFrame({"stay_id": IDS, "subject_id": IDS, "label": LABELS, "age": 50.0})
-STAYS = STAYS.assign(sex=None, care_unit=None)
+STAYS = STAYS.assign(sex=None, care_unit=None, n_hours=1)
 NOISE = np.random.default_rng(0).normal(size=N)
 
 
 def leaks(values, name="code"):
     hourly = pd.DataFrame({"stay_id": IDS, "hour": 0, "variable": name, "value": values}).dropna()
     splits = draw_splits(STAYS, 1, 0, balance=False)
-    return list(find_leaks(assemble_series(STAYS, hourly, splits, clinical.PROTOCOL.design, 1, 11)))
+    return list(find_leaks(assemble_series(STAYS, hourly, splits, clinical.PROTOCOL.design, 11)))
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from pipelines.config.study import Study
 from pipelines.config.tasks import TASKS
 from pipelines.dataset.charts import Charts
 from pipelines.dataset.cohort import Cohort
+from pipelines.dataset.scores import score_stays
 from pipelines.dataset.series import Split, assemble_series
 from pipelines.dataset.splits import TEST, TRAIN, draw_splits
 from pipelines.dataset.variables import Hourly
@@ -24,6 +25,7 @@ from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import unwatched
 from pipelines.sources.source import Origin
 from pipelines.steps.evaluate import evaluate
+from pipelines.steps.own_models import OwnModels
 from pipelines.storage.packing import pack, unpack
 from pipelines.training import fitting
 from pipelines.training.calibration import calibrated, fit_weights
@@ -48,6 +50,8 @@ def ward(n_stays, n_positive, hours, shift=1.2):
         care_unit=None,
         hospital=None,
         hours_to_outcome=np.nan,
+        n_hours=hours,
+        first_hour=0,
     )
     levels = {"stay_id": ids, "hour": range(hours), "variable": ["a", "b"]}
     hourly = pd.MultiIndex.from_product(levels.values(), names=levels).to_frame(index=False)
@@ -55,7 +59,7 @@ def ward(n_stays, n_positive, hours, shift=1.2):
     hourly["value"] = rng.normal(size=len(hourly)) + shift * is_shifted
     hourly = hourly[rng.random(len(hourly)) < 0.8]
     splits = draw_splits(cohort, 1, 0, balance=False)
-    return cohort, hourly, assemble_series(cohort, hourly, splits, STUDY.protocol.design, hours, 11)
+    return cohort, hourly, assemble_series(cohort, hourly, splits, STUDY.protocol.design, 11)
 
 
 def train(series, names=FAMILIES):
@@ -127,14 +131,18 @@ def test_the_smallest_cohort_and_window_are_trained_and_evaluated():
         cohort,
         Hourly(hourly, readings),
         tiny,
+        score_stays(stays, hourly),
         train(tiny),
+        OwnModels({}),
         progress=unwatched,
     )
     assert set(found.metrics["model"]) == set(FAMILIES)
     assert found.metrics.notna().all(axis=None)
     assert found.tables["certificates"]["reason_for_none"].all()
     assert str(found.model) == "Blend, time_cost=0.1"
-    assert found.model.predict(tiny.split(0, TEST).charts)["halted"].tolist() == [True, True]
+    test = tiny.split(0, TEST)
+    rows = found.model.predict(stays.iloc[test.stays], test.charts, found.model.risks(test.charts))
+    assert rows["halted"].tolist() == [True, True]
 
 
 def test_summaries_agree_with_a_plain_loop():

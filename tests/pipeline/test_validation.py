@@ -91,7 +91,7 @@ def test_mimics_oddities_are_warnings_with_counts(workspace):
 IDS = np.arange(20)
 COHORT = pd.DataFrame(
     {"stay_id": IDS, "subject_id": IDS, "admission_id": IDS, "label": IDS % 2, "age": 50}
-)
+).assign(n_hours=3)
 
 
 @pytest.mark.parametrize(
@@ -130,7 +130,7 @@ def test_the_series_suite():
     hourly = pd.DataFrame({"stay_id": IDS, "hour": 0, "variable": "spo2", "value": 97.0})
     splits = draw_splits(COHORT, repeats=2, seed=0)
     design = thesis.PROTOCOL.design
-    series = assemble_series(COHORT, hourly, splits, design, hours=3, min_cell=11)
+    series = assemble_series(COHORT, hourly, splits, design, min_cell=11)
 
     def failures(series=series, cohort=COHORT, hourly=hourly):
         return [

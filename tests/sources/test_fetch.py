@@ -55,7 +55,7 @@ def contents(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
-@pytest.mark.parametrize("name", OPEN_DATA)
+@pytest.mark.parametrize("name", [name for name, data in OPEN_DATA.items() if data.files])
 def test_files_are_fetched_once_and_the_licence_is_shown(mirror, tmp_path, name):
     files = stock(mirror, name)
     result = fetch(name, mirror.server_port, tmp_path)
@@ -100,3 +100,14 @@ def test_a_refused_connection_is_named(tmp_path):
         deaf.bind(("127.0.0.1", 0))
         result = fetch("mimic-iii-demo", deaf.getsockname()[1], tmp_path)
     assert (result.exit_code, "connection failed" in result.output) == (1, True)
+
+
+def test_a_folder_of_records_gets_its_name_only_when_it_is_whole(mirror, tmp_path):
+    index = b'<a href="../">..</a><a href="p1.psv">p1.psv</a><a href="p2.psv">p2.psv</a>'
+    sets = "training/training_setA/", "training/training_setB/"
+    mirror.files = dict.fromkeys(sets, index) | {f"{each}p1.psv": b"HR" for each in sets}
+    assert "Run this again" in fetch("physionet-2019", mirror.server_port, tmp_path).output
+    assert not (tmp_path / "training_setA").exists()
+    mirror.files |= {f"{each}p2.psv": b"HR" for each in sets}
+    assert fetch("physionet-2019", mirror.server_port, tmp_path).exit_code == 0
+    assert {*contents(tmp_path)} == {f"training_set{x}/p{n}.psv" for x in "AB" for n in (1, 2)}
