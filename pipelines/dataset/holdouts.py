@@ -16,7 +16,7 @@ def periods(cohort: pd.DataFrame, repeat: int) -> pd.Series:
 
     The first repeat tests the last tenth, the next the one before it, and so on for five.
     """
-    tenth = np.ceil(10 * cohort["time_order"].rank(method="min") / len(cohort))
+    tenth = (10 * cohort["time_order"].rank(method="min") - 1) // len(cohort) + 1
     return tenth - (10 - repeat % MOST_PERIODS)
 
 
@@ -38,9 +38,8 @@ def held_out(cohort: pd.DataFrame, column: str, repeat: int, named: Sequence[str
     # Small groups are tested together, so that each fold has both classes.
     n_folds = int(np.clip((sizes["nunique"] == 2).sum(), 2, MOST_FOLDS))
     totals, fold_of = np.zeros(n_folds), {}
-    for name, size in sizes.sort_values(["nunique", "size"], ascending=False, kind="stable")[
-        "size"
-    ].items():
-        fold_of[name] = totals.argmin()
-        totals[fold_of[name]] += size
+    largest_first = sizes.sort_values(["nunique", "size"], ascending=False, kind="stable")
+    for group, size in largest_first["size"].items():
+        fold_of[group] = totals.argmin()
+        totals[fold_of[group]] += size
     return groups.map(fold_of) == repeat % n_folds

@@ -131,7 +131,10 @@ def _rows(table: pd.DataFrame, is_kept: pd.Series) -> pd.DataFrame:
 
 
 def _in_order(
-    ids: pd.Series, names: list[str], keys: list[tuple[np.ndarray, ...]], values: list[np.ndarray]
+    ids: pd.Series,
+    names: list[str],
+    keys: list[tuple[np.ndarray, np.ndarray, np.ndarray]],
+    values: list[np.ndarray],
 ) -> pd.DataFrame:
     """It empties the lists as it goes, since there may be tens of millions of rows."""
     rank = np.argsort(np.argsort(names)).astype(int)

@@ -187,8 +187,8 @@ class AlarmEvaluator(Evaluator):
             "recalibration": pd.DataFrame([asdict(line)]),
             "thresholds": pd.DataFrame([threshold]),
         }
-        changes = {"threshold": threshold.risk, "setting": _setting(threshold.risk)}
-        return replace(model, adjustment=line, **changes), notes
+        model = replace(model, threshold=threshold.risk, setting=_setting(threshold.risk))
+        return replace(model, adjustment=line), notes
 
     def score(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> dict[str, float]:
         """Its cost leaves the threshold out, since the ward may move that."""

@@ -51,7 +51,7 @@ class ClinicalEvaluator(WindowEvaluator):
     def rivals(self, trial: Trial, model: DeployedModel, chosen: Option) -> Tables:
         """The ward's scores after the full window, set to call as many stays as the model does."""
         known = np.concatenate([trial.splits[name].stays for name in (TRAIN, VALIDATION)])
-        share = np.mean(_known_calls(trial, model, chosen)[0] > model.threshold)
+        share = (_known_calls(trial, model, chosen)[0] > model.threshold).mean()
         test = trial.splits[TEST].stays
         return score_calls(trial.scores, trial.stays, self.study.hours, share, known, test)
 

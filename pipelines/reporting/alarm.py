@@ -28,10 +28,8 @@ from pipelines.reporting.risk_figures import risk_figures
 def contents(results: Results) -> Contents:
     tables, caveats = results.tables, caveats_of(results)
     if "models" not in tables:
-        answer = (
-            f"This study cannot say how well {results.deployed} warns of {results.task.outcome}."
-        )
-        return Contents("alarm.html", [answer], caveats)
+        how_well = f"how well {results.deployed} warns of {results.task.outcome}"
+        return Contents("alarm.html", [f"This study cannot say {how_well}."], caveats)
     figures = {}
     if len(tables["burden_curve"].query("model == @DEPLOYED")) > 1:
         figures["burden_curve"] = burden_figure(results)

@@ -1,6 +1,6 @@
 """What a reader must know before believing a figure. The terminal and the UI say it too."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from pipelines.evaluation.evaluator import DEPLOYED
 from pipelines.reporting.formats import estimated, headcount, keyed, only
@@ -20,7 +20,7 @@ def caveats_of(results: Results, is_calibrated: bool = True) -> list[str]:
         *_of_level(results),
         *_of_risks(results, is_calibrated),
     )
-    refused = (
+    refused: Iterable[str] = (
         results.tables["not_deployable"]["model"] if "not_deployable" in results.tables else []
     )
     return [

@@ -6,13 +6,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from pipelines.reporting.canvas import GREY, canvas
-from pipelines.reporting.formats import known, number, only
+from pipelines.reporting.formats import Row, known, number, only
 
 _ARROW = {"arrowstyle": "-|>", "color": GREY, "shrinkA": 0, "shrinkB": 0}
 
 
 def flow_figure(attrition: pd.DataFrame, cohort: pd.DataFrame) -> Figure:
-    first, *steps = attrition.itertuples()
+    rows: list[Row] = list(attrition.itertuples())
+    first, *steps = rows
     sizes, bottom = only(cohort), len(steps) + 1
     figure, (ax,) = canvas(0.75 * (bottom + 1))
     ax.set(xlim=(0, 1), ylim=(bottom + 0.5, -0.5))

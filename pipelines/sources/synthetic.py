@@ -238,7 +238,7 @@ def _cultures(cases: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
 
 
 def _hours_to(cases: pd.DataFrame, column: str) -> np.ndarray:
-    return ((cases[column] - cases["INTIME"]) / pd.Timedelta(hours=1)).to_numpy()[:, None]
+    return (cases[column] - cases["INTIME"]).to_numpy()[:, None] / np.timedelta64(1, "h")
 
 
 def _hours(hours: np.ndarray) -> np.ndarray:

@@ -92,15 +92,14 @@ class Monitor:
     def _advance(self, stays: pd.DataFrame) -> pd.DataFrame:
         study = self._model.study
         time_zero = np.array(_micros(stays["time_zero"]), np.int64)
-        to_end = ((stays["ended_at"] - stays["time_zero"]) / pd.Timedelta(hours=1)).to_numpy(float)
+        to_end = (stays["ended_at"] - stays["time_zero"]).to_numpy() / np.timedelta64(1, "h")
         follows = study.protocol.design.follows_the_stay
         last = np.fmin(np.ceil(to_end).clip(min=1), LONGEST_STAY) if follows else study.hours
         finished = np.minimum(((self._now or 0) - time_zero) // HOUR, last).astype(int)
         given = np.array([len(self._beds[each].risks) for each in stays["stay_id"]], int)
         due = finished > given
-        stays, time_zero, to_end, finished, given = (
-            each[due] for each in (stays, time_zero, to_end, finished, given)
-        )
+        stays, time_zero, to_end = stays[due], time_zero[due], to_end[due]
+        finished, given = finished[due], given[due]
         if not due.any():
             return self._no_rows
         beds = [self._beds[each] for each in stays["stay_id"]]

@@ -83,7 +83,7 @@ def test_a_repeats_test_values_change_none_of_its_means_or_weights(run, small_so
         model_checksum(read_model(each.registry.model_file())) for each in (run, other)
     )
     assert before == after
-    # The second repeat trains on those stays, so each of its families that reads values must change.
+    # The second repeat trains on those stays, so each family that reads values must change.
     for name, states in learnt(run, 1).items():
         if name == "hour_alone":
             continue
