@@ -7,7 +7,6 @@ from typing import Any, get_args, get_type_hints
 
 import dagster as dg
 import pandas as pd
-import pyarrow as pa
 from matplotlib.figure import Figure
 from tabulate import tabulate
 
@@ -15,6 +14,7 @@ from pipelines.assets.io_manager import IS_REUSED, LINEAGE
 from pipelines.assets.resources import STUDIES, Launcher, Settings, plain_failures
 from pipelines.config.study import Study
 from pipelines.reporting.canvas import data_uri
+from pipelines.runtime.memory import give_back
 from pipelines.runtime.progress import Progress, unwatched
 from pipelines.steps.memory import Memory
 from pipelines.steps.run import Run
@@ -66,6 +66,7 @@ def study_asset(
         def asset(context: dg.AssetExecutionContext, **values: Any) -> dg.Output:
             settings: Settings = context.resources.settings
             launcher: Launcher = context.resources.launcher
+            give_back()
             with plain_failures(title):
                 run = settings.run(context.partition_key)
                 memory = Memory(run, key, values, settings.force, group in ("models", "results"))
@@ -75,7 +76,6 @@ def study_asset(
                 with shown as progress:
                     value, metadata = function(Step(run, memory, launcher, progress), **values)
                 lineage = memory.lineage
-            pa.default_memory_pool().release_unused()  # The workers will want that room.
             metadata |= {LINEAGE: lineage.model_dump(), IS_REUSED: memory.is_reused}
             return dg.Output(value, metadata=metadata)
 

@@ -16,20 +16,30 @@ from typing import TypeVar
 import loky
 import numpy as np
 
+from pipelines.runtime.memory import give_back
 from pipelines.runtime.progress import Progress, portion
 
 T = TypeVar("T")
 
 # Small models run many times slower when threads compete for a busy machine.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-# Otherwise glibc keeps what each thread has freed, and an idle worker holds a gigabyte.
-_ENVIRONMENT = _ONE_THREAD | {"MALLOC_ARENA_MAX": "1"}
+# Batches of many shapes would otherwise leave gigabytes in PyTorch's caches and glibc's heaps.
+_FRUGAL = {
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_MMAP_THRESHOLD_": "4000000",
+    "LRU_CACHE_CAPACITY": "8",
+    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "8",
+}
 
 
 def run_jobs(jobs: Sequence[Callable[[Progress], T]], progress: Progress) -> list[T]:
     """Each job is called with its own progress. Workers stay warm for the next call."""
     workers = loky.get_reusable_executor(
-        loky.cpu_count(), timeout=30, env=_ENVIRONMENT, initializer=_serve, initargs=(os.getpid(),)
+        loky.cpu_count(),
+        timeout=30,
+        env=_ONE_THREAD | _FRUGAL,
+        initializer=_serve,
+        initargs=(os.getpid(),),
     )
     # A process that Dagster started waits for its children as it exits, and so for their timeout.
     Finalize(workers, workers.shutdown, exitpriority=100)
@@ -70,6 +80,7 @@ def _run(job: Callable[[Progress], T], path: Path, index: int) -> T:
     fraction = np.memmap(path, np.float64, "r+")[index : index + 1]
     result = job(fraction.fill)
     fraction.fill(1.0)
+    give_back()
     return result
 
 
