@@ -66,7 +66,7 @@ def run(
     ] = None,
     task: Annotated[
         str | None,
-        Option(help="mortality, mrsa, or a 0/1 column of your own stays. Without it, all run."),
+        Option(help="mortality, mrsa, aki, sepsis, or a 0/1 column of stays. Without it, all run."),
     ] = None,
     protocol: Annotated[
         str | None,

@@ -30,13 +30,14 @@ WITH converted AS (
 SELECT
     admission_id,
     charted_at,
+    stored_at,
     CASE
         -- A ward cannot act on a value before someone has entered it.
         WHEN $times_by_when_known AND stored_at > charted_at THEN stored_at
         ELSE charted_at
     END AS known_at,
     variable,
-    amount AS value,
+    IF(note = 'subtracted', -amount, amount) AS value,
     unit,
     is_vital_sign,
     is_amount,
@@ -45,7 +46,7 @@ SELECT
     amount > 0 AND (amount < usual_low OR amount > usual_high) AS is_unusual,
     note,
     CASE
-        WHEN note IN ('marked as an error', 'a copy') THEN note
+        WHEN note IN ('marked as an error', 'a copy', 'not arterial') THEN note
         WHEN amount IS NULL THEN 'no number'
         WHEN amount < low OR (amount = low AND NOT low_is_valid)
             OR amount > high OR (amount = high AND NOT high_is_valid)

@@ -25,8 +25,12 @@ def workspace(tmp_path):
 
 @pytest.fixture(scope="session")
 def small_source(tmp_path_factory):
-    """Synthetic MIMIC-III files. Copy them before changing them."""
-    return write_synthetic(tmp_path_factory.mktemp("source"), n_admissions=200)
+    """Synthetic MIMIC-III files, for mortality and MRSA alone. Copy them before changing them."""
+    folder = write_synthetic(tmp_path_factory.mktemp("source"), n_admissions=200)
+    for pattern in "*PUTEVENTS*", "PR*":
+        for path in folder.glob(pattern):
+            path.unlink()
+    return folder
 
 
 @pytest.fixture(scope="session")

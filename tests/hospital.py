@@ -27,6 +27,12 @@ COLUMNS = {
     "MICROBIOLOGYEVENTS": "HADM_ID CHARTDATE CHARTTIME ORG_ITEMID AB_NAME INTERPRETATION "
     "SPEC_TYPE_DESC",
 }
+IF_USED = {
+    "OUTPUTEVENTS": "HADM_ID ITEMID CHARTTIME VALUE",
+    "INPUTEVENTS_MV": "HADM_ID ITEMID STARTTIME ENDTIME RATE RATEUOM PATIENTWEIGHT "
+    "STATUSDESCRIPTION",
+    "INPUTEVENTS_CV": "HADM_ID ITEMID CHARTTIME RATE RATEUOM",
+}
 
 
 class Hospital:
@@ -63,11 +69,16 @@ class Hospital:
         )
         return self
 
+    def add(self, table, *row):
+        self.rows = {name: [] for name in IF_USED} | self.rows
+        self.rows[table].append(row)
+        return self
+
     def write(self, folder):
         folder.mkdir(exist_ok=True)
         for name, rows in self.rows.items():
             with (folder / f"{name}.csv").open("w", newline="") as file:
-                csv.writer(file).writerows([COLUMNS[name].split(), *rows])
+                csv.writer(file).writerows([(COLUMNS | IF_USED)[name].split(), *rows])
         return folder
 
     def sql(self, workspace, **settings):

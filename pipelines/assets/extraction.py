@@ -75,7 +75,6 @@ def hourly_vitals(
     hourly = step.memory.make(
         extract.average_by_hour, source_tables, cohort, reading=_reading(step)
     )
-    step.launcher.close_reading()
     fates = hourly.readings.groupby("outcome", as_index=False)[["n_readings"]].sum()
     return hourly, {"dagster/row_count": len(hourly.values), "readings": table(fates)}
 
@@ -85,7 +84,9 @@ def first_hours(step: Step, cohort: Cohort, hourly_vitals: Hourly) -> tuple[Hour
     """The hourly values that the models may see: the study's variables, in its hours."""
     study = step.study
     n_variables = study.protocol.design.n_variables
-    hourly = step.memory.make(first_hours_of, cohort, hourly_vitals, study.variables, n_variables)
+    hourly = step.memory.make(
+        first_hours_of, cohort, hourly_vitals, study.variables, n_variables, study.use_treatments
+    )
     charted = coverage(cohort.stays, hourly.values, study.min_cell)
     return hourly, {
         "dagster/row_count": len(hourly.values),
@@ -95,9 +96,14 @@ def first_hours(step: Step, cohort: Cohort, hourly_vitals: Hourly) -> tuple[Hour
 
 
 @study_asset("Compute the ward's scores", "preparation", "pandas")
-def ward_scores(step: Step, cohort: Cohort, hourly_vitals: Hourly) -> tuple[WardScores, Metadata]:
-    """NEWS2, qSOFA and SIRS at each hour, from the latest values that were known."""
-    scores = step.memory.make(extract.score_cohort, cohort, hourly_vitals)
+def ward_scores(
+    step: Step, source_tables: SourceTables, cohort: Cohort, hourly_vitals: Hourly
+) -> tuple[WardScores, Metadata]:
+    """NEWS2, qSOFA, SIRS and SOFA at each hour, from what was known by then."""
+    scores = step.memory.make(
+        extract.score_cohort, source_tables, cohort, hourly_vitals, reading=_reading(step)
+    )
+    step.launcher.close_reading()
     return scores, {"scores": table(scores.described)}
 
 

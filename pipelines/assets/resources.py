@@ -55,7 +55,7 @@ class Launcher:
     display: Display = field(default_factory=LogDisplay)
     password: str | None = field(default=None, repr=False)
     reading: Reading | None = None
-    """Kept open from the source's tables to the hourly values, so that all see one state."""
+    """Kept open from the source's tables to the ward's scores, so that all see one state."""
 
     def close_reading(self) -> None:
         if self.reading:

@@ -32,8 +32,28 @@ class Variable:
     """Itemids in `chartevents`: CareVue's, then MetaVision's, which MIMIC-IV shares."""
     lab: tuple[int, ...] = ()
     """Itemids in `labevents`."""
+    output: tuple[int, ...] = ()
+    infusion: tuple[int, ...] = ()
+    procedure: tuple[int, ...] = ()
+    """Itemids in `outputevents`, `inputevents` and `procedureevents`."""
+    made_from: tuple[str, ...] = ()
+    """The variables that a source may need to work it out."""
+    found_in: str = ""
+    """The need whose tables have it, if it has no itemid."""
+    is_treatment: bool = False
     challenge: tuple[str, ...] = ()
     """Its names in the PhysioNet Challenges."""
+
+    @property
+    def itemids(self) -> tuple[int, ...]:
+        return self.chart + self.lab + self.output + self.infusion + self.procedure
+
+    @property
+    def needs(self) -> set[str]:
+        """Those whose tables have readings of it: see `Table.only_for`."""
+        places = {"labs": self.lab, "outputs": self.output, "infusions": self.infusion}
+        places |= {"procedures": self.procedure}
+        return {need for need, itemids in places.items() if itemids} | {self.found_in} - {""}
 
     @property
     def all_units(self) -> dict[str, Unit]:
@@ -56,6 +76,15 @@ def _lab(name: str, title: str, unit: str, high: float, *ids: int | str, **more:
     challenge = tuple(id for id in ids if isinstance(id, str))
     settings: dict[str, Any] = {"low": 0, "closed": "right"} | more
     return Variable(name, title, unit, high=high, lab=lab, challenge=challenge, **settings)
+
+
+def _flag(name: str, title: str, **more: Any) -> Variable:
+    return Variable(name, title, "0 or 1", 0, 1, "both", is_treatment=True, **more)
+
+
+def _drug(name: str, high: float, *itemids: int) -> Variable:
+    more: dict[str, Any] = {"infusion": itemids, "made_from": ("weight",), "is_treatment": True}
+    return Variable(name, name.capitalize(), "µg/kg/min", 0, high, "both", **more)
 
 
 # fmt: off
@@ -83,23 +112,45 @@ _BEDSIDE = (
     Variable("gcs_eye", "GCS, eyes", "points", 1, 4, "both", chart=(184, 220739)),
     Variable("gcs_verbal", "GCS, verbal", "points", 1, 5, "both", chart=(723, 223900)),
     Variable("gcs_motor", "GCS, motor", "points", 1, 6, "both", chart=(454, 223901)),
-    Variable("gcs", "Glasgow Coma Scale", "points", 3, 15, "both", challenge=("GCS",)),
+    Variable("gcs", "Glasgow Coma Scale", "points", 3, 15, "both", challenge=("GCS",),
+             made_from=("gcs_eye", "gcs_verbal", "gcs_motor")),
     Variable("glucose", "Glucose", "mg/dL", 0, 10_000, "right",
              (Unit("mmol/L", 18.016), Unit("g/L", 100)), (30, 1500),
              chart=(807, 811, 1529, 3744, 3745, 220621, 225664, 226537), lab=(50931,),
              challenge=("Glucose",)),
     # Between the two scales lie litres a minute, which are dropped.
     Variable("fio2", "Inspired oxygen", "fraction", 0.15, 1, "right", (Unit("%", 0.01),),
-             other_scale=(20, 100), challenge=("FiO2",)),
+             other_scale=(20, 100), chart=(190, 3420, 3422, 223835), lab=(50816,),
+             is_treatment=True, challenge=("FiO2",)),
     Variable("etco2", "End-tidal carbon dioxide", "mmHg", 0, 200, "neither", _KPA, (10, 200),
-             challenge=("EtCO2",)),
-    Variable("ventilated", "Ventilated", "0 or 1", 0, 1, "both", challenge=("MechVent",)),
+             chart=(1817, 228640), challenge=("EtCO2",)),
     Variable("urine", "Urine output", "mL", 0, 10_000, "both", (Unit("L", 1000),), (1, 10_000),
-             is_amount=True, challenge=("Urine",)),
+             is_amount=True, challenge=("Urine",),
+             output=(40055, 40056, 40057, 40069, 40085, 40094, 40096, 40405, 40428, 40473, 40651,
+                     40715, 43175, 226557, 226558, 226559, 226560, 226561, 226563, 226564, 226565,
+                     226567, 226584, 227488, 227489)),
     Variable("weight", "Weight", "kg", 0.2, 700, "neither",
-             (Unit("lb", 0.45359237), Unit("g", 0.001)), (0.3, 140), challenge=("Weight",)),
+             (Unit("lb", 0.45359237), Unit("g", 0.001)), (0.3, 140),
+             chart=(762, 763, 3580, 224639, 226512), challenge=("Weight",)),
     Variable("height", "Height", "cm", 20, 280, "neither",
-             (Unit("in", 2.54), Unit("m", 100)), (85, 230), challenge=("Height",)),
+             (Unit("in", 2.54), Unit("m", 100)), (85, 230),
+             chart=(920, 226730), challenge=("Height",)),
+)
+
+_TREATMENTS = (
+    _flag("ventilated", "Ventilated", chart=(467, 720, 223849, 226732, 229314),
+          made_from=("gcs_verbal",), challenge=("MechVent",)),
+    _flag("dialysis", "Dialysis", chart=(152, 227290),
+          procedure=(225441, 225802, 225803, 225805, 225809, 225955)),
+    _flag("antibiotic", "Antibiotic started", found_in="prescriptions"),
+    _flag("culture", "Culture taken", found_in="cultures"),
+    _drug("norepinephrine", 10, 30047, 30120, 221906),
+    _drug("epinephrine", 10, 30044, 30119, 30309, 221289),
+    _drug("phenylephrine", 50, 30127, 30128, 221749),
+    _drug("dopamine", 100, 30043, 30307, 221662),
+    _drug("dobutamine", 100, 30042, 30306, 221653),
+    Variable("vasopressin", "Vasopressin", "units/min", 0, 5, "both", (Unit("units/h", 1 / 60),),
+             infusion=(30051, 222315), is_treatment=True),
 )
 
 _LABS = (
@@ -128,42 +179,44 @@ _LABS = (
     _lab("ptt", "PTT", "s", 400, 51275, "PTT"),
     _lab("pt", "PT", "s", 400, 51274),
     _lab("inr", "INR", "ratio", 50, 51237, units=(Unit("INR"),)),
-    _lab("magnesium", "Magnesium", "mg/dL", 30, "Mg", "Magnesium",
+    _lab("magnesium", "Magnesium", "mg/dL", 30, 50960, "Mg", "Magnesium",
          units=(Unit("mmol/L", 2.431), Unit("mEq/L", 1.2155)), usual=(1.2, 10)),
-    _lab("alp", "Alkaline phosphatase", "IU/L", 20_000, "ALP", "Alkalinephos",
+    _lab("alp", "Alkaline phosphatase", "IU/L", 20_000, 50863, "ALP", "Alkalinephos",
          units=_ENZYME, usual=(8, 20_000)),
-    _lab("alt", "ALT", "IU/L", 50_000, "ALT", units=_ENZYME, usual=(3, 50_000)),
-    _lab("ast", "AST", "IU/L", 50_000, "AST", units=_ENZYME, usual=(3, 50_000)),
-    _lab("cholesterol", "Cholesterol", "mg/dL", 5000, "Cholesterol",
+    _lab("alt", "ALT", "IU/L", 50_000, 50861, "ALT", units=_ENZYME, usual=(3, 50_000)),
+    _lab("ast", "AST", "IU/L", 50_000, 50878, "AST", units=_ENZYME, usual=(3, 50_000)),
+    _lab("cholesterol", "Cholesterol", "mg/dL", 5000, 50907, "Cholesterol",
          units=(Unit("mmol/L", 38.67), Unit("g/L", 100)), usual=(25, 2000)),
-    _lab("troponin_i", "Troponin I", "µg/L", 5000, "TroponinI", closed="both",
+    _lab("troponin_i", "Troponin I", "µg/L", 5000, 51002, "TroponinI", closed="both",
          units=_TROPONIN, usual=(0.001, 20)),
-    _lab("troponin_t", "Troponin T", "µg/L", 1000, "TroponinT", closed="both",
+    _lab("troponin_t", "Troponin T", "µg/L", 1000, 51003, "TroponinT", closed="both",
          units=_TROPONIN, usual=(0.001, 8)),
-    _lab("pao2", "Arterial oxygen", "mmHg", 800, "PaO2", units=_KPA, usual=(28, 800)),
-    _lab("paco2", "Arterial carbon dioxide", "mmHg", 400, "PaCO2", units=_KPA, usual=(13, 200)),
-    _lab("sao2", "Arterial saturation", "%", 100, "SaO2", units=_FRACTION, usual=(20, 100)),
-    _lab("base_excess", "Base excess", "mEq/L", 60, "BaseExcess", low=-60, units=_MMOL),
-    _lab("calcium", "Calcium", "mg/dL", 40, "Calcium",
+    _lab("pao2", "Arterial oxygen", "mmHg", 800, 50821, "PaO2",
+         units=_KPA, usual=(28, 800)),
+    _lab("paco2", "Arterial carbon dioxide", "mmHg", 400, 50818, "PaCO2",
+         units=_KPA, usual=(13, 200)),
+    _lab("sao2", "Arterial saturation", "%", 100, 50817, "SaO2",
+         units=_FRACTION, usual=(20, 100)),
+    _lab("base_excess", "Base excess", "mEq/L", 60, 50802, "BaseExcess", low=-60, units=_MMOL),
+    _lab("calcium", "Calcium", "mg/dL", 40, 50893, "Calcium",
          units=(Unit("mmol/L", 4.008), Unit("mEq/L", 2.004)), usual=(3.5, 25)),
-    _lab("phosphate", "Phosphate", "mg/dL", 60, "Phosphate",
+    _lab("phosphate", "Phosphate", "mg/dL", 60, 50970, "Phosphate",
          units=(Unit("mmol/L", 3.097),), usual=(1.6, 30)),
-    _lab("bilirubin_direct", "Direct bilirubin", "mg/dL", 150, "Bilirubin_direct", closed="both",
-         units=_BILIRUBIN),
-    _lab("fibrinogen", "Fibrinogen", "mg/dL", 3000, "Fibrinogen",
+    _lab("bilirubin_direct", "Direct bilirubin", "mg/dL", 150, 50883, "Bilirubin_direct",
+         closed="both", units=_BILIRUBIN),
+    _lab("fibrinogen", "Fibrinogen", "mg/dL", 3000, 51214, "Fibrinogen",
          units=(Unit("g/L", 100),), usual=(25, 3000)),
-    _lab("ph", "Arterial pH", "", 8.5, "pH", low=6, closed="neither", units=(Unit("pH"),)),
+    _lab("ph", "Arterial pH", "", 8.5, 50820, "pH", low=6, closed="neither", units=(Unit("pH"),)),
 )
 # fmt: on
 
 INPUT_RULES = 2
 """Raised whenever a correction changes the hourly values that the same source gives."""
 
-ITEM_UNITS = {678: FAHRENHEIT, 223761: FAHRENHEIT}
-"""MIMIC's items that are not in their variable's unit."""
-COPIED_ITEMIDS = (811, 1529, 220621, 226537)
-"""The chart's items into which the laboratory's results are copied."""
-
+SOFA_INPUTS = (
+    "pao2", "fio2", "ventilated", "platelets", "bilirubin", "mean_bp", "dopamine", "dobutamine",
+    "epinephrine", "norepinephrine", "gcs", "creatinine", "urine",
+)  # fmt: skip
 SCORE_INPUTS = (
     "gcs",
     "gcs_eye",
@@ -176,9 +229,12 @@ SCORE_INPUTS = (
 )
 """What the ward's scores read beside the vital signs."""
 VITAL_SIGNS = tuple(variable.name for variable in _VITAL_SIGNS)
-VARIABLES = {variable.name: variable for variable in _VITAL_SIGNS + _BEDSIDE + _LABS}
-CHART_ITEMIDS = tuple(itemid for variable in VARIABLES.values() for itemid in variable.chart)
-LAB_ITEMIDS = tuple(itemid for variable in VARIABLES.values() for itemid in variable.lab)
+VARIABLES = {variable.name: variable for variable in _VITAL_SIGNS + _BEDSIDE + _LABS + _TREATMENTS}
+
+
+def itemids_in(place: str) -> tuple[int, ...]:
+    """Of one of `Variable`'s fields, such as "chart"."""
+    return tuple(itemid for variable in VARIABLES.values() for itemid in getattr(variable, place))
 
 
 def variable_named(name: str) -> Variable:

@@ -111,6 +111,7 @@ class Study(BaseModel):
     variables: Variables | None = None
     units: Annotated[dict[Name, str], AfterValidator(_known_units)] = {}
     """Of the readings that state none."""
+    use_treatments: bool = True
     not_leaks: list[Name] = []
     count_resistant_cultures: bool = False
     date_order: DateOrder | None = None

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from pipelines.config.catalogue import SOFA_INPUTS
+
 
 @dataclass(frozen=True)
 class Task:
@@ -15,6 +17,8 @@ class Task:
     needs: tuple[str, ...] = ()
     """What a source must offer for the label: see `Table.only_for`."""
     caveat: str = ""
+    made_of: tuple[str, ...] = ()
+    """The variables that its label reads."""
     is_given: bool = False
     """Whether the source labels it itself, in its staging's `given_outcomes`."""
     variants: tuple[tuple[str, "Task"], ...] = ()
@@ -45,6 +49,28 @@ TASKS = {
             caveat="Organism 80293 is a positive screening swab, which shows carriage and not "
             "infection. Admissions that were never screened count as negative.",
             variants=(("count_resistant_cultures", _MRSA_OR_CULTURE),),
+        ),
+        Task(
+            "aki",
+            "acute kidney injury",
+            "No kidney injury",
+            "Kidney injury",
+            needs=("labs", "outputs", "discharges"),
+            caveat="The label is the first KDIGO stage of 1 or more by the end of the ICU stay: "
+            "creatinine up 0.3 mg/dL in 48 hours or 1.5-fold in 7 days, urine under 0.5 mL/kg/h "
+            "for 6 hours, or dialysis, which may be a chronic patient's.",
+            made_of=("creatinine", "urine", "weight", "dialysis"),
+        ),
+        Task(
+            "sepsis",
+            "sepsis",
+            "No sepsis",
+            "Sepsis",
+            needs=("labs", "outputs", "infusions", "prescriptions", "cultures", "culture_times"),
+            caveat="The label is Sepsis-3: an antibiotic begun in the ICU, with a culture up to 72 "
+            "hours before or 24 after, and a SOFA of 2 or more from 48 hours before that suspicion "
+            "to 24 after. It begins when both hold, so it follows the staff's own actions.",
+            made_of=(*SOFA_INPUTS, "antibiotic", "culture"),
         ),
     )
 }

@@ -37,6 +37,9 @@ _SPELLINGS = {
     "k/ul": "10^9/l 109/l 10^3/ul 103/ul 10^3/mm3 103/mm3 k/mm3 k/cumm 1000/ul thou/ul "
     "thousand/ul /nl giga/l gpt/l",
     "/ul": "cells/ul /mm3 cells/mm3 /cumm",
+    "ug/kg/min": "mcg/kg/min mcgkgmin",
+    "units/min": "u/min iu/min",
+    "units/h": "u/h iu/h u/hr units/hr units/hour",
     "s": "sec secs second seconds",
     "ml": "cc millilitres milliliters",
     "l": "litres liters",

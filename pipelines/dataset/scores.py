@@ -69,7 +69,7 @@ def _is_not_alert(latest: Latest) -> np.ndarray:
 
 
 # fmt: off
-SCORES = {
+BEDSIDE_SCORES = {
     "news2": Score("NEWS2", 20, (
         _banded("respiratory rate", "respiratory_rate", [8, 11, 20, 24], [3, 1, 0, 2, 3]),
         _banded("oxygen saturation", "spo2", [91, 93, 95], [3, 2, 1, 0]),
@@ -96,6 +96,17 @@ SCORES = {
     )),
 }
 # fmt: on
+SCORES = BEDSIDE_SCORES | {"sofa": Score("SOFA", 24, ())}
+_SOFA_PARTS = {
+    "respiration": ("pao2",),
+    "coagulation": ("platelets",),
+    "liver": ("bilirubin",),
+    "mean pressure": ("mean_bp",),
+    "vasopressors": ("dopamine", "dobutamine", "epinephrine", "norepinephrine"),
+    "consciousness": ("gcs",),
+    "kidneys": ("creatinine", "urine"),
+}
+"""`sql/concepts/sofa.sql` scores them."""
 
 
 @dataclass(frozen=True)
@@ -134,17 +145,25 @@ class WardScores:
         )
 
 
-def score_stays(stays: pd.DataFrame, hourly: pd.DataFrame) -> WardScores:
+def score_stays(
+    stays: pd.DataFrame, hourly: pd.DataFrame, sofa: pd.DataFrame | None = None
+) -> WardScores:
+    """`sofa` is the result of `sql/sofa_scores.sql`."""
     present = set(hourly["variable"].unique())
     variables = [name for name in (*VITAL_SIGNS, *SCORE_INPUTS) if name in present]
     charts = Charts.observe(stays, stays["n_hours"].to_numpy(int), hourly, variables, (), True)
     latest = Latest(variables, pd.DataFrame(charts.values).groupby(charts.stay).ffill().to_numpy())
     points, described = {}, []
-    for name, score in SCORES.items():
+    for name, score in BEDSIDE_SCORES.items():
         missing = [part.title for part in score.parts if not present & {*part.variables}]
         if len(score.parts) - len(missing) >= _LEAST_PARTS:
             points[name] = score.points(latest).astype(np.int8)
             described.append((name, score.title, score.most, ", ".join(missing)))
+    missing = [part for part, names in _SOFA_PARTS.items() if not present & {*names}]
+    if sofa is not None and len(_SOFA_PARTS) - len(missing) >= _LEAST_PARTS:
+        known = Charts.observe(stays, charts.lengths, sofa.assign(variable="sofa"), ["sofa"])
+        points["sofa"] = np.nan_to_num(known.values[:, 0]).astype(np.int8)
+        described.append(("sofa", "SOFA", SCORES["sofa"].most, ", ".join(missing)))
     columns = ["score", "title", "most", "missing"]
     return WardScores(points, charts.starts, pd.DataFrame(described, columns=columns))
 

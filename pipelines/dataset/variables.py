@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.config.catalogue import VARIABLES, VITAL_SIGNS
+from pipelines.config.catalogue import VARIABLES, VITAL_SIGNS, variable_named
 from pipelines.config.names import nearest
 from pipelines.config.study import MAX_VARIABLES
 from pipelines.dataset.cohort import Cohort
@@ -82,10 +82,18 @@ class Hourly:
 
 
 def first_hours_of(
-    cohort: Cohort, hourly: Hourly, pinned: Sequence[str] | None, n_variables: int | None
+    cohort: Cohort,
+    hourly: Hourly,
+    pinned: Sequence[str] | None,
+    n_variables: int | None,
+    use_treatments: bool = True,
 ) -> Hourly:
     """The study's variables, in the hours that it has of each stay."""
     stays = cohort.stays
+    if not use_treatments:
+        names = hourly.readings["variable"]
+        hourly = hourly.only([name for name in names if not variable_named(name).is_treatment])
+        pinned = pinned and [name for name in pinned if not variable_named(name).is_treatment]
     chosen = choose_variables(hourly, pinned, n_variables, cohort.origin.variables)
     stay = pd.Index(stays["stay_id"]).get_indexer(pd.Index(chosen.values["stay_id"]))
     is_in = chosen.values["hour"] < stays["n_hours"].to_numpy()[stay]

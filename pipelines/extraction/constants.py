@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from sqlglot import exp
 
-from pipelines.config.catalogue import COPIED_ITEMIDS, ITEM_UNITS, VARIABLES, VITAL_SIGNS, Variable
+from pipelines.config.catalogue import VARIABLES, VITAL_SIGNS, Variable
+from pipelines.config.items import ITEM_ROLES, ITEM_UNITS, SPECIMEN_ITEMIDS
 from pipelines.config.units import Unit, plain_unit
 
 
@@ -12,16 +13,10 @@ def catalogue_tables(read: Sequence[Variable], stated: Mapping[str, str]) -> dic
     """`read` are the variables that the study reads, and `stated` the units that it gives some."""
     return {
         "catalogue_items": _table(
-            "itemid:BIGINT variable:TEXT unit:TEXT is_copy:BOOLEAN",
+            "itemid:BIGINT variable:TEXT unit:TEXT role:TEXT",
             [
-                (
-                    id,
-                    each.name,
-                    (id in ITEM_UNITS and plain_unit(ITEM_UNITS[id].name)) or None,
-                    id in COPIED_ITEMIDS,
-                )
-                for each in read
-                for id in each.chart + each.lab
+                (id, name, plain_unit(ITEM_UNITS.get(id, "")) or None, ITEM_ROLES.get(id, "value"))
+                for id, name in items_of(read).items()
             ],
         ),
         "catalogue_parameters": _table(
@@ -44,6 +39,13 @@ def catalogue_tables(read: Sequence[Variable], stated: Mapping[str, str]) -> dic
             [_described(each, stated.get(each.name)) for each in VARIABLES.values()],
         ),
     }
+
+
+def items_of(read: Sequence[Variable]) -> dict[int, str | None]:
+    """Each itemid to read, and its variable."""
+    items: dict[int, str | None] = {id: each.name for each in read for id in each.itemids}
+    has_gas = any(ITEM_ROLES.get(id) == "arterial" for id in items)
+    return items | dict.fromkeys(SPECIMEN_ITEMIDS if has_gas else ())
 
 
 def _described(variable: Variable, stated: str | None) -> tuple[object, ...]:

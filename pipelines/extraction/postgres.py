@@ -43,7 +43,7 @@ class PostgresSession:
     def run(self, statement: exp.Select) -> Iterator[pa.Table]:
         options = {"stream_results": True, "max_row_buffer": _BATCH_ROWS, "no_parameters": True}
         result = self.connection.exec_driver_sql(
-            statement.transform(_before_15).sql("postgres"), None, options
+            statement.transform(_as_postgres_has_it).sql("postgres"), None, options
         )
         schema = pa.schema(
             {name: _ARROW_TYPES[code] for name, code, *_ in result.cursor.description}
@@ -53,10 +53,11 @@ class PostgresSession:
             yield pa.table(list(zip(*rows, strict=True)), schema=schema)
 
 
-def _before_15(node: exp.Expr) -> exp.Expr:
-    """SUBSTRING takes a pattern in every version of PostgreSQL."""
-    if isinstance(node, exp.RegexpExtract):
+def _as_postgres_has_it(node: exp.Expr) -> exp.Expr:
+    if isinstance(node, exp.RegexpExtract):  # SUBSTRING takes a pattern in every version.
         return exp.Anonymous(this="SUBSTRING", expressions=[node.this, node.expression])
+    if isinstance(node, exp.Explode):  # A series is rows already.
+        return node.this
     return node
 
 

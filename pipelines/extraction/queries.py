@@ -12,7 +12,8 @@ from pathlib import Path
 import sqlglot
 from sqlglot import exp
 
-from pipelines.extraction.constants import catalogue_tables
+from pipelines.config.items import ANTIBIOTICS
+from pipelines.extraction.constants import catalogue_tables, items_of
 from pipelines.extraction.request import Request
 from pipelines.extraction.session import Location
 from pipelines.runtime.files import bundled
@@ -62,6 +63,7 @@ class Queries:
             )
         return exp.replace_placeholders(
             statement,
+            antibiotics=ANTIBIOTICS,
             hours=self.request.hours,
             min_age=self.request.min_age,
             count_resistant_cultures=self.request.count_resistant_cultures,
@@ -75,7 +77,13 @@ class Queries:
     def _files(self) -> dict[str, Path]:
         root, task = bundled("sql"), self.request.task
         # A later folder's file takes the place of an earlier one's of the same name.
-        folders = ["", "checks", "staging", *(f"staging/{each}" for each in self.source.staging)]
+        folders = [
+            "",
+            "checks",
+            "concepts",
+            "staging",
+            *(f"staging/{each}" for each in self.source.staging),
+        ]
         files = {path.stem: path for folder in folders for path in (root / folder).glob("*.sql")}
         if task:
             label = root / f"labels/{task.name}.sql"
@@ -107,14 +115,14 @@ class Queries:
             return select.where("FALSE")
         select = select.from_(exp.alias_(location.table, "origin", table=True))
         if table.itemids:  # Spelt out, so that a database can skip whole partitions.
-            read = {id for each in self.request.variables for id in each.chart + each.lab}
+            read = items_of(self.request.variables).keys()
             itemid = exp.column(found["itemid"], table="origin", quoted=True)
             select = select.where(itemid.isin(*sorted(read & set(table.itemids)) or [-1]))
         return select
 
 
 def _is_large(name: str) -> bool:
-    return name.startswith("raw_") or name.endswith(("readings", "lab_results"))
+    return name.startswith("raw_") or name.endswith(("readings", "lab_results", "_events"))
 
 
 @cache

@@ -4,7 +4,14 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from pipelines.config.address import Address
-from pipelines.config.catalogue import SCORE_INPUTS, VARIABLES, VITAL_SIGNS, Variable
+from pipelines.config.catalogue import (
+    SCORE_INPUTS,
+    SOFA_INPUTS,
+    VARIABLES,
+    VITAL_SIGNS,
+    Variable,
+    variable_named,
+)
 from pipelines.config.protocol import Design
 from pipelines.config.study import Study
 from pipelines.config.tasks import Task
@@ -58,8 +65,14 @@ class Request:
         """Those of the catalogue that are read. Vital signs decide who is eligible."""
         names = self.pinned or (() if self.design.n_variables else VARIABLES)
         if not self.design.n_variables and self.task:
-            names = [*names, *SCORE_INPUTS]
-        return [each for each in VARIABLES.values() if each.name in {*VITAL_SIGNS, *names}]
+            names = [*names, *SCORE_INPUTS, *SOFA_INPUTS]
+        wanted = {
+            *VITAL_SIGNS,
+            *names,
+            *(self.task.made_of if self.task and not self.task.is_given else ()),
+        }
+        wanted |= {part for name in wanted for part in variable_named(name).made_from}
+        return [each for each in VARIABLES.values() if each.name in wanted]
 
     def tables(self, source: Source) -> list[Table]:
         needs = {"training", *self.task.needs} if self.task else set()
@@ -69,9 +82,27 @@ class Request:
             needs.add("traits")
         if self.task and self.design.follows_the_stay:
             needs.add("onsets")
-        if any(each.lab for each in self.variables) and source.has("labs"):
-            needs.add("labs")
+        if self.design.times_by_when_known and "cultures" in needs:
+            needs.add("culture_times")
+        needs |= {need for need in self._needs_of_variables if source.has(need)}
         return source.tables_for(needs, self.task)
+
+    def lacking(self, source: Source) -> list[str]:
+        """A sentence on each table that is missing, and on what the study loses by that."""
+        notes = []
+        for need in sorted(self._needs_of_variables):
+            absent = [
+                t.name for t in source.tables if t.only_for == need and not source.place.has(t)
+            ]
+            lost = [each.name for each in self.variables if need in each.needs]
+            if absent:
+                what = ", ".join(lost) if len(lost) < 8 else f"{len(lost)} variables"
+                notes.append(f"The source lacks {' and '.join(absent)}, which has {what}.")
+        return notes
+
+    @property
+    def _needs_of_variables(self) -> set[str]:
+        return {need for each in self.variables for need in each.needs}
 
     def state(self, source: Source) -> str:
         """While it holds, the SQL would give the same rows again. It reads no table."""

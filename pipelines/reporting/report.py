@@ -70,6 +70,11 @@ class Results:
         return TRAITS.get(name) or variable_named(name).title
 
     @property
+    def inputs_in_label(self) -> list[str]:
+        shared = (name for name in self.task.made_of if name in self.model.preparation.variables)
+        return list(map(self.variable_title, shared))
+
+    @property
     def traits(self) -> list[str]:
         names = (trait.partition("=")[0] for trait in self.model.preparation.traits)
         return [TRAITS[name] for name in dict.fromkeys(names)]

@@ -23,6 +23,8 @@ class Origin:
     """Those of the catalogue that it can have."""
     has_onsets_inside_stays: bool = False
     has_true_dates: bool = False
+    lacking: tuple[str, ...] = ()
+    """What the study would have read, and did not find."""
 
     @property
     def description(self) -> str:

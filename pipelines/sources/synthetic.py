@@ -15,9 +15,11 @@ import pyarrow.csv
 from filelock import FileLock
 from isal import igzip
 
-from pipelines.config.catalogue import FAHRENHEIT, ITEM_UNITS, VARIABLES
+from pipelines.config.catalogue import FAHRENHEIT, VARIABLES
+from pipelines.config.items import ITEM_UNITS
 from pipelines.runtime.files import replacing, write_text
 from pipelines.sources.formats.folder import SYNTHETIC_MARKER
+from pipelines.sources.synthetic_care import care_tables, weights
 
 N_ADMISSIONS = 4000
 
@@ -80,8 +82,8 @@ def synthetic_tables(n_admissions: int, seed: int) -> dict[str, pd.DataFrame]:
         "LABEVENTS": _lab_events(cases, rng),
     }
     later = _chart_events(cases, rng, _LATER_HOURS)
-    tables["CHARTEVENTS"] = pd.concat([tables["CHARTEVENTS"], later])
-    return {
+    tables["CHARTEVENTS"] = pd.concat([tables["CHARTEVENTS"], later, weights(cases)])
+    return care_tables(cases, tables["MICROBIOLOGYEVENTS"], seed) | {
         name: table.assign(ROW_ID=np.arange(len(table)) + 1).reindex(
             columns=["ROW_ID", *_COLUMNS[name].split()]
         )
@@ -159,7 +161,7 @@ def _chart_events(cases: pd.DataFrame, rng: np.random.Generator, hours: np.ndarr
             itemids = [id for id in VARIABLES[name].chart if (id >= 220_000) == is_metavision]
             itemid[here & (vital == index)] = rng.choice(itemids, (here & (vital == index)).sum())
     value = values[case, hour, vital]
-    in_fahrenheit = [id for id, unit in ITEM_UNITS.items() if unit is FAHRENHEIT]
+    in_fahrenheit = [id for id, unit in ITEM_UNITS.items() if unit == FAHRENHEIT.name]
     value = np.where(np.isin(itemid, in_fahrenheit), value * 9 / 5 + 32, value)
     is_error = ~is_carevue & (rng.random(len(rows)) < 0.002)
     slip = rng.choice([1, 0, 10, np.nan], len(rows), p=[0.994, 0.002, 0.002, 0.002])

@@ -93,6 +93,7 @@ def read_site(
                 "this source lacks one kind. `earlyward predict` needs no outcomes."
             )
         every = extract.average_by_hour(tables, cohort, reading=reading)
+        scores = extract.score_cohort(tables, cohort, every, reading=reading)
     with display.step("Predict") as progress:
         hourly = every.only(model.preparation.variables)
         charts = model.observe(
@@ -106,7 +107,6 @@ def read_site(
         *of_units,
         *new_stays.unlike_training(model.preparation, charts, readings),
     )
-    scores = extract.score_cohort(cohort, every)
     return Site(model, cohort, hourly, scores, charts, risks, validation.tally, warnings)
 
 

@@ -1,6 +1,6 @@
 """From a source to its cohort and their hourly values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -43,6 +43,7 @@ def survey_tables(
     is_rare = n_patients < least_patients(request.min_cell, len(checked["patients"]))
     is_own = ~readings["variable"].isin([*VARIABLES, *(request.pinned or ())])
     readings.loc[is_rare & is_own, ["variable", "unit"]] = RARE, None
+    origin = replace(origin, lacking=tuple(request.lacking(reading.source)))
     return SourceTables(origin, request, state, checked)
 
 
@@ -55,5 +56,9 @@ def average_by_hour(tables: SourceTables, cohort: Cohort, *, reading: Reading) -
     return hourly.without_rare_names(cohort.stays, request.min_cell, request.pinned or ())
 
 
-def score_cohort(cohort: Cohort, hourly: Hourly) -> WardScores:
-    return score_stays(cohort.stays, hourly.values)
+def score_cohort(
+    tables: SourceTables, cohort: Cohort, hourly: Hourly, *, reading: Reading
+) -> WardScores:
+    """A study of a few vital signs reads none of SOFA's inputs."""
+    sofa = None if tables.request.design.n_variables else reading.query("sofa_scores")
+    return score_stays(cohort.stays, hourly.values, sofa)

@@ -17,6 +17,7 @@ _QUESTION = (
     "horizon",
     "min_age",
     "variables",
+    "use_treatments",
 )
 # Under another value of one of these, hardly a patient is known to be new to both models.
 _PATIENTS = ("source", "schema", "seed", "split", "test_on")

@@ -25,6 +25,7 @@ def cohort_line(cohort: Cohort, min_cell: int) -> str:
     positive = f", {n.n_positive:,.0f} of them positive," if known(n.n_positive) else ""
     return (
         f"The cohort has {headcount(n.n_stays)} stays{positive} from {cohort.origin.description}."
+        + "".join(f" {note}" for note in cohort.origin.lacking)
     )
 
 

@@ -18,7 +18,23 @@ _NARROWER = {
 }
 """The ranges under rules 1 that have since been widened."""
 # fmt: on
-_NEW = ("etco2", "base_excess", "calcium", "phosphate", "bilirubin_direct", "fibrinogen")
+_NEW = (
+    "etco2",
+    "base_excess",
+    "calcium",
+    "phosphate",
+    "bilirubin_direct",
+    "fibrinogen",
+    "dialysis",
+    "antibiotic",
+    "culture",
+    "norepinephrine",
+    "epinephrine",
+    "phenylephrine",
+    "dopamine",
+    "dobutamine",
+    "vasopressin",
+)
 """Under rules 1 these were a hospital's own names, with no unit and no range."""
 
 

@@ -90,9 +90,8 @@ def _hourly_counts(hourly: pd.DataFrame, hours: int) -> pd.DataFrame:
     n_implausible = 0
     for name, values in hourly.groupby("variable")["value"]:
         known = variable_named(str(name))
-        n_implausible += (
-            ~values.between(known.low, np.inf if known.is_amount else known.high)
-        ).sum()
+        if not known.is_amount:  # A sum has no range.
+            n_implausible += (~values.between(known.low, known.high)).sum()
     # They are in order, so a repeat follows what it repeats.
     keys = [hourly[name].array for name in ("stay_id", "hour", "variable")]
     counts = {

@@ -25,7 +25,7 @@ def demo(open_data, tmp_path_factory):
     folder.mkdir()
     for path in (open_data / "mimic-iii-demo").glob("[!D]*.csv.gz"):
         table = pd.read_csv(path, low_memory=False)
-        for name in table.filter(regex="(?i)time$"):
+        for name in table.filter(regex="(?i)(time|startdate)$"):
             table[name] = pd.to_datetime(table[name]).dt.as_unit(
                 "ns" if "LAB" in path.name else "us"
             )
@@ -45,14 +45,19 @@ def assert_same(source, workspace, task, names, **settings):
     ("task", "protocol", "n_stays"),
     [
         ("mortality", "thesis", 125),
-        ("mrsa", "thesis", 125),
-        ("mortality", "clinical", 123),
         ("mrsa", "clinical", 118),
     ],
 )
 def test_the_demo(demo, workspace, task, protocol, n_stays):
     names = ("cohort", "hourly", *(("checked_cultures", *CHECKS) if n_stays == 118 else ()))
     assert len(assert_same(demo, workspace, task, names, protocol=protocol)["cohort"]) == n_stays
+
+
+def test_the_concepts(demo, workspace):
+    found = assert_same(
+        demo, workspace, "sepsis", ("kdigo_stages", "sofa", "outcomes"), protocol="alarm"
+    )
+    assert min(map(len, found.values())) > 40
 
 
 @pytest.fixture

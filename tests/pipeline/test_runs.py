@@ -88,7 +88,7 @@ def test_the_graph_is_the_designs():
         "boosted_trees": {"imputed_series"},
         "blend": {"imputed_series", "boosted_trees", "optimal_stopping", "lstm"},
         **{model: {"imputed_series"} for model in others},
-        "ward_scores": {"cohort", "hourly_vitals"},
+        "ward_scores": {"source_tables", "cohort", "hourly_vitals"},
         "evaluation": {"cohort", "first_hours", "imputed_series", "ward_scores"}
         | MODELS
         | CLINICAL_MODELS

@@ -219,3 +219,24 @@ def test_a_refused_connection_is_named(workspace):
     assert result.exit_code == 1
     assert "Connection refused" in result.output
     assert "secret" not in result.output
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("demo", "schemas"),
+    [
+        ("mimic-iii-demo", {"public": ""}),
+        ("mimic-iv-demo", {"mimiciv_hosp": "hosp", "mimiciv_icu": "icu"}),
+    ],
+)
+def test_the_concepts_give_the_same_rows(server, open_data, workspace, signed_in, demo, schemas):
+    folders = {schema: open_data / demo / module for schema, module in schemas.items()}
+    url = server.load(f"concepts_{len(schemas)}", folders)
+    names = "kdigo_stages", "sofa", "outcomes"
+    found, expected = (
+        Sql(each, workspace, "sepsis", protocol="alarm").queries(*names)
+        for each in (url, open_data / demo)
+    )
+    for name in names:
+        assert len(expected[name]) > 40
+        pd.testing.assert_frame_equal(found[name], expected[name], obj=name)

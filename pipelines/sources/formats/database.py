@@ -89,7 +89,7 @@ class Database(Place):
                 execution_options={"no_parameters": True},
             )
             columns = [Column(*each[:2]) for each in probe.cursor.description]
-            if probe.first() is None:
+            if probe.first() is None and not table.may_be_empty:
                 raise Damage("has no rows. Load it first")
             positions = find_columns([each.heading for each in columns], table)
             return {column: columns[at] for column, at in positions.items()}

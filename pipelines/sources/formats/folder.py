@@ -13,7 +13,7 @@ from pipelines.runtime.progress import Progress, portion
 from pipelines.sources.formats import csv_file, parquet_file
 from pipelines.sources.formats.columns import Damage
 from pipelines.sources.formats.place import Place
-from pipelines.sources.formats.spelling import Spelling
+from pipelines.sources.formats.spelling import ARROW_TYPES, Spelling
 from pipelines.sources.formats.table import Table
 
 SYNTHETIC_MARKER = "SYNTHETIC.txt"
@@ -87,7 +87,10 @@ class Folder(Place):
                         raise Damage(f"has other columns than {paths[0].name}. Export it again")
                     n_rows += len(rows)
                     yield rows
-                if n_rows == 0 and path == paths[-1]:
+                if n_rows == 0 and path == paths[-1] and table.may_be_empty:
+                    names = columns or table.columns
+                    yield pa.schema({n: ARROW_TYPES[table.columns[n]] for n in names}).empty_table()
+                elif n_rows == 0 and path == paths[-1]:
                     which = " of any catalogued variable" if table.itemids else ""
                     raise Damage(f"has a header but no rows{which}. Download or export it again")
 

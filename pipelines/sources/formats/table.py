@@ -42,7 +42,7 @@ class Table:
     known_times   timing a value by when it was known
     onsets        the time of an outcome
     traits        sex and care unit
-    labs          a variable from the laboratory
+    labs          a variable from the laboratory; likewise outputs, infusions and others
     nothing       for a column that is used if it is there
     and those of the tasks, such as deaths and cultures.
     """
@@ -50,11 +50,13 @@ class Table:
     """Columns that may be absent, and the need that would require each."""
     renamed: Mapping[str, str] = field(default_factory=dict)
     """The headings that differ from their columns' names."""
+    may_be_empty: bool = False
+    """Whether it can be whole and have no row to keep, as when nobody had a treatment."""
 
     @property
     def is_events(self) -> bool:
         """Whether it has a row for each reading, and so can be very large."""
-        return "value" in self.columns or "valuenum" in self.columns
+        return bool(self.itemids) or "value" in self.columns or "drug" in self.columns
 
     def heading(self, column: str) -> str:
         return self.renamed.get(column, column)

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from pipelines.config.catalogue import Variable
+from pipelines.config.catalogue import SOFA_INPUTS, Variable
 from pipelines.config.tasks import Task
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import Progress
@@ -45,7 +45,8 @@ SEPSIS = Task(
     "No sepsis",
     "Sepsis",
     caveat="The label is the Challenge's Sepsis-3: suspected infection with a rise of two SOFA "
-    "points. Its inputs, antibiotics and cultures apart, are among the predictors.",
+    "points.",
+    made_of=SOFA_INPUTS,
     is_given=True,
 )
 

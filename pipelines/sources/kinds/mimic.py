@@ -3,7 +3,8 @@
 from dataclasses import replace
 from typing import ClassVar
 
-from pipelines.config.catalogue import CHART_ITEMIDS, LAB_ITEMIDS, Variable
+from pipelines.config.catalogue import Variable, itemids_in
+from pipelines.config.items import SPECIMEN_ITEMIDS
 from pipelines.config.names import plain_name
 from pipelines.sources.formats.table import FLAG, INTEGER, NAME, NUMBER, TEXT, TIME, Table
 from pipelines.sources.source import Source
@@ -23,19 +24,41 @@ _STAY = {"hadm_id": INTEGER, "subject_id": INTEGER, "intime": TIME, "outtime": T
 _STAY_OPTIONS = {"outtime": "training", "first_careunit": "traits"}
 _EVENT = {"hadm_id": INTEGER, "itemid": INTEGER, "charttime": TIME, "storetime": TIME,
           "valuenum": NUMBER, "value": TEXT}
-_IF_THERE = dict.fromkeys(("storetime", "value", "subject_id", "valueuom", "comments"), "nothing")
-_CHART = Table("chartevents", {**_EVENT, "error": FLAG}, CHART_ITEMIDS, _ICU,
+_IF_THERE = dict.fromkeys(
+    ("storetime", "value", "subject_id", "valueuom", "comments", "specimen_id", "iserror",
+     "patientweight", "statusdescription", "route"),
+    "nothing",
+)
+_CHART = Table("chartevents", {**_EVENT, "error": FLAG}, itemids_in("chart"), _ICU,
                optional=_IF_THERE | {"storetime": "known_times"})
-_LABS = Table("labevents", {**_EVENT, "subject_id": INTEGER, "valueuom": TEXT, "comments": TEXT},
-              LAB_ITEMIDS, _HOSP, only_for="labs", optional=_IF_THERE)
+_LABS = Table(
+    "labevents",
+    {**_EVENT, "subject_id": INTEGER, "specimen_id": INTEGER, "valueuom": TEXT, "comments": TEXT},
+    itemids_in("lab") + SPECIMEN_ITEMIDS, _HOSP, only_for="labs", optional=_IF_THERE,
+)
 _MICROBIOLOGY = Table(
     "microbiologyevents",
-    {"hadm_id": INTEGER, "org_itemid": INTEGER, "chartdate": TIME, "charttime": TIME,
-     "spec_type_desc": TEXT, "ab_name": TEXT, "interpretation": TEXT},
+    {"hadm_id": INTEGER, "subject_id": INTEGER, "org_itemid": INTEGER, "chartdate": TIME,
+     "charttime": TIME, "spec_type_desc": TEXT, "ab_name": TEXT, "interpretation": TEXT},
     folders=_HOSP,
     only_for="cultures",
-    optional={"chartdate": "known_times", "charttime": "known_times", "spec_type_desc": "nothing",
-              "ab_name": "resistance", "interpretation": "resistance"},
+    optional={"chartdate": "culture_times", "charttime": "culture_times", "subject_id": "nothing",
+              "spec_type_desc": "nothing", "ab_name": "resistance", "interpretation": "resistance"},
+)
+_ITEM = {"hadm_id": INTEGER, "itemid": INTEGER, "storetime": TIME}
+_COURSE = {**_ITEM, "starttime": TIME, "endtime": TIME, "statusdescription": TEXT}
+_RATE = {"rate": NUMBER, "rateuom": TEXT}
+_OUTPUTS = Table("outputevents", {**_ITEM, "charttime": TIME, "value": NUMBER, "iserror": FLAG},
+                 itemids_in("output"), _ICU, "outputs", _IF_THERE | {"value": "outputs"},
+                 may_be_empty=True)
+_INFUSIONS = Table("inputevents", {**_COURSE, **_RATE, "patientweight": NUMBER},
+                   itemids_in("infusion"), _ICU, "infusions", _IF_THERE, may_be_empty=True)
+_PROCEDURES = Table("procedureevents", _COURSE,
+                    itemids_in("procedure"), _ICU, "procedures", _IF_THERE, may_be_empty=True)
+_PRESCRIPTIONS = Table(
+    "prescriptions",
+    {"hadm_id": INTEGER, "starttime": TIME, "startdate": TIME, "drug": TEXT, "route": TEXT},
+    folders=_HOSP, only_for="prescriptions", may_be_empty=True,
 )
 _THIRD = (
     Table("patients", {"subject_id": INTEGER, "dob": TIME, "gender": NAME},
@@ -45,6 +68,11 @@ _THIRD = (
     _CHART,
     _LABS,
     _MICROBIOLOGY,
+    _OUTPUTS,
+    replace(_INFUSIONS, name="inputevents_mv"),
+    replace(_INFUSIONS, name="inputevents_cv", columns={**_ITEM, "charttime": TIME, **_RATE}),
+    replace(_PROCEDURES, name="procedureevents_mv"),
+    replace(_PRESCRIPTIONS, optional=_IF_THERE | {"starttime": "nothing"}),
 )
 _FOURTH = (
     Table("patients",
@@ -55,6 +83,10 @@ _FOURTH = (
     replace(_CHART, optional={**_CHART.optional, "error": "nothing"}),
     replace(_LABS, optional=_IF_THERE | {"storetime": "known_times"}),
     _MICROBIOLOGY,
+    _OUTPUTS,
+    _INFUSIONS,
+    _PROCEDURES,
+    replace(_PRESCRIPTIONS, optional=_IF_THERE | {"startdate": "nothing"}),
 )
 # fmt: on
 
@@ -64,7 +96,7 @@ class _Mimic(Source):
     has_anchor_age: ClassVar[bool]
 
     def offers(self, variable: Variable) -> bool:
-        return bool(variable.chart or variable.lab)
+        return bool(variable.chart or variable.made_from) or any(map(self.has, variable.needs))
 
     def likeness(self) -> float:
         patients = self.tables[0]

@@ -82,7 +82,8 @@ class OwnTables(Source):
     def task(self, name: str) -> Task:
         if plain_name(name) in self._other_columns():
             return task_of_column(name)
-        if name in TASKS and all(map(self._could_have, TASKS[name].needs)):
+        # A label that is made of variables needs only their readings.
+        if name in TASKS and (TASKS[name].made_of or all(map(self._could_have, TASKS[name].needs))):
             return TASKS[name]
         tasks = " or ".join(task.name for task in self.tasks())
         advice = f"Choose {tasks}." if tasks else "Add it, with 0 or 1 for each stay."

@@ -12,7 +12,7 @@ import numpy as np
 from pipelines.config.catalogue import VITAL_SIGNS
 from pipelines.dataset.charts import Charts
 from pipelines.dataset.preparation import Preparation
-from pipelines.dataset.scores import SCORES, Latest
+from pipelines.dataset.scores import BEDSIDE_SCORES, Latest
 from pipelines.training.family import State
 
 STEPS_PER_UNIT = 20
@@ -127,7 +127,7 @@ class History:
     def _clinical(self, latest: np.ndarray) -> np.ndarray:
         """Ratios and scores that clinicians use, and that trees would be slow to find."""
         values = Latest(self.preparation.variables, latest)
-        columns = [score.points(values) / score.most * 5 for score in SCORES.values()]
+        columns = [score.points(values) / score.most * 5 for score in BEDSIDE_SCORES.values()]
         for (top, bottom), (usual, scale) in _RATIOS.items():
             if {top, bottom} <= {*self.preparation.variables}:
                 columns.append(np.nan_to_num(scale * np.log(values[top] / values[bottom] / usual)))

@@ -4,12 +4,17 @@ WITH charted AS (
         event.*,
         item.variable,
         item.unit,
-        -- A verbal score of 1 mostly stands for a tube: "No Response-ETT", or "1.0 ET/Trach".
-        CASE WHEN item.variable = 'gcs_verbal' THEN REGEXP_MATCHES(UPPER(event.value), 'ETT|ET/TRACH') END
-            AS has_tube,
+        CASE WHEN item.variable = 'gcs_verbal' THEN IS_TUBE(event.value) END AS has_tube,
+        CASE
+            WHEN item.role = 'ventilator mode' THEN IF(REGEXP_MATCHES(UPPER(event.value), '^(STANDBY|NIV|DUOPAP)'), 0, 1)
+            WHEN item.role = 'oxygen device' THEN IF(REGEXP_MATCHES(UPPER(event.value), 'ENDOTRACH|TRACHEOSTOMY TUBE|VENTILATOR'), 1, 0)
+            ELSE event.valuenum
+        END AS number,
         CASE WHEN event.valuenum IS NULL THEN BOUND_IN(event.value) END AS bound
     FROM raw.chartevents AS event
-    JOIN catalogue_items AS item ON item.itemid = event.itemid
+    JOIN catalogue_items AS item ON item.itemid = event.itemid AND item.role <> 'running'
+    -- A mode or a device is its words.
+    WHERE event.value IS NOT NULL OR item.role NOT IN ('ventilator mode', 'oxygen device')
 )
 
 SELECT
@@ -17,7 +22,7 @@ SELECT
     event.charttime AS charted_at,
     event.storetime AS stored_at,
     IF(event.has_tube, 'ventilated', event.variable) AS variable,
-    IF(event.has_tube, 1, COALESCE(event.valuenum, event.bound)) AS value,
+    IF(event.has_tube, 1, COALESCE(event.number, event.bound)) AS value,
     event.unit,
     CASE
         WHEN event.error = 1 THEN 'marked as an error'

@@ -8,7 +8,7 @@ SELECT
     event.charttime AS charted_at,
     GREATEST(event.charttime, event.storetime) AS stored_at
 FROM raw.chartevents AS event
-JOIN catalogue_items AS item ON item.itemid = event.itemid AND item.is_copy
+JOIN catalogue_items AS item ON item.itemid = event.itemid AND item.role = 'copy'
 JOIN lab_results AS result
     ON result.admission_id = event.hadm_id AND result.variable = item.variable
     AND result.value = COALESCE(event.valuenum, BOUND_IN(event.value))

@@ -1,6 +1,10 @@
--- One row per charted or laboratory value of a catalogued variable.
+-- One row per reading of a catalogued variable.
 -- Readings go by admission, because many rows lack an ICU stay's id.
 SELECT * FROM charted_readings
+UNION ALL SELECT * FROM gcs_readings
+UNION ALL SELECT * FROM output_readings
+UNION ALL SELECT * FROM course_readings
+UNION ALL SELECT * FROM order_readings
 UNION ALL
 SELECT
     result.admission_id,

@@ -1,0 +1,31 @@
+"""MIMIC's items that are more than a number in their variable's unit."""
+
+ITEM_UNITS = {678: "°F", 223761: "°F", 920: "in"}
+
+SPECIMEN_ITEMIDS = (50800, 52033)
+"""They say where a blood gas was drawn, in MIMIC-III and in MIMIC-IV."""
+
+_ROLES = {
+    # The chart's items into which the laboratory's results are copied.
+    "copy": (811, 1529, 220621, 226537),
+    "part of gcs": (184, 220739, 723, 223900, 454, 223901),
+    "arterial": (50802, 50817, 50818, 50820, 50821),
+    "specimen": SPECIMEN_ITEMIDS,
+    "ventilator mode": (720, 223849, 229314),
+    "oxygen device": (467, 226732),
+    # Any entry means that dialysis is running.
+    "running": (152, 227290),
+    "irrigant": (227488,),
+    # Doses that are not by the kilogram.
+    "by the minute": (30044, 30047, 30127),
+}
+ITEM_ROLES = {itemid: role for role, itemids in _ROLES.items() for itemid in itemids}
+"""The SQL in `staging/mimic/` goes by these, and names no itemid."""
+
+ANTIBIOTICS = (
+    "cillin|cef[a-z]|ceph|penem|aztreonam|floxacin|thromycin|vancomycin|clindamycin|daptomycin|"
+    "tobramycin|neomycin|streptomycin|fosfomycin|gentamicin|amikacin|cycline|linezolid|"
+    "metronidazole|nitrofurantoin|trimethoprim|sulfameth|sulfadiazine|rifampin|colistin|polymyxin|"
+    "chloramphenicol|quinupristin|augmentin|bactrim|cipro|flagyl|unasyn|zosyn|zithromax"
+)
+"""A pattern for the names of drugs against bacteria."""

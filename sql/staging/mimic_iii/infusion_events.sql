@@ -1,0 +1,2 @@
+-- MetaVision's inputs.
+SELECT * FROM raw.inputevents_mv

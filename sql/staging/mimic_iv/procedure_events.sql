@@ -1,0 +1,2 @@
+-- MetaVision's procedures.
+SELECT * FROM raw.procedureevents
