@@ -70,6 +70,7 @@ def predict(
     workspace: Place = None,
     version: int | None = None,
     schema: str | None = None,
+    mapping: str | Path | None = None,
     date_order: DateOrder | None = None,
     decimal_mark: DecimalMark | None = None,
     units: dict[str, str] | None = None,
@@ -81,7 +82,7 @@ def predict(
     """
     written = {"date_order": date_order, "decimal_mark": decimal_mark, "units": units}
     with (
-        address_for_now(source, schema) as address,
+        address_for_now(source, schema, mapping) as address,
         model_and_source(study, version, _root(workspace), address, written) as (model, new),
     ):
         return predicted(model, new, explain)
@@ -96,6 +97,7 @@ def evaluate(
     version: int | None = None,
     task: str | None = None,
     schema: str | None = None,
+    mapping: str | Path | None = None,
     date_order: DateOrder | None = None,
     decimal_mark: DecimalMark | None = None,
     units: dict[str, str] | None = None,
@@ -106,7 +108,7 @@ def evaluate(
     written = {"date_order": date_order, "decimal_mark": decimal_mark, "units": units}
     named = deployed_in(model) if isinstance(model, Model) else model
     with (
-        address_for_now(source, schema) as address,
+        address_for_now(source, schema, mapping) as address,
         model_and_source(named, version, _root(workspace), address, written) as (found, new),
     ):
         return StudyResults(folder, work.evaluate(found, new, task, folder), keeper)

@@ -44,7 +44,8 @@ Model = Annotated[str, Argument(metavar="MODEL", help="A study's name, or an exp
 Version = Annotated[int | None, Option(help="The study's model to use.", show_default="current")]
 Task = Annotated[str | None, Option(help="The outcome's name here.", show_default="the model's")]
 Folder = Annotated[Path, Option(help="The folder for the report and its tables.")]
-_SOURCES = "A folder of MIMIC, Challenge 2012 or 2019, or your own tables, or a postgresql:// URL."
+Mapping = Annotated[Path | None, Option(help="A mapping.toml that describes the source.")]
+_SOURCES = "A folder or a postgresql:// URL: MIMIC, eICU, MEDS, a Challenge, or your own export."
 
 
 def main() -> None:
@@ -92,6 +93,7 @@ def run(
     quick: Annotated[bool, Option("--quick", help="Train few settings, briefly.")] = False,
     force: Annotated[bool, Option("--force", help="Redo every step, even if up to date.")] = False,
     root: Root = Path(DEFAULT_ROOT),
+    mapping: Mapping = None,
     schema: Schema = None,
     date_order: Order = None,
     decimal_mark: Mark = None,
@@ -104,6 +106,7 @@ def run(
     with _plain_errors():
         address = None if source is None else Address.given(source)
         given = context.params | {"source": address and address.source, "units": _units(unit)}
+        given["mapping"] = mapping and str(mapping.expanduser().resolve())
         flags = {name: given[name] for name in SETTINGS if given.get(name) is not None}
         workspace = Workspace.open(root)
         from pipelines.console.studies import Orders, run_studies
@@ -127,6 +130,7 @@ def predict(
     ] = None,
     version: Version = None,
     root: Root = Path(DEFAULT_ROOT),
+    mapping: Mapping = None,
     schema: Schema = None,
     date_order: Order = None,
     decimal_mark: Mark = None,
@@ -137,7 +141,10 @@ def predict(
         from pipelines.console.predictions import write_prediction
         from pipelines.steps.new_source import model_and_source
 
-        address, written = Address.given(source, schema), _written(date_order, decimal_mark, unit)
+        address, written = (
+            Address.given(source, schema, mapping),
+            _written(date_order, decimal_mark, unit),
+        )
         with model_and_source(study, version, root, address, written) as (model, new):
             write_prediction(model, new, output, explain, stay, page)
 
@@ -150,6 +157,7 @@ def evaluate(
     task: Task = None,
     version: Version = None,
     root: Root = Path(DEFAULT_ROOT),
+    mapping: Mapping = None,
     schema: Schema = None,
     date_order: Order = None,
     decimal_mark: Mark = None,
@@ -160,7 +168,10 @@ def evaluate(
         from pipelines.console import evidence
         from pipelines.steps.new_source import model_and_source
 
-        address, written = Address.given(source, schema), _written(date_order, decimal_mark, unit)
+        address, written = (
+            Address.given(source, schema, mapping),
+            _written(date_order, decimal_mark, unit),
+        )
         with model_and_source(model, version, root, address, written) as (found, new):
             evidence.evaluate(found, Path(model).name, new, task, output)
 
@@ -173,6 +184,7 @@ def recalibrate(
     task: Task = None,
     version: Version = None,
     root: Root = Path(DEFAULT_ROOT),
+    mapping: Mapping = None,
     schema: Schema = None,
     date_order: Order = None,
     decimal_mark: Mark = None,
@@ -183,7 +195,10 @@ def recalibrate(
         from pipelines.console import evidence
         from pipelines.steps.new_source import model_and_source
 
-        address, written = Address.given(source, schema), _written(date_order, decimal_mark, unit)
+        address, written = (
+            Address.given(source, schema, mapping),
+            _written(date_order, decimal_mark, unit),
+        )
         with model_and_source(model, version, root, address, written) as (found, new):
             evidence.adapt(found, Path(model).name, new, task, Workspace.open(root), study)
 
@@ -228,6 +243,37 @@ def models(
 
 
 @app.command()
+def inspect(
+    source: Annotated[str, Argument(help="A folder, or a postgresql:// URL.")],
+    search: Annotated[str | None, Option(help="On MIMIC, list the items with this label.")] = None,
+    output: Annotated[Path | None, Option(help="A file for the draft of a mapping.")] = None,
+    mapping: Mapping = None,
+    schema: Schema = None,
+) -> None:
+    """Say what is recognised in a source, and draft a mapping if it needs one."""
+    with _plain_errors():
+        from pipelines.console.inspection import show_source
+
+        show_source(Address.given(source, schema, mapping), search, output)
+
+
+@app.command()
+def meds(
+    study: Annotated[str, Argument(help="The study's name.")],
+    output: Annotated[Path, Option(help="The folder to write in.")],
+    root: Root = Path(DEFAULT_ROOT),
+) -> None:
+    """Write a study's labels and test predictions in the schemas of MEDS."""
+    with _plain_errors():
+        from pipelines.steps.meds import write_meds
+        from pipelines.steps.run import Run
+
+        with TerminalDisplay().step("Read the source") as progress:
+            names = write_meds(Run(Workspace.existing(root), study), output, progress)
+    out.print(f"Written to {output}: {', '.join(names)}. They hold patients' ids and dates.")
+
+
+@app.command()
 def ui(
     port: Annotated[int, Option(min=1, max=65535, help="The port, on this machine only.")] = 3000,
     root: Root = Path(DEFAULT_ROOT),
@@ -243,7 +289,7 @@ def ui(
 @app.command()
 def fetch(
     name: Annotated[
-        Literal["mimic-iii-demo", "mimic-iv-demo", "physionet-2012", "physionet-2019"],
+        Literal["mimic-iii-demo", "mimic-iv-demo", "eicu-demo", "physionet-2012", "physionet-2019"],
         Argument(help="The open data set."),
     ],
     output: Annotated[

@@ -34,6 +34,7 @@ SELECT
         $hours
     ) AS INTEGER) AS n_hours,
     stay.stay_id IS NULL AS no_icu_stay,
+    outcome.admission_id IS NOT NULL AND outcome.label IS NULL AS unknown_outcome,
     stay.age < $min_age AS too_young,
     -- Organ donors have accounts that begin after their death.
     stay.died_at < stay.time_zero AS died_before_entry,

@@ -11,3 +11,4 @@ SELECT
 FROM judged_readings AS reading
 JOIN first_stays AS stay ON stay.admission_id = reading.admission_id
 WHERE reading.known_at >= stay.time_zero AND reading.known_at < stay.window_end
+    AND reading.note IS DISTINCT FROM 'not mapped'

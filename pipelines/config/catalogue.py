@@ -114,6 +114,8 @@ _BEDSIDE = (
     Variable("gcs_motor", "GCS, motor", "points", 1, 6, "both", chart=(454, 223901)),
     Variable("gcs", "Glasgow Coma Scale", "points", 3, 15, "both", challenge=("GCS",),
              made_from=("gcs_eye", "gcs_verbal", "gcs_motor")),
+    # 0 is alert, 1 newly confused, 2 responds to voice, 3 to pain, and 4 to nothing.
+    Variable("avpu", "Consciousness, ACVPU", "points", 0, 4, "both"),
     Variable("glucose", "Glucose", "mg/dL", 0, 10_000, "right",
              (Unit("mmol/L", 18.016), Unit("g/L", 100)), (30, 1500),
              chart=(807, 811, 1529, 3744, 3745, 220621, 225664, 226537), lab=(50931,),
@@ -218,6 +220,7 @@ SOFA_INPUTS = (
     "epinephrine", "norepinephrine", "gcs", "creatinine", "urine",
 )  # fmt: skip
 SCORE_INPUTS = (
+    "avpu",
     "gcs",
     "gcs_eye",
     "gcs_verbal",

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -11,7 +12,7 @@ from pipelines.runtime.errors import UserError
 
 _STUDY_HEADING = re.compile(r"""\s*\[+\s*studies\s*\.\s*(?:"([^"]*)"|'([^']*)'|([\w-]+))""")
 _HEADING = re.compile(r"\s*\[+\s*[A-Za-z_]")
-_TOP_LEVEL = {"format", "studies"}
+_TOP_LEVEL = {"format", "studies", "variables"}
 
 
 @dataclass
@@ -22,6 +23,7 @@ class StudiesFile:
     format: object = None
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Of each study that is valid TOML, as written."""
+    variables: object = field(default_factory=dict)
     unreadable: dict[str, str] = field(default_factory=dict)
     """What is wrong with the others, and with the part outside any study."""
 
@@ -57,9 +59,23 @@ class StudiesFile:
         if name not in self.settings:
             raise UserError(f"{self.path} has no study named {name!r}.")
         try:
-            return parse_study(name, self.settings[name])
+            return self.parse(name, self.settings[name])
         except WrongSetting as wrong:
-            raise UserError(f"{wrong} See {self._place(name, wrong.key)}.") from None
+            owner = "" if wrong.key.startswith("own_variables") else name
+            raise UserError(f"{wrong} See {self._place(owner, wrong.key)}.") from None
+
+    def parse(self, name: str, settings: Mapping[str, Any]) -> Study:
+        """With what the workspace adds to every study, so that an edit of that makes it stale."""
+        label = self.labels().get(str(settings.get("task")))
+        added = {
+            "label": label and label.read_text(encoding="utf-8-sig"),
+            "own_variables": self.variables,
+        }
+        return parse_study(name, {**settings, **added})
+
+    def labels(self) -> dict[str, Path]:
+        """The tasks that the workspace defines."""
+        return {path.stem: path for path in sorted(self.path.parent.glob("sql/labels/[!.]*.sql"))}
 
     def mistakes(self) -> dict[str, str]:
         found = dict(self.unreadable)
@@ -85,6 +101,7 @@ class StudiesFile:
             strays += [key for key in studies if key not in self.settings]
         else:
             strays.append("studies")
+        self.variables = document.get("variables", self.variables)
         self.format = document.get("format", self.format)
         if strays:
             self.unreadable[owner] = (

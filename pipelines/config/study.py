@@ -22,6 +22,7 @@ from pipelines.config.address import SYNTHETIC, split_password
 from pipelines.config.alarm import Alarm
 from pipelines.config.catalogue import VARIABLES
 from pipelines.config.names import checked_name, nearest, plain_name
+from pipelines.config.own_variables import OwnVariable, apart_from_the_catalogue
 from pipelines.config.protocol import Protocol, protocol_named, protocol_names
 from pipelines.config.tasks import HORIZONS, USUAL_HORIZON
 from pipelines.config.training import Training, distinct
@@ -92,7 +93,12 @@ class Study(BaseModel):
 
     source: Annotated[str, Field(min_length=1), AfterValidator(_without_password)] = SYNTHETIC
     database_schema: str | None = Field(default=None, alias="schema")
+    mapping: str | None = None
     task: str = Field(min_length=1)
+    label: str | None = None
+    """The text of the workspace's `sql/labels/TASK.sql`, if there is one."""
+    own_variables: Annotated[dict[str, OwnVariable], AfterValidator(apart_from_the_catalogue)] = {}
+    """The workspace's `[variables]`."""
     protocol_name: str = Field(default=DEFAULT_PROTOCOL, alias="protocol")
     engine: Literal["duckdb", "spark"] = "duckdb"
     spark_master: str = Field(default="local[*]", min_length=1)
@@ -201,7 +207,12 @@ class Study(BaseModel):
     def as_trained(self) -> Self:
         """What a model keeps: nothing of where the source is, or of how the study is operated."""
         defaults = {name: Study.model_fields[name].default for name in self.OF_OPERATION}
-        place = {"source": "withheld", "database_schema": None, "spark_master": "local[*]"}
+        place = {
+            "source": "withheld",
+            "database_schema": None,
+            "mapping": None,
+            "spark_master": "local[*]",
+        }
         others = {"expectations": [], "data_docs": False, "validate_on": []}
         return self.model_copy(update=defaults | place | others)
 
@@ -224,9 +235,13 @@ def parse_study(name: str, settings: Mapping[str, Any]) -> Study:
         return Study.model_validate(settings)
     except ValidationError as error:
         keys = [".".join(map(str, problem["loc"])) for problem in error.errors()]
-        problems = "; ".join(
-            f"{key or 'its table'}: "
-            + ("no such setting" if each["type"] == "extra_forbidden" else each["msg"])
-            for key, each in zip(keys, error.errors(), strict=True)
-        ).replace("Value error, ", "")
+        problems = (
+            "; ".join(
+                f"{key or 'its table'}: "
+                + ("no such setting" if each["type"] == "extra_forbidden" else each["msg"])
+                for key, each in zip(keys, error.errors(), strict=True)
+            )
+            .replace("Value error, ", "")
+            .replace("own_variables", "variables")
+        )
         raise WrongSetting(f"Study {name} has a wrong setting. {problems}.", keys[0]) from None

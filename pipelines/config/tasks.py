@@ -19,6 +19,8 @@ class Task:
     caveat: str = ""
     made_of: tuple[str, ...] = ()
     """The variables that its label reads."""
+    sql: str = ""
+    """Its label's text, if that is the workspace's own."""
     is_given: bool = False
     """Whether the source labels it itself, in its staging's `given_outcomes`."""
     variants: tuple[tuple[str, "Task"], ...] = ()

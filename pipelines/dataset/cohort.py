@@ -9,10 +9,11 @@ from pipelines.config.tasks import Task
 from pipelines.extraction.request import Request
 from pipelines.sources.source import Origin
 
-_ALWAYS = ("no_icu_stay", "too_young", "died_before_entry", "no_vital_sign")
+_ALWAYS = ("no_icu_stay", "too_young", "unknown_outcome", "died_before_entry", "no_vital_sign")
 _RULES = {
     "no_icu_stay": "No ICU stay, or no entry time",
     "too_young": "Younger than {min_age}",
+    "unknown_outcome": "Outcome not known",
     "died_before_entry": "Died before entering the ICU",
     "no_vital_sign": "No valid vital sign in the first {hours} h",
     "died_in_window": "Died in the first {hours} h",

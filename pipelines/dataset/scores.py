@@ -65,7 +65,8 @@ _GCS = {"gcs": 15, "gcs_eye": 4, "gcs_verbal": 5, "gcs_motor": 6}
 
 
 def _is_not_alert(latest: Latest) -> np.ndarray:
-    return np.any([latest[name] < best for name, best in _GCS.items()], axis=0)
+    by_gcs = np.any([latest[name] < best for name, best in _GCS.items()], axis=0)
+    return by_gcs | (latest["avpu"] > 0)
 
 
 # fmt: off
@@ -77,13 +78,13 @@ BEDSIDE_SCORES = {
              lambda x: 2 * ((x["fio2"] > 0.21) | (x["ventilated"] > 0))),
         _banded("systolic pressure", "systolic_bp", [90, 100, 110, 219], [3, 2, 1, 0, 3]),
         _banded("pulse", "heart_rate", [40, 50, 90, 110, 130], [3, 1, 0, 1, 2, 3]),
-        Part("consciousness", tuple(_GCS), lambda x: 3 * _is_not_alert(x)),
+        Part("consciousness", (*_GCS, "avpu"), lambda x: 3 * _is_not_alert(x)),
         _banded("temperature", "temperature", [35, 36, 38, 39], [3, 1, 0, 1, 2], step=0.1),
     )),
     "qsofa": Score("qSOFA", 3, (
         Part("respiratory rate", ("respiratory_rate",), lambda x: x["respiratory_rate"] >= 22),
         Part("systolic pressure", ("systolic_bp",), lambda x: x["systolic_bp"] <= 100),
-        Part("consciousness", tuple(_GCS), _is_not_alert),
+        Part("consciousness", (*_GCS, "avpu"), _is_not_alert),
     )),
     "sirs": Score("SIRS", 4, (
         Part("temperature", ("temperature",),

@@ -5,13 +5,19 @@ from collections.abc import Mapping, Sequence
 from sqlglot import exp
 
 from pipelines.config.catalogue import VARIABLES, VITAL_SIGNS, Variable
+from pipelines.config.eicu import EICU_NAMES
 from pipelines.config.items import ITEM_ROLES, ITEM_UNITS, SPECIMEN_ITEMIDS
 from pipelines.config.units import Unit, plain_unit
 
 
 def catalogue_tables(read: Sequence[Variable], stated: Mapping[str, str]) -> dict[str, exp.Select]:
     """`read` are the variables that the study reads, and `stated` the units that it gives some."""
+    known = [*VARIABLES.values(), *(each for each in read if each.name not in VARIABLES)]
     return {
+        "catalogue_read": _table("variable:TEXT", [(each.name,) for each in read]),
+        "catalogue_eicu": _table(
+            "place:TEXT name:TEXT variable:TEXT", [(*k, v) for k, v in EICU_NAMES.items()]
+        ),
         "catalogue_items": _table(
             "itemid:BIGINT variable:TEXT unit:TEXT role:TEXT",
             [
@@ -27,7 +33,7 @@ def catalogue_tables(read: Sequence[Variable], stated: Mapping[str, str]) -> dic
             "variable:TEXT unit:TEXT factor:DOUBLE zero:DOUBLE",
             [
                 (each.name, spelt, unit.factor, unit.zero)
-                for each in VARIABLES.values()
+                for each in known
                 for spelt, unit in each.all_units.items()
             ],
         ),
@@ -36,7 +42,7 @@ def catalogue_tables(read: Sequence[Variable], stated: Mapping[str, str]) -> dic
             "is_vital_sign:BOOLEAN is_amount:BOOLEAN usual_low:DOUBLE usual_high:DOUBLE "
             "scale_low:DOUBLE scale_high:DOUBLE scale_factor:DOUBLE scale_zero:DOUBLE "
             "stated_factor:DOUBLE stated_zero:DOUBLE",
-            [_described(each, stated.get(each.name)) for each in VARIABLES.values()],
+            [_described(each, stated.get(each.name)) for each in known],
         ),
     }
 

@@ -40,16 +40,14 @@ class Queries:
         needed: dict[str, exp.Expr] = {}
 
         def include(name: str) -> None:
-            query = (
-                self._made[name].copy() if name in self._made else _parsed(self._files[name]).copy()
-            )
+            query = (self._made[name] if name in self._made else self._written(name)).copy()
             own = {each.alias for each in query.find_all(exp.CTE)}
             # A database's own schema may be called raw too.
             for table in [] if name in self._made else query.find_all(exp.Table):
                 if table.db == "raw":
                     table.set("this", exp.to_identifier(f"raw_{table.name}"))
                     table.set("db", None)
-                is_known = table.name in self._made or table.name in self._files
+                is_known = table.name in {*self._made, *self._files, "outcomes"}
                 if is_known and not table.db and table.name not in {*needed, *own}:
                     include(table.name)
             needed[name] = query
@@ -70,8 +68,14 @@ class Queries:
             times_by_when_known=self.request.design.times_by_when_known,
             follows_the_stay=self.request.design.follows_the_stay,
             any_reading_counts=self.source.any_reading_counts,
+            has_unknown_outcomes=self.source.has_unknown_outcomes,
             shares_one_clock=self.source.shares_one_clock,
         ).assert_is(exp.Select)
+
+    def _written(self, name: str) -> exp.Expr:
+        if name == "outcomes" and self.request.task and self.request.task.sql:
+            return _parsed(self.request.task.sql)
+        return _parsed(self._files[name].read_text(encoding="utf-8"))
 
     @cached_property
     def _files(self) -> dict[str, Path]:
@@ -85,14 +89,17 @@ class Queries:
             *(f"staging/{each}" for each in self.source.staging),
         ]
         files = {path.stem: path for folder in folders for path in (root / folder).glob("*.sql")}
-        if task:
+        if task and not task.sql:
             label = root / f"labels/{task.name}.sql"
             files["outcomes"] = files["given_outcomes"] if task.is_given else label
         return files
 
     @cached_property
     def _made(self) -> dict[str, exp.Select]:
-        raw = {f"raw_{table.name}": self._raw(table) for table in self.source.tables}
+        raw = {
+            f"raw_{table.name}": self._raw(self.request.with_own_items(table))
+            for table in self.source.tables
+        }
         return raw | catalogue_tables(self.request.variables, self.request.units)
 
     def _raw(self, table: Table) -> exp.Select:
@@ -122,16 +129,18 @@ class Queries:
 
 
 def _is_large(name: str) -> bool:
-    return name.startswith("raw_") or name.endswith(("readings", "lab_results", "_events"))
+    return name.startswith("raw_") or name.endswith(
+        ("readings", "lab_results", "_events", "measurements")
+    )
 
 
 @cache
-def _parsed(path: Path) -> exp.Expr:
+def _parsed(text: str) -> exp.Expr:
     """With each call of a file in `sql/functions/` spelt out."""
-    query = sqlglot.parse_one(path.read_text(encoding="utf-8"), read="duckdb")
+    query = sqlglot.parse_one(text, read="duckdb")
     for call in reversed(list(query.find_all(exp.Anonymous))):
         if (function := bundled("sql") / f"functions/{call.name.lower()}.sql").exists():
-            body = _parsed(function).expressions[0].copy()
+            body = _parsed(function.read_text(encoding="utf-8")).expressions[0].copy()
             for parameter in list(body.find_all(exp.Placeholder)):
                 parameter.replace(call.expressions[int(parameter.name) - 1].copy())
             call.replace(exp.paren(body))

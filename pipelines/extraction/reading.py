@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
 from pathlib import Path
 
+import duckdb
 import pandas as pd
 import pyarrow as pa
 
@@ -48,6 +49,12 @@ class Reading(ExitStack):
         try:
             yield from session.run(queries.statement(name))
         except BaseException as error:
+            task = self.request.task
+            if task and task.sql and isinstance(error, duckdb.DataError):  # It may quote a value.
+                self.close()
+                raise UserError(
+                    f"sql/labels/{task.name}.sql fails on these data: {type(error).__name__}."
+                ) from None
             self.__exit__(type(error), error, error.__traceback__)  # The engine names the fault.
             raise
 

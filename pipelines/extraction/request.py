@@ -15,6 +15,7 @@ from pipelines.config.catalogue import (
 from pipelines.config.protocol import Design
 from pipelines.config.study import Study
 from pipelines.config.tasks import Task
+from pipelines.extraction.own_label import own_task
 from pipelines.runtime.code import code_version, files_version
 from pipelines.runtime.files import digest
 from pipelines.sources.formats.spelling import Spelling
@@ -36,10 +37,15 @@ class Request:
     spelling: Spelling
     engine: str
     spark_master: str
+    own_variables: tuple[Variable, ...] = ()
 
     @classmethod
     def of(cls, study: Study, source: Source) -> Self:
-        task = source.task(study.task)
+        if study.label is None:
+            task = source.task(study.task)
+        else:
+            task = own_task(study.task, study.label, {*study.own_variables})
+            source.require(task)
         for setting, variant in task.variants:
             task = variant if getattr(study, setting) else task
         return replace(cls.without_outcome(study), task=task)
@@ -58,12 +64,14 @@ class Request:
             Spelling(study.date_order, study.decimal_mark),
             study.engine,
             study.spark_master,
+            tuple(each.named(name) for name, each in study.own_variables.items()),
         )
 
     @property
     def variables(self) -> list[Variable]:
         """Those of the catalogue that are read. Vital signs decide who is eligible."""
-        names = self.pinned or (() if self.design.n_variables else VARIABLES)
+        known = VARIABLES | {each.name: each for each in self.own_variables}
+        names = self.pinned or (() if self.design.n_variables else known)
         if not self.design.n_variables and self.task:
             names = [*names, *SCORE_INPUTS, *SOFA_INPUTS]
         wanted = {
@@ -72,7 +80,7 @@ class Request:
             *(self.task.made_of if self.task and not self.task.is_given else ()),
         }
         wanted |= {part for name in wanted for part in variable_named(name).made_from}
-        return [each for each in VARIABLES.values() if each.name in wanted]
+        return [each for each in known.values() if each.name in wanted]
 
     def tables(self, source: Source) -> list[Table]:
         needs = {"training", *self.task.needs} if self.task else set()
@@ -85,7 +93,19 @@ class Request:
         if self.design.times_by_when_known and "cultures" in needs:
             needs.add("culture_times")
         needs |= {need for need in self._needs_of_variables if source.has(need)}
-        return source.tables_for(needs, self.task)
+        return list(map(self.with_own_items, source.tables_for(needs, self.task)))
+
+    def with_own_items(self, table: Table) -> Table:
+        place = table.name.removesuffix("events")
+        own = [
+            id for each in self.own_variables for id in getattr(each, place, ()) if table.itemids
+        ]
+        return replace(table, itemids=(*table.itemids, *own))
+
+    @property
+    def named(self) -> list[str]:
+        """The variables whose names the study itself gives, so that none is a note on a patient."""
+        return [*(self.pinned or ()), *(each.name for each in self.own_variables)]
 
     def lacking(self, source: Source) -> list[str]:
         """A sentence on each table that is missing, and on what the study loses by that."""
@@ -111,4 +131,4 @@ class Request:
 
 
 def address_of(study: Study, password: str | None = None) -> Address:
-    return Address(study.source, study.database_schema, password)
+    return Address(study.source, study.database_schema, password, study.mapping)

@@ -47,6 +47,8 @@ class SparkSqlSession:
     locations: Mapping[str, Location]
 
     def run(self, statement: exp.Select) -> Iterator[pa.Table]:
+        for each in statement.find_all(exp.CTE):  # Spark has no such hint, and never holds a copy.
+            each.set("materialized", None)
         yield self.spark.sql(statement.sql("spark")).toArrow()
 
 

@@ -34,13 +34,14 @@ class Model:
         *,
         explain: bool = False,
         schema: str | None = None,
+        mapping: str | Path | None = None,
         date_order: DateOrder | None = None,
         decimal_mark: DecimalMark | None = None,
         units: dict[str, str] | None = None,
     ) -> pd.DataFrame:
         """A row for each stay and hour, as `earlyward predict` writes."""
         written = settled({"date_order": date_order, "decimal_mark": decimal_mark, "units": units})
-        with address_for_now(source, schema) as address, TemporaryDirectory() as root:
+        with address_for_now(source, schema, mapping) as address, TemporaryDirectory() as root:
             return predicted(self._deployed, NewSource(address, Path(root), *written), explain)
 
     def monitor(

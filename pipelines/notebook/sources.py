@@ -15,13 +15,15 @@ AnySource = str | Path | Mapping[str, pd.DataFrame]
 
 
 @contextmanager
-def address_for_now(source: AnySource, schema: str | None) -> Iterator[Address]:
+def address_for_now(
+    source: AnySource, schema: str | None, mapping: str | Path | None
+) -> Iterator[Address]:
     """Data frames lie in a private folder while the block lasts."""
     if not isinstance(source, Mapping):
-        yield Address.given(source, schema)
+        yield Address.given(source, schema, mapping)
         return
     with TemporaryDirectory(prefix="earlyward-") as folder:
-        yield Address(str(write_frames(source, Path(folder, "frames"))))
+        yield Address.given(write_frames(source, Path(folder, "frames")), mapping=mapping)
 
 
 def address_to_keep(source: AnySource, folder: Path) -> Address:

@@ -29,6 +29,8 @@ def run(
     flags, password = {key: each for key, each in settings.items() if each is not None}, None
     if isinstance(training := flags.get("training"), dict):
         _require_names(training.get("models", []))
+    if "mapping" in flags:
+        flags["mapping"] = str(Path(flags["mapping"]).expanduser().resolve())
     if source is not None:
         address = address_to_keep(source, workspace.study_folder(checked_name(name)) / "frames")
         flags["source"], password = address.source, address.password

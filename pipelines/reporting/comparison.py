@@ -90,7 +90,11 @@ def comparison_files(comparison: Comparison) -> dict[str, bytes]:
         names=[first, second],
         said=said_of(comparison),
         image=files and as_uri(files["figures/differences.svg"], "svg+xml"),
-        settings=[(k, v, other[k]) for k, v in one.items() if v != other[k] and k != "training"],
+        settings=[
+            (k, v, other[k])
+            for k, v in one.items()
+            if v != other[k] and k not in ("training", "label")
+        ],
         n_resamples=N_RESAMPLES,
     )
     return files | {REPORT: page.encode()}

@@ -14,10 +14,11 @@ import urllib3
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.files import replacing
 from pipelines.runtime.progress import Display, Progress
-from pipelines.sources.kinds.mimic import MimicIII, MimicIV
+from pipelines.sources.kinds.mimic import DICTIONARIES, MimicIII, MimicIV
 
 _CHECKSUMS = "SHA256SUMS.txt"
 _PATIENCE_SECONDS = 60
+_EICU_TABLES = "patient", "vitalPeriodic", "vitalAperiodic", "nurseCharting", "lab", "intakeOutput"
 _ODBL = (
     "Open Data Commons Open Database License 1.0, https://opendatacommons.org/licenses/odbl/1-0/"
 )
@@ -37,14 +38,22 @@ class OpenData:
 OPEN_DATA = {
     "mimic-iii-demo": OpenData(
         "mimiciii-demo/1.4",
-        tuple(f"{table.name.upper()}.csv" for table in MimicIII.tables),
+        tuple(f"{table.name.upper()}.csv" for table in (*MimicIII.tables, *DICTIONARIES)),
         "Johnson, Pollard and Mark, MIMIC-III Clinical Database Demo 1.4, PhysioNet",
         _ODBL,
     ),
     "mimic-iv-demo": OpenData(
         "mimic-iv-demo/2.2",
-        tuple(f"{table.folders[0]}/{table.name}.csv.gz" for table in MimicIV.tables),
+        tuple(
+            f"{table.folders[0]}/{table.name}.csv.gz" for table in (*MimicIV.tables, *DICTIONARIES)
+        ),
         "Johnson and others, MIMIC-IV Clinical Database Demo 2.2, PhysioNet",
+        _ODBL,
+    ),
+    "eicu-demo": OpenData(
+        "eicu-crd-demo/2.0.1",
+        tuple(f"{name}.csv.gz" for name in _EICU_TABLES),
+        "Johnson, Pollard, Badawi and Raffa, eICU Collaborative Research Database Demo 2.0.1",
         _ODBL,
     ),
     "physionet-2012": OpenData(

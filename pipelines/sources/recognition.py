@@ -8,6 +8,7 @@ from pipelines.runtime.errors import UserError
 from pipelines.sources import kinds
 from pipelines.sources.formats.folder import ENDINGS, Folder
 from pipelines.sources.formats.place import Place
+from pipelines.sources.mapped.source import Mapped, MappedPlace
 from pipelines.sources.source import Source
 from pipelines.sources.synthetic import write_synthetic
 
@@ -19,6 +20,8 @@ def source_kinds() -> list[type[Source]]:
 
 def open_source(address: Address, root: Path) -> Source:
     """A relative path starts at `root`, which is the workspace."""
+    if mapping := address.mapping_in(root):
+        return _mapped(address, root, mapping)
     sources = [kind.at(place) for place in _places(address, root) for kind in source_kinds()]
     fits = [(source.likeness(), source) for source in sources if source]
     best = max((likeness for likeness, _ in fits), default=0)
@@ -33,6 +36,18 @@ def open_source(address: Address, root: Path) -> Source:
             "Choose one as `schema`."
         )
     return chosen
+
+
+def _mapped(address: Address, root: Path, mapping: Path) -> Source:
+    if is_url(address.source):
+        from pipelines.sources.formats.database import schemas_at  # SQLAlchemy is slow to load.
+
+        if not (databases := schemas_at(address)):
+            raise _unrecognised(address, root)
+        return Mapped(MappedPlace(mapping.parent, mapping, databases))
+    if not (folder := root / Path(address.source).expanduser()).is_dir():
+        raise _unrecognised(address, root)
+    return Mapped(MappedPlace(folder, mapping))
 
 
 def _places(address: Address, root: Path) -> list[Place]:
@@ -56,5 +71,6 @@ def _unrecognised(address: Address, root: Path) -> UserError:
     known = "; ".join(dict.fromkeys(kind.known_by for kind in source_kinds()))
     return UserError(
         f"{where} holds no source that Earlyward knows. Set `source` to one of these: {known}. "
-        f"A table's file may end in {', '.join(ENDINGS)}."
+        f"A table's file may end in {', '.join(ENDINGS)}. For any other export, "
+        "`earlyward inspect` drafts a mapping."
     )

@@ -23,6 +23,8 @@ class Origin:
     """Those of the catalogue that it can have."""
     has_onsets_inside_stays: bool = False
     has_true_dates: bool = False
+    mapping: str = ""
+    """The text of its mapping."""
     lacking: tuple[str, ...] = ()
     """What the study would have read, and did not find."""
 
@@ -50,6 +52,8 @@ class Source:
     """Whether an onset that it gives outside its stay must be a mistake."""
     has_true_dates: ClassVar[bool] = False
     """Whether its dates put different patients in order. Open data sets shift or hide theirs."""
+    has_unknown_outcomes: ClassVar[bool] = False
+    """Whether a blank outcome is one that was never known, and no mistake in an export."""
     shares_one_clock: ClassVar[bool] = False
     """Whether its stays all begin at one made-up time."""
 
@@ -95,6 +99,10 @@ class Source:
             choice = " or ".join(task.name for task in self.tasks())
             raise UserError(f"{self.title} has no task {name!r}. Choose {choice}.")
         return TASKS[name]
+
+    def require(self, task: Task) -> None:
+        if lacking := [need for need in task.needs if not self._could_have(need)]:
+            raise UserError(f"The task {task.name} reads {lacking[0]}, which {self.title} lacks.")
 
     def tables_for(self, needs: Set[str], task: Task | None) -> list[Table]:
         """The tables to read, with the columns that must be there. A prediction has no task."""

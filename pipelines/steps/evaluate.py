@@ -79,7 +79,9 @@ def evaluate(
         np.isin(series.splits[0], [SPLITS.index(TRAIN), SPLITS.index(VALIDATION)])
     )
     marks = marks_of(series.charts, len(series.preparations[0].variables))[learnt]
-    model = replace(verdicts[0].model, learnt_from=np.unique(marks[marks > 0]))
+    model = replace(
+        verdicts[0].model, learnt_from=np.unique(marks[marks > 0]), mapping=cohort.origin.mapping
+    )
     return Evaluation(model, metrics, predictions, tables, fingerprint)
 
 

@@ -72,8 +72,8 @@ def read_site(
     model: DeployedModel, new: NewSource, display: Display, task: str | None = None
 ) -> Site:
     """`task` is the outcome's name in this source, if that differs."""
-    source, study = new.open(), model.study
-    named = study.model_copy(update={"task": task or study.task})
+    source, study = new.open(model), model.study
+    named = study.model_copy(update={"task": task, "label": None} if task else {})
     request = new.adapt(Request.of(named, source), model)
     with (
         display.step("Read the source") as progress,

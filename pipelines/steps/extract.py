@@ -10,6 +10,7 @@ from pipelines.dataset.scores import WardScores, score_stays
 from pipelines.dataset.variables import RARE, Hourly, least_patients
 from pipelines.extraction.reading import Reading
 from pipelines.extraction.request import Request
+from pipelines.sources.mapped.events import NOT_MAPPED
 from pipelines.sources.source import Origin
 
 CHECKS = (
@@ -41,7 +42,7 @@ def survey_tables(
     readings = checked["checked_readings"]
     n_patients = readings.groupby("variable")["n_patients"].transform("max")
     is_rare = n_patients < least_patients(request.min_cell, len(checked["patients"]))
-    is_own = ~readings["variable"].isin([*VARIABLES, *(request.pinned or ())])
+    is_own = ~readings["variable"].isin([*VARIABLES, *request.named, NOT_MAPPED])
     readings.loc[is_rare & is_own, ["variable", "unit"]] = RARE, None
     origin = replace(origin, lacking=tuple(request.lacking(reading.source)))
     return SourceTables(origin, request, state, checked)
@@ -53,7 +54,7 @@ def select_cohort(tables: SourceTables, *, reading: Reading) -> Cohort:
 
 def average_by_hour(tables: SourceTables, cohort: Cohort, *, reading: Reading) -> Hourly:
     hourly, request = Hourly.of(reading.pieces("hourly_values"), cohort.stays), tables.request
-    return hourly.without_rare_names(cohort.stays, request.min_cell, request.pinned or ())
+    return hourly.without_rare_names(cohort.stays, request.min_cell, request.named)
 
 
 def score_cohort(

@@ -12,8 +12,10 @@ from pipelines.config.study import parse_study
 from pipelines.extraction.reading import Reading
 from pipelines.extraction.request import Request
 from pipelines.runtime.errors import UserError
+from pipelines.runtime.files import digest, write_text
 from pipelines.runtime.progress import Progress
 from pipelines.sources.formats.spelling import Spelling
+from pipelines.sources.mapped.source import Mapped
 from pipelines.sources.recognition import open_source
 from pipelines.sources.source import Source
 from pipelines.storage.model_file import read_model
@@ -30,7 +32,15 @@ class NewSource:
     spelling: Spelling = field(default_factory=Spelling)
     units: Mapping[str, str] = field(default_factory=dict)
 
-    def open(self) -> Source:
+    def open(self, model: DeployedModel) -> Source:
+        """By its own mapping, or else by the model's if that fits it."""
+        if model.mapping and not self.address.mapping_in(self.root):
+            write_text(
+                kept := self.root / "sources" / f"{digest(model.mapping)}.toml", model.mapping
+            )
+            source = open_source(replace(self.address, mapping=str(kept)), self.root)
+            if isinstance(source, Mapped) and source.place.has_its_stays():
+                return source
         return open_source(self.address, self.root)
 
     def adapt(self, request: Request, model: DeployedModel) -> Request:

@@ -26,7 +26,7 @@ def plan_studies(
     plans = {str(name): flags} if is_named else _name_studies(workspace, name, flags, password)
     for each, changes in plans.items():
         settings = {**file.settings.get(each, {}), **changes}
-        study = parse_study(each, settings) if changes else file.study(each)
+        study = file.parse(each, settings) if changes else file.study(each)
         require_trainable(each, study)
         if "source" in flags or "task" in flags:
             Request.of(study, open_source(address_of(study, password), workspace.root))
@@ -77,7 +77,8 @@ def _name_studies(
             return existing
     study = parse_study(name or "study", {**flags, "task": "any"})
     source = open_source(address_of(study, password), workspace.root)
-    if not (tasks := [task.name for task in source.tasks()]):
+    own = workspace.studies().labels()
+    if not (tasks := list(dict.fromkeys([*(task.name for task in source.tasks()), *own]))):
         raise UserError(
             f"{study.source} has no task: no table to label one from, and no column of its stays "
             "that holds 0 and 1 and nothing else. Name one as `task` to see what it lacks."

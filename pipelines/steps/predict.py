@@ -36,7 +36,7 @@ def predict_with(
     stay_id: str | None = None,
 ) -> Prediction:
     """The source is read under the model's own cohort rules, and in its own spelling."""
-    source, request = new.open(), prediction_request(model, new)
+    source, request = new.open(model), prediction_request(model, new)
     n_steps = 2 + 20 * is_explained
     with new.reading(source, request, portion(progress, 0, 1, n_steps)) as reading:
         stays, all_stays, readings = map(

@@ -11,6 +11,8 @@ from pipelines.validation.drift import Drift
 # Under another value of one of these, two models answer different questions.
 _QUESTION = (
     "task",
+    "label",
+    "own_variables",
     "count_resistant_cultures",
     "protocol",
     "hours",

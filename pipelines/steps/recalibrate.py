@@ -55,6 +55,7 @@ def recalibrate(
         if model.learnt_from is not None:
             marks = marks_of(site.charts.take(used), len(model.preparation.variables))
             model = replace(model, learnt_from=np.union1d(model.learnt_from, marks[marks > 0]))
+        model = replace(model, mapping=site.cohort.origin.mapping)
         found = site.predictions(model, tested)
         found[BEFORE] = site.predictions(site.model, tested)[DEPLOYED]
         predictions = stacked({each: [rows] for each, rows in found.items()})
@@ -69,7 +70,12 @@ def recalibrate(
     settings = study.model_dump(
         include={"protocol_name", "hours", "horizon", "min_age", "min_cell"}
     )
-    settings |= {"source": new.address.source, "schema": new.address.schema, **spelling}
+    settings |= {
+        "source": new.address.source,
+        "schema": new.address.schema,
+        "mapping": new.address.mapping,
+        **spelling,
+    }
     settings |= {
         "task": site.cohort.task.name,
         "units": dict(new.units) or None,

@@ -17,7 +17,7 @@ def check_folder(folder: Path) -> None:
     """Refuse, before any work, a folder in which someone else's file would be lost."""
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file. Name a folder for the results.")
-    taken = [name for name in PUBLIC_FILES if (folder / name).exists()]
+    taken = [name for name in (*PUBLIC_FILES, "labels.parquet") if (folder / name).exists()]
     if taken and not (folder / _WRITTEN).exists():
         raise UserError(f"{folder} already has {taken[0]}, which would be lost. Name a new folder.")
 

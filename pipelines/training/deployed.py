@@ -49,6 +49,8 @@ class DeployedModel:
     """From a recalibration. The threshold is on the adjusted risk, and halting on the other."""
     learnt_from: np.ndarray | None = None
     """The marks of its training and validation stays: see `dataset.marks`."""
+    mapping: str = ""
+    """The text of the mapping that its source was read by."""
 
     def __str__(self) -> str:
         return f"{self.family.title}, {self.setting}"

@@ -86,6 +86,7 @@ _READINGS = (
     should(counts_none("n_marked_as_error"), "None is marked as an error.", _DROPPED),
     should(counts_none("n_without_number"), "None lacks a number.", _DROPPED),
     should(counts_none("n_out_of_range"), "None is outside its plausible range.", _DROPPED),
+    should(counts_none("n_not_mapped"), "None is of a test that a mapping leaves out.", _UNUSED),
     should(
         counts_none("n_converted"), "Each is in the catalogue's unit.", "The others are converted."
     ),

@@ -1,7 +1,7 @@
 -- One row, with the counts of labels that validation checks.
 SELECT
     COUNT(*) AS n_rows,
-    COUNT(*) - COUNT(outcome.label) AS n_blank,
+    IF($has_unknown_outcomes, 0, COUNT(*) - COUNT(outcome.label)) AS n_blank,
     COUNT(*) FILTER (WHERE outcome.label NOT IN (0, 1)) AS n_miscoded,
     COUNT(*) FILTER (WHERE outcome.label = 1 AND outcome.occurred_at IS NULL) AS n_untimed,
     COUNT(*) FILTER (WHERE outcome.label = 0 AND outcome.occurred_at IS NOT NULL) AS n_timed_negatives,

@@ -92,5 +92,5 @@ def test_each_itemid_is_what_the_dictionaries_say(open_data):
                 wrong.append((name, itemid, labels.tolist()))
     assert wrong == []
     assert items["itemid"].isin(ITEM_ROLES).groupby(items["itemid"]).any().sum() == len(ITEM_ROLES)
-    derived = {"gcs", "antibiotic", "culture"}
+    derived = {"avpu", "gcs", "antibiotic", "culture"}
     assert {name for name, variable in VARIABLES.items() if not variable.itemids} == derived

@@ -11,6 +11,8 @@ from pipelines.runtime.errors import UserError
 from pipelines.sources.formats.spelling import BadCell, Spelling
 from pipelines.sources.formats.table import Table
 
+ROW = "row number"
+
 
 class Damage(Exception):
     """What is wrong with a file and how to mend it, to follow the file's name in a message."""
@@ -45,6 +47,8 @@ def find_columns(headings: Sequence[str], table: Table) -> dict[str, int]:
 def typed_rows(cells: pa.Table, table: Table, spelling: Spelling, first_row: int) -> pa.Table:
     """The rows that are needed, typed. `first_row` is the number of the first, for messages."""
     kept = np.arange(len(cells))
+    if table.is_raw:
+        return cells.append_column(ROW, pa.array(first_row + kept))
 
     def read(name: str) -> pa.Array:
         try:

@@ -1,5 +1,6 @@
 """Stream a CSV file, gzipped or not, through every core, and refuse it if it is damaged."""
 
+import codecs
 import csv
 import itertools
 import os
@@ -49,7 +50,7 @@ class Block:
 
 
 def read_headings(path: Path, table: Table) -> list[str]:
-    with unzipping(path) as (stream, _):
+    with unzipping(path, table.encoding) as (stream, _):
         return find_header(stream.read(MAX_LINE_BYTES), table).headings
 
 
@@ -57,7 +58,7 @@ def read_rows(
     path: Path, table: Table, spelling: Spelling, progress: Progress
 ) -> Iterator[pa.Table]:
     """Yield the table's rows, typed, in the file's order."""
-    with unzipping(path) as (stream, share_read):
+    with unzipping(path, table.encoding) as (stream, share_read):
         try:
             for rows in _read_stream(stream, table, spelling):
                 yield rows
@@ -70,14 +71,20 @@ def read_rows(
 
 
 @contextmanager
-def unzipping(path: Path) -> Iterator[tuple[BinaryIO, Callable[[], float]]]:
-    """The file's plain bytes, and a way to ask what share of it has been read."""
+def unzipping(
+    path: Path, encoding: str = "utf-8"
+) -> Iterator[tuple[BinaryIO, Callable[[], float]]]:
+    """The file's plain bytes in UTF-8, and a way to ask what share of it has been read."""
     size = path.stat().st_size
     with path.open("rb") as file:
         # Unlike DuckDB's reader, isal checks the checksum at the end of a gzip file.
         stream = igzip.open(file) if path.suffix.lower() == ".gz" else file
+        if encoding != "utf-8":
+            stream = codecs.EncodedFile(stream, "utf-8", encoding)
         try:
             yield stream, lambda: file.tell() / size
+        except UnicodeError:
+            raise Damage(f"is not in the encoding {encoding}") from None
         except EOFError:
             raise Damage("is cut off: its gzip stream ends early. Download it again") from None
         except (igzip.BadGzipFile, isal_zlib.error):  # type: ignore[misc]

@@ -8,14 +8,18 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import psycopg2.errors
+import pyarrow as pa
 import sqlalchemy
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlglot import exp
 
 from pipelines.config.address import Address
 from pipelines.runtime.errors import UserError
-from pipelines.sources.formats.columns import Damage, find_columns
+from pipelines.runtime.progress import Progress
+from pipelines.sources.formats.columns import ROW, Damage, find_columns, typed_rows
+from pipelines.sources.formats.parquet_file import readable
 from pipelines.sources.formats.place import Place
+from pipelines.sources.formats.spelling import ARROW_TYPES, Spelling
 from pipelines.sources.formats.table import Table
 
 # Unlike information_schema, the system catalogue also lists what the role may not read.
@@ -33,6 +37,7 @@ _STATE = """
     SELECT CAST(txid_current_snapshot() AS text), pg_postmaster_start_time(),
         (SELECT clock_timestamp() FROM pg_foreign_table LIMIT 1)
 """
+_BATCH_ROWS = 50_000
 # Notice a silent network within a minute, however long a query may run.
 _TIMEOUTS = {"connect_timeout": "10", "keepalives_idle": "30", "keepalives_interval": "3"}
 
@@ -72,6 +77,33 @@ class Database(Place):
     def connect(self, tables: Sequence[Table]) -> Iterator[sqlalchemy.Connection]:
         with _connect(self.address, ", ".join(table.name for table in tables)) as connection:
             yield connection
+
+    def read(self, table: Table, spelling: Spelling, progress: Progress) -> Iterator[pa.Table]:
+        """For a small table, or a few items. A study's own SQL runs on the server."""
+        yield pa.schema({n: ARROW_TYPES[kind] for n, kind in table.columns.items()}).empty_table()
+        for cells in self.read_cells(table):
+            yield typed_rows(cells.drop_columns(ROW), table, spelling, first_row=1)
+
+    def read_cells(self, table: Table) -> Iterator[pa.Table]:
+        """As they are stored, with their rows' numbers."""
+        with self.connect([table]) as connection:
+            columns = {
+                n: exp.column(c.heading, quoted=True)
+                for n, c in self.columns(connection, table).items()
+            }
+            select = exp.select(*columns.values()).from_(self.location(table))
+            if table.itemids:
+                select = select.where(columns["itemid"].isin(*table.itemids))
+            options, n_read = {"stream_results": True, "no_parameters": True}, 0
+            for rows in connection.exec_driver_sql(
+                select.sql("postgres"), None, options
+            ).partitions(_BATCH_ROWS):
+                cells = {
+                    name: readable(pa.array(column), name, table.columns[name])
+                    for name, column in zip(columns, zip(*rows, strict=True), strict=True)
+                }
+                yield pa.table(cells | {ROW: range(n_read + 1, n_read + 1 + len(rows))})
+                n_read += len(rows)
 
     def location(self, table: Table) -> exp.Table:
         if not self.has(table):

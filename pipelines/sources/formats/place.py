@@ -1,8 +1,12 @@
 """Where a source's tables lie."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+import pyarrow as pa
+
+from pipelines.runtime.progress import Progress
+from pipelines.sources.formats.spelling import Spelling
 from pipelines.sources.formats.table import Table
 
 
@@ -17,6 +21,10 @@ class Place(ABC):
     @abstractmethod
     def headings(self, table: Table) -> list[str]:
         """The table's columns as they are spelt there."""
+
+    @abstractmethod
+    def read(self, table: Table, spelling: Spelling, progress: Progress) -> Iterator[pa.Table]:
+        """Yield a table's typed rows."""
 
     @abstractmethod
     def state(self, tables: Sequence[Table]) -> object:

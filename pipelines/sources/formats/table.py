@@ -26,6 +26,16 @@ class Kind(Enum):
 
 INTEGER, FLAG, NUMBER, TIME, TEXT, ID, NAME, RESULT, BOUND, UNIT = Kind
 
+_OF_EVENTS = {
+    "value",
+    "drug",
+    "numeric_value",
+    "observationoffset",
+    "nursingchartoffset",
+    "labname",
+    "cellpath",
+}
+
 
 @dataclass(frozen=True)
 class Table:
@@ -52,11 +62,14 @@ class Table:
     """The headings that differ from their columns' names."""
     may_be_empty: bool = False
     """Whether it can be whole and have no row to keep, as when nobody had a treatment."""
+    encoding: str = "utf-8"
+    is_raw: bool = False
+    """Whether its cells are given as they are stored, with their rows' numbers."""
 
     @property
     def is_events(self) -> bool:
         """Whether it has a row for each reading, and so can be very large."""
-        return bool(self.itemids) or "value" in self.columns or "drug" in self.columns
+        return bool(self.itemids) or not _OF_EVENTS.isdisjoint(self.columns)
 
     def heading(self, column: str) -> str:
         return self.renamed.get(column, column)

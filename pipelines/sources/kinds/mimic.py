@@ -60,6 +60,10 @@ _PRESCRIPTIONS = Table(
     {"hadm_id": INTEGER, "starttime": TIME, "startdate": TIME, "drug": TEXT, "route": TEXT},
     folders=_HOSP, only_for="prescriptions", may_be_empty=True,
 )
+DICTIONARIES = (
+    Table("d_items", {"itemid": INTEGER, "label": TEXT}, folders=_ICU),
+    Table("d_labitems", {"itemid": INTEGER, "label": TEXT}, folders=_HOSP),
+)
 _THIRD = (
     Table("patients", {"subject_id": INTEGER, "dob": TIME, "gender": NAME},
           folders=_HOSP, optional={"gender": "traits"}),

@@ -1,7 +1,7 @@
 """A hospital's own two tables, in which any 0/1 column of `stays` is a task."""
 
 from collections import Counter
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 from contextlib import suppress
 from dataclasses import replace
 from typing import Self
@@ -109,18 +109,23 @@ KINDS = [OwnTables]
 
 class _Export(Folder):
     def read(self, table: Table, spelling: Spelling, progress: Progress) -> Iterator[pa.Table]:
-        has_clock, has_repeats = not table.is_events, False
-        for rows in super().read(table, spelling, progress):
-            if not has_clock:
-                times = rows["time"]
-                has_clock = pc.any(pc.greater(times, pc.floor_temporal(times, unit="day"))).as_py()
-                has_repeats |= len(rows.group_by(["stay_id", "variable"]).aggregate([])) < len(rows)
-            yield rows
-        if has_repeats and not has_clock:  # First readings alone may well all be at midnight.
-            raise UserError(
-                f"{self.files(table)[0]} has no time of day in its column time, so its hours are "
-                "unknown. Export dates with their times."
-            )
+        pieces = super().read(table, spelling, progress)
+        return with_times_of_day(pieces, self.files(table)[0]) if table.is_events else pieces
+
+
+def with_times_of_day(events: Iterable[pa.Table], file: object) -> Iterator[pa.Table]:
+    has_clock = has_repeats = False
+    for rows in events:
+        if not has_clock:
+            times = rows["time"]
+            has_clock = pc.any(pc.greater(times, pc.floor_temporal(times, unit="day"))).as_py()
+            has_repeats |= len(rows.group_by(["stay_id", "variable"]).aggregate([])) < len(rows)
+        yield rows
+    if has_repeats and not has_clock:  # First readings alone may well all be at midnight.
+        raise UserError(
+            f"{file} has no time of day in its column time, so its hours are unknown. "
+            "Export dates with their times."
+        )
 
 
 def _is_outcome(cells: pa.ChunkedArray) -> bool:

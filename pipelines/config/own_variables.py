@@ -1,0 +1,44 @@
+"""A variable that a user adds on MIMIC, as `[variables.NAME]` in studies.toml."""
+
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from pipelines.config.catalogue import VARIABLES, Variable, variable_named
+from pipelines.config.names import plain_name
+
+
+class OwnVariable(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+    chart: list[int] = []
+    lab: list[int] = []
+    output: list[int] = []
+    unit: str = ""
+    low: float = variable_named("").low
+    high: float = variable_named("").high
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if not (self.chart or self.lab or self.output):
+            raise ValueError("give its itemids as chart, lab or output")
+        if not self.low < self.high:
+            raise ValueError("low must be under high")
+        return self
+
+    def named(self, name: str) -> Variable:
+        """An output is an amount. Both ends of the range are valid."""
+        chart, lab, output = map(tuple, (self.chart, self.lab, self.output))
+        facts = name, name, self.unit, self.low, self.high, "both"
+        return Variable(*facts, is_amount=bool(output), chart=chart, lab=lab, output=output)  # type: ignore[arg-type]
+
+
+def apart_from_the_catalogue(own: dict[str, OwnVariable]) -> dict[str, OwnVariable]:
+    owners = {itemid: name for name, each in VARIABLES.items() for itemid in each.itemids}
+    for name, each in own.items():
+        if name in VARIABLES or name != plain_name(name):
+            raise ValueError(f"{name} needs a name in lower case that the catalogue does not have")
+        for itemid in each.named(name).itemids:
+            if owners.setdefault(itemid, name) != name:
+                raise ValueError(f"{name} has the itemid {itemid}, which is {owners[itemid]}'s")
+    return own

@@ -1,0 +1,52 @@
+"""The eICU Collaborative Research Database, as files or on PostgreSQL."""
+
+from pipelines.config.catalogue import Variable
+from pipelines.config.eicu import EICU_NAMES
+from pipelines.sources.formats.table import ID, INTEGER, NUMBER, TEXT, Table
+from pipelines.sources.source import Source
+
+_STAY = {"patientunitstayid": INTEGER}
+
+
+class Eicu(Source):
+    title = "eICU"
+    known_by = "eICU's patient, vitalPeriodic and nurseCharting"
+    staging = ("eicu",)
+    shares_one_clock = True
+    has_unknown_outcomes = True
+    # fmt: off
+    tables = (
+        Table("patient",
+              {**_STAY, "patienthealthsystemstayid": INTEGER, "uniquepid": ID, "gender": TEXT,
+               "age": TEXT, "hospitalid": ID, "unittype": TEXT, "hospitaldischargestatus": TEXT,
+               **dict.fromkeys(("unitvisitnumber", "hospitaladmitoffset", "unitdischargeoffset",
+                                "hospitaldischargeoffset"), INTEGER),
+               "admissionweight": NUMBER, "admissionheight": NUMBER},
+              optional={"hospitaldischargestatus": "deaths", "unitdischargeoffset": "discharges",
+                        "hospitaldischargeoffset": "training"}),
+        Table("vitalperiodic",
+              {**_STAY, "observationoffset": INTEGER,
+               **dict.fromkeys(("temperature", "sao2", "heartrate", "respiration", "etco2",
+                                "systemicsystolic", "systemicdiastolic", "systemicmean"), NUMBER)}),
+        Table("vitalaperiodic",
+              {**_STAY, "observationoffset": INTEGER, "noninvasivesystolic": NUMBER,
+               "noninvasivediastolic": NUMBER, "noninvasivemean": NUMBER}),
+        Table("nursecharting",
+              {**_STAY, "nursingchartoffset": INTEGER, "nursingchartentryoffset": INTEGER,
+               "nursingchartcelltypevalname": TEXT, "nursingchartvalue": TEXT}),
+        Table("lab",
+              {**_STAY, "labresultoffset": INTEGER, "labresultrevisedoffset": INTEGER,
+               "labname": TEXT, "labresult": NUMBER, "labresulttext": TEXT},
+              only_for="labs"),
+        Table("intakeoutput",
+              {**_STAY, "intakeoutputoffset": INTEGER, "intakeoutputentryoffset": INTEGER,
+               "cellpath": TEXT, "cellvaluenumeric": NUMBER, "dialysistotal": NUMBER},
+              only_for="outputs"),
+    )
+    # fmt: on
+
+    def offers(self, variable: Variable) -> bool:
+        return variable.name in {*EICU_NAMES.values(), "urine", "dialysis", "weight", "height"}
+
+
+KINDS = [Eicu]

@@ -1,0 +1,1 @@
+"""Turn an export into a hospital's own two tables, as its mapping says."""

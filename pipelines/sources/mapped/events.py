@@ -1,0 +1,164 @@
+"""A mapping's events: a row for each reading, from a wide table or a long one."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipelines.config.mapping import BLOOD_PRESSURE, PRESSURES, Events
+from pipelines.config.names import nearest, plain_name
+from pipelines.config.units import plain_unit
+from pipelines.runtime.errors import UserError
+from pipelines.runtime.progress import Progress
+from pipelines.sources.formats.sheet import Piece, Sheet
+from pipelines.sources.formats.spelling import Spelling
+from pipelines.sources.formats.table import BOUND, ID, NAME, RESULT, TEXT, TIME, UNIT, Kind
+from pipelines.sources.mapped.stays import stay_at
+
+NOT_MAPPED = "(not mapped)"
+_AVPU = {
+    "a|alert": 0,
+    "c|(new )?confus(ed|ion)": 1,
+    "v|voice|verbal": 2,
+    "p|pain": 3,
+    "u|unresponsive": 4,
+}
+
+
+def read_events(
+    events: Events,
+    sheet: Sheet,
+    stays: Callable[[], pd.DataFrame],
+    spelling: Spelling,
+    is_strict: bool,
+    progress: Progress,
+) -> Iterator[pa.Table]:
+    """If it `is_strict`, each mapped name must be there. One day's export may lack some."""
+    units, seen = None, set[str]()
+    for piece in sheet.pieces(_kinds(events), spelling, progress):
+        if units is None and len(piece):
+            units, piece = _units_row(events, piece)
+        times = piece.times(events.time)
+        key = piece.typed(events.stay_id or events.subject_id or "", ID)
+        base = {
+            "stay_id": key if events.stay_id else stay_at(stays(), key, times),
+            "time": times,
+            "known": piece.times(events.known)
+            if events.known
+            else pa.nulls(len(piece), times.type),
+        }
+        if events.variable:
+            names = piece.typed(events.variable, NAME)
+            seen |= {*names.unique().drop_null().to_pylist()}
+            yield from _long(events, piece, names, pa.table(base))
+        else:
+            yield from _wide(events, piece, units or {}, pa.table(base))
+    wanted = [name for each in events.variables.values() for name in each.name]
+    if (
+        is_strict
+        and events.variable
+        and (absent := [n for n in wanted if plain_name(n) not in seen])
+    ):
+        raise UserError(
+            f"{events.table} has no {absent[0]!r} in its column {events.variable}."
+            + nearest(absent[0], seen - {*map(plain_name, wanted)})
+        )
+
+
+def _kinds(events: Events) -> dict[str, Kind]:
+    wide = [] if events.variable else [n for each in events.variables.values() for n in each.name]
+    single = {events.variable: TEXT, events.value: RESULT, events.unit: TEXT}
+    single[events.stay_id or events.subject_id] = ID
+    times = dict.fromkeys([*events.time, *(events.known or ())], TIME)
+    return dict.fromkeys(wide, RESULT) | times | {k: kind for k, kind in single.items() if k}
+
+
+def _units_row(events: Events, piece: Piece) -> tuple[dict[str, str | None], Piece]:
+    """A wide table's first row holds units if the mapping says so, or if it has no id or number."""
+    first = {
+        name: str(cell or "").strip()
+        for name, cell in piece.cells.slice(0, 1).to_pylist()[0].items()
+    }
+    columns = [plain_name(name) for each in events.variables.values() for name in each.name]
+    key = first[plain_name(events.stay_id or events.subject_id or "")]
+    is_units = events.units_row or not (
+        events.variable
+        or key
+        or any(first[name].replace(",", "").replace(".", "").isdigit() for name in columns)
+    )
+    if not is_units:
+        return {}, piece
+    units = {name: plain_unit(cell.strip("()[]-")) or None for name, cell in first.items()}
+    return units, piece.filter(np.arange(len(piece)) > 0)
+
+
+def _wide(
+    events: Events, piece: Piece, units: dict[str, str | None], base: pa.Table
+) -> Iterator[pa.Table]:
+    for variable, each in events.variables.items():
+        for heading in each.name:
+            stated = plain_unit(each.unit) if each.unit else units.get(plain_name(heading))
+            is_filled = piece.typed(heading, TEXT).is_valid()
+            unit = pa.repeat(pa.scalar(stated, pa.string()), len(piece)).filter(is_filled)
+            yield from _readings(
+                variable, piece.filter(is_filled), heading, unit, base.filter(is_filled)
+            )
+
+
+def _long(events: Events, piece: Piece, names: pa.Array, base: pa.Table) -> Iterator[pa.Table]:
+    assert events.value
+    unit = piece.typed(events.unit, UNIT) if events.unit else pa.nulls(len(piece), pa.string())
+    if not events.variables:
+        is_row = pc.or_(names.is_valid(), base["time"].is_valid())
+        values = _values(piece, events.value, None)
+        yield _rows(base, names, *values, unit).filter(is_row)
+        return
+    is_left = pc.or_(names.is_valid(), base["time"].is_valid())
+    for variable, each in events.variables.items():
+        is_own = pc.is_in(names, pa.array(map(plain_name, each.name)))
+        own = (
+            unit.filter(is_own).fill_null(plain_unit(each.unit))
+            if each.unit
+            else unit.filter(is_own)
+        )
+        yield from _readings(variable, piece.filter(is_own), events.value, own, base.filter(is_own))
+        is_left = pc.and_not(is_left, is_own)
+    rest = base.filter(is_left)
+    blanks = (pa.nulls(len(rest), kind) for kind in (pa.float64(), pa.int8(), pa.string()))
+    yield _rows(rest, pa.repeat(NOT_MAPPED, len(rest)), *blanks)
+
+
+def _readings(
+    variable: str, piece: Piece, heading: str, unit: pa.Array, base: pa.Table
+) -> Iterator[pa.Table]:
+    name = plain_name(variable)
+    parts: dict[str, pa.Array | None] = {name: None}
+    if name == BLOOD_PRESSURE:  # A cell of another form is counted as no number.
+        cells = piece.typed(heading, TEXT)
+        is_pair = pc.match_substring_regex(cells, r"^[\d.,]+ */ *[\d.,]+( *\(\d+\))?$")
+        parts = {
+            part: pc.if_else(
+                is_pair,
+                pc.replace_substring_regex(cells, r"^([\d.,]+) */ *([\d.,]+).*", rf"\{n}"),
+                None,
+            )
+            for n, part in enumerate(PRESSURES, start=1)
+        }
+    elif name == "avpu":
+        cells, unit = pc.utf8_lower(piece.typed(heading, TEXT)), pa.nulls(len(piece), pa.string())
+        for words, level in _AVPU.items():
+            cells = pc.replace_substring_regex(cells, f"^(responds to )?({words})$", str(level))
+        parts = {name: cells}
+    for part, cells in parts.items():
+        yield _rows(base, pa.repeat(part, len(piece)), *_values(piece, heading, cells), unit)
+
+
+def _values(piece: Piece, heading: str, cells: pa.Array | None) -> tuple[pa.Array, pa.Array]:
+    return piece.typed(heading, RESULT, cells), piece.typed(heading, BOUND, cells)
+
+
+def _rows(base: pa.Table, *columns: pa.Array) -> pa.Table:
+    named = dict(zip(("variable", "value", "is_bound", "unit"), columns, strict=True))
+    return pa.table({name: base[name] for name in base.column_names} | named)

@@ -1,0 +1,2 @@
+-- MINUTES_AFTER(start, whole minutes).
+SELECT $1 + ($2) * INTERVAL '1' MINUTE

@@ -1,0 +1,12 @@
+-- One row per reading of a first stay, of a variable that the study reads.
+SELECT
+    COALESCE(stay.patienthealthsystemstayid, -1) AS admission_id,
+    MINUTES_AFTER(COALESCE(stay.entered_at, CAST('2100-01-01' AS TIMESTAMP)), reading.charted) AS charted_at,
+    MINUTES_AFTER(stay.entered_at, reading.stored) AS stored_at,
+    reading.variable,
+    reading.value,
+    CAST(NULL AS TEXT) AS unit,
+    reading.note
+FROM offset_readings AS reading
+LEFT JOIN unit_stays AS stay ON stay.patientunitstayid = reading.patientunitstayid
+WHERE COALESCE(stay.is_first, TRUE) AND reading.variable IN (SELECT variable FROM catalogue_read)
