@@ -4,24 +4,25 @@ from collections.abc import Mapping, Sequence
 
 from sqlglot import exp
 
-from pipelines.config.catalogue import COPIED_ITEMIDS, ITEM_UNITS, VARIABLES, VITAL_SIGNS, Variable
+from pipelines.config.catalogue import VARIABLES, VITAL_SIGNS, Variable
+from pipelines.config.eicu import EICU_NAMES
+from pipelines.config.items import ITEM_ROLES, ITEM_UNITS, SPECIMEN_ITEMIDS
 from pipelines.config.units import Unit, plain_unit
 
 
 def catalogue_tables(read: Sequence[Variable], stated: Mapping[str, str]) -> dict[str, exp.Select]:
     """`read` are the variables that the study reads, and `stated` the units that it gives some."""
+    known = [*VARIABLES.values(), *(each for each in read if each.name not in VARIABLES)]
     return {
+        "catalogue_read": _table("variable:TEXT", [(each.name,) for each in read]),
+        "catalogue_eicu": _table(
+            "place:TEXT name:TEXT variable:TEXT", [(*k, v) for k, v in EICU_NAMES.items()]
+        ),
         "catalogue_items": _table(
-            "itemid:BIGINT variable:TEXT unit:TEXT is_copy:BOOLEAN",
+            "itemid:BIGINT variable:TEXT unit:TEXT role:TEXT",
             [
-                (
-                    id,
-                    each.name,
-                    (id in ITEM_UNITS and plain_unit(ITEM_UNITS[id].name)) or None,
-                    id in COPIED_ITEMIDS,
-                )
-                for each in read
-                for id in each.chart + each.lab
+                (id, name, plain_unit(ITEM_UNITS.get(id, "")) or None, ITEM_ROLES.get(id, "value"))
+                for id, name in items_of(read).items()
             ],
         ),
         "catalogue_parameters": _table(
@@ -32,7 +33,7 @@ def catalogue_tables(read: Sequence[Variable], stated: Mapping[str, str]) -> dic
             "variable:TEXT unit:TEXT factor:DOUBLE zero:DOUBLE",
             [
                 (each.name, spelt, unit.factor, unit.zero)
-                for each in VARIABLES.values()
+                for each in known
                 for spelt, unit in each.all_units.items()
             ],
         ),
@@ -41,9 +42,16 @@ def catalogue_tables(read: Sequence[Variable], stated: Mapping[str, str]) -> dic
             "is_vital_sign:BOOLEAN is_amount:BOOLEAN usual_low:DOUBLE usual_high:DOUBLE "
             "scale_low:DOUBLE scale_high:DOUBLE scale_factor:DOUBLE scale_zero:DOUBLE "
             "stated_factor:DOUBLE stated_zero:DOUBLE",
-            [_described(each, stated.get(each.name)) for each in VARIABLES.values()],
+            [_described(each, stated.get(each.name)) for each in known],
         ),
     }
+
+
+def items_of(read: Sequence[Variable]) -> dict[int, str | None]:
+    """Each itemid to read, and its variable."""
+    items: dict[int, str | None] = {id: each.name for each in read for id in each.itemids}
+    has_gas = any(ITEM_ROLES.get(id) == "arterial" for id in items)
+    return items | dict.fromkeys(SPECIMEN_ITEMIDS if has_gas else ())
 
 
 def _described(variable: Variable, stated: str | None) -> tuple[object, ...]:

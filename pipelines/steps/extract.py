@@ -1,6 +1,6 @@
 """From a source to its cohort and their hourly values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -10,6 +10,7 @@ from pipelines.dataset.scores import WardScores, score_stays
 from pipelines.dataset.variables import RARE, Hourly, least_patients
 from pipelines.extraction.reading import Reading
 from pipelines.extraction.request import Request
+from pipelines.sources.mapped.events import NOT_MAPPED
 from pipelines.sources.source import Origin
 
 CHECKS = (
@@ -41,8 +42,9 @@ def survey_tables(
     readings = checked["checked_readings"]
     n_patients = readings.groupby("variable")["n_patients"].transform("max")
     is_rare = n_patients < least_patients(request.min_cell, len(checked["patients"]))
-    is_own = ~readings["variable"].isin([*VARIABLES, *(request.pinned or ())])
+    is_own = ~readings["variable"].isin([*VARIABLES, *request.named, NOT_MAPPED])
     readings.loc[is_rare & is_own, ["variable", "unit"]] = RARE, None
+    origin = replace(origin, lacking=tuple(request.lacking(reading.source)))
     return SourceTables(origin, request, state, checked)
 
 
@@ -52,8 +54,12 @@ def select_cohort(tables: SourceTables, *, reading: Reading) -> Cohort:
 
 def average_by_hour(tables: SourceTables, cohort: Cohort, *, reading: Reading) -> Hourly:
     hourly, request = Hourly.of(reading.pieces("hourly_values"), cohort.stays), tables.request
-    return hourly.without_rare_names(cohort.stays, request.min_cell, request.pinned or ())
+    return hourly.without_rare_names(cohort.stays, request.min_cell, request.named)
 
 
-def score_cohort(cohort: Cohort, hourly: Hourly) -> WardScores:
-    return score_stays(cohort.stays, hourly.values)
+def score_cohort(
+    tables: SourceTables, cohort: Cohort, hourly: Hourly, *, reading: Reading
+) -> WardScores:
+    """A study of a few vital signs reads none of SOFA's inputs."""
+    sofa = None if tables.request.design.n_variables else reading.query("sofa_scores")
+    return score_stays(cohort.stays, hourly.values, sofa)

@@ -11,12 +11,15 @@ from pipelines.validation.drift import Drift
 # Under another value of one of these, two models answer different questions.
 _QUESTION = (
     "task",
+    "label",
+    "own_variables",
     "count_resistant_cultures",
     "protocol",
     "hours",
     "horizon",
     "min_age",
     "variables",
+    "use_treatments",
 )
 # Under another value of one of these, hardly a patient is known to be new to both models.
 _PATIENTS = ("source", "schema", "seed", "split", "test_on")
