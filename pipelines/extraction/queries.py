@@ -41,14 +41,14 @@ class Queries:
 
         def include(name: str) -> None:
             query = (self._made[name] if name in self._made else self._written(name)).copy()
-            own = {each.alias for each in query.find_all(exp.CTE)}
+            _prefix_own_tables(query, name)
             # A database's own schema may be called raw too.
             for table in [] if name in self._made else query.find_all(exp.Table):
                 if table.db == "raw":
                     table.set("this", exp.to_identifier(f"raw_{table.name}"))
                     table.set("db", None)
                 is_known = table.name in {*self._made, *self._files, "outcomes"}
-                if is_known and not table.db and table.name not in {*needed, *own}:
+                if is_known and not table.db and table.name not in needed:
                     include(table.name)
             needed[name] = query
 
@@ -126,6 +126,17 @@ class Queries:
             itemid = exp.column(found["itemid"], table="origin", quoted=True)
             select = select.where(itemid.isin(*sorted(read & set(table.itemids)) or [-1]))
         return select
+
+
+def _prefix_own_tables(query: exp.Expr, file: str) -> None:
+    """For Spark, every file's WITH is moved to the top, where two might share a name."""
+    own = {each.alias.lower(): each for each in query.find_all(exp.CTE)}
+    for table in query.find_all(exp.Table):
+        if not table.db and table.name.lower() in own:
+            table.set("alias", table.args.get("alias") or exp.TableAlias(this=table.this))
+            table.set("this", exp.to_identifier(f"{file}__{table.name.lower()}"))
+    for name, each in own.items():
+        each.args["alias"].set("this", exp.to_identifier(f"{file}__{name}"))
 
 
 def _is_large(name: str) -> bool:

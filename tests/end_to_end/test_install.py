@@ -57,9 +57,14 @@ def test_a_window_study_from_a_git_url(tmp_path):
 def test_the_worked_example_from_the_wheel(tmp_path, open_data):
     earlyward, root = installed(tmp_path, "wheel"), tmp_path / "earlyward-workspace"
     frames, parts = exported(clean_tables(300), np.random.default_rng(0))
-    mapping = write_export(frames, parts, tmp_path / "export", ["xlsx", "utf-8", "utf-8"]) / "mapping.toml"
+    mapping = (
+        write_export(frames, parts, tmp_path / "export", ["xlsx", "utf-8", "utf-8"])
+        / "mapping.toml"
+    )
     mapping.unlink()
-    shutil.copytree(open_data / "mimic-iii-demo", tmp_path / "path/to/mimic-iii", copy_function=shutil.copyfile)
+    shutil.copytree(
+        open_data / "mimic-iii-demo", tmp_path / "path/to/mimic-iii", copy_function=shutil.copyfile
+    )
     inspect, train, *extractions = commands("exports.md")
     (onset, variable, *_), [label] = blocks("exports.md", "text"), blocks("exports.md", "sql")
 
@@ -74,9 +79,17 @@ def test_the_worked_example_from_the_wheel(tmp_path, open_data):
     (root / "studies.toml").write_text(f"{(root / 'studies.toml').read_text()}\n{variable}")
     for command in extractions:
         run(tmp_path, earlyward, *command)
-    assert 0.1 < pd.read_parquet(root / "studies/tachycardia-alarm/cohort.parquet")["label"].mean() < 0.4
-    assert "cvp" in {*pd.read_parquet(root / "studies/mortality-clinical/hourly.parquet")["variable"]}
+    assert (
+        0.1
+        < pd.read_parquet(root / "studies/tachycardia-alarm/cohort.parquet")["label"].mean()
+        < 0.4
+    )
+    assert "cvp" in {
+        *pd.read_parquet(root / "studies/mortality-clinical/hourly.parquet")["variable"]
+    }
 
     mapping.unlink()  # The model remembers it.
-    run(tmp_path, earlyward, "predict", "shock-alarm", "--source", "export", "--output", "risks.csv")
+    run(
+        tmp_path, earlyward, "predict", "shock-alarm", "--source", "export", "--output", "risks.csv"
+    )
     assert pd.read_csv(tmp_path / "risks.csv")["stay_id"].nunique() == 300

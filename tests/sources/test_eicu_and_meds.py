@@ -21,7 +21,7 @@ def rows_of(folder, table):
 def test_eicu_has_the_known_counts_and_a_loops_hourly_values(open_data, workspace):
     folder = open_data / "eicu-demo"
     found = Sql(folder, workspace).queries("screening", "cohort", "hourly")
-    adults = found["screening"].query("age >= 16 and not unknown_outcome")
+    adults = found["screening"].query("not age < 16 and not unknown_outcome and not no_icu_stay")
     assert (len(adults), adults["label"].sum()) == (2148, 181)
 
     readings = defaultdict(list)
