@@ -130,9 +130,7 @@ class AlarmEvaluator(Evaluator):
             "differences": _differences(measured, shown),
             "lead_times": deployed.lead_times(),
             "burden_curve": pd.concat(curves, names=["model"]).reset_index("model"),
-            "risk": estimates(quality.areas | quality.calibration).assign(
-                risk="in each hour at risk"
-            ),
+            "risk": estimates(quality.areas | quality.calibration).assign(risk="hourly"),
             "calibration_curve": quality.calibration_curve(min_cell),
             "operating_curve": quality.operating_curve(min_cell),
             "decision_curve": quality.decision_curve(min_cell),

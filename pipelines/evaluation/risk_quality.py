@@ -120,4 +120,7 @@ class Risks:
         step = np.searchsorted(np.quantile(self.risks, np.arange(1, 500) / 500), self.risks)
         rows = Disclosure(self.sample.patients, min_cell)
         least = min(rows[self.targets == each].n_patients for each in (0, 1)) / (n_bands + 1)
-        return [np.isin(step, run) for run in rows.pooled(step, 500, self.targets, least)]
+        runs = rows.pooled(step, 500, self.targets, least)
+        # A patient's hours fall in many runs, which leaves more of them than were asked for.
+        bands = np.array_split(np.arange(len(runs)), min(len(runs), n_bands + 1)) if runs else []
+        return [np.isin(step, [part for at in band for part in runs[at]]) for band in bands]

@@ -51,7 +51,8 @@ def _caught(results: Results) -> str:
             f", a median of {duration(lead.value)} ahead" * known(lead.value),
             f", at {number(burden.value, 0)} alerts per 100 bed-days" * known(burden.value),
             ".",
-            f" Of those alerts, {percent(ppv)} come in such hours." * known(ppv.value),
+            f" Of those alerts, {percent(ppv)} are followed by an onset that soon."
+            * known(ppv.value),
         ]
     )
 
@@ -68,7 +69,9 @@ def _against_rivals(results: Results) -> Iterator[str]:
     else:
         yield "The source lacks the inputs of the ward's scores."
     if "hour_alone" in caught:
-        yield f"The hour of the stay alone catches {_share(caught['hour_alone'])}."
+        burden = keyed(results.tables["models"], model="hour_alone")[BURDEN].value
+        at = f", at {number(burden, 0)} alerts" * known(burden)
+        yield f"The hour of the stay alone catches {_share(caught['hour_alone'])}{at}."
 
 
 def _share(row: Row) -> str:
@@ -77,7 +80,7 @@ def _share(row: Row) -> str:
 
 def _lead(gain: Row) -> str:
     return (
-        f", so the model's lead is {number(100 * gain.value, 0, '+')} points "
+        f", and the model's difference is {number(100 * gain.value, 0, '+')} points "
         f"(95% interval {interval(gain, 0, 100, '+')})"
     )
 

@@ -24,10 +24,14 @@ def flow_figure(attrition: pd.DataFrame, cohort: pd.DataFrame) -> Figure:
         ax.text(x, y, text, ha=align, va="center", bbox=frame, fontsize=10)
 
     ax.annotate("", (0.2, bottom - 0.37), (0.2, 0), arrowprops=_ARROW)
-    box(0.2, 0, f"{first.step}\n{number(first.remaining, 0)}", "center", "#e8f1f8")
+    box(0.2, 0, f"{first.step}\n{_count(first.remaining)}", "center", "#e8f1f8")
     for y, step in enumerate(steps, start=1):
         ax.annotate("", (0.39, y), (0.2, y), arrowprops=_ARROW)
-        box(0.4, y, textwrap.fill(f"{step.step}: {number(step.left_out, 0)}", 66), "left", "white")
-    outcome = f"\n{number(sizes.n_positive, 0)} with the outcome" * known(sizes.n_positive)
-    box(0.2, bottom, f"Cohort: {number(sizes.n_stays, 0)} stays{outcome}", "center", "#e8f1f8")
+        box(0.4, y, textwrap.fill(f"{step.step}: {_count(step.left_out)}", 66), "left", "white")
+    outcome = f"\n{_count(sizes.n_positive)} with the outcome" * known(sizes.n_positive)
+    box(0.2, bottom, f"Cohort: {_count(sizes.n_stays)} stays{outcome}", "center", "#e8f1f8")
     return figure
+
+
+def _count(n: float) -> str:
+    return number(n, 0) if known(n) else "number withheld"

@@ -94,10 +94,19 @@ def listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
+def in_a_sentence(title: str) -> str:
+    """With a small first letter, unless it is a name or an abbreviation."""
+    return (
+        title
+        if title[1:2].isupper() or (title.istitle() and " " in title)
+        else title[0].lower() + title[1:]
+    )
+
+
 FILTERS = {
     each.__name__: each
     for each in (
         keyed, only, known, number, interval, estimated, percent, headcount, quartiles, duration,
-        listed,
+        listed, in_a_sentence,
     )
 }  # fmt: skip

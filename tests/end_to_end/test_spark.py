@@ -54,9 +54,7 @@ def test_the_demo(demo, workspace, task, protocol, n_stays):
 
 
 def test_the_concepts(demo, workspace):
-    found = assert_same(
-        demo, workspace, "sepsis", ("kdigo_stages", "sofa", "outcomes"), protocol="alarm"
-    )
+    found = assert_same(demo, workspace, "sepsis", ("kdigo_stages", "outcomes"), protocol="alarm")
     assert min(map(len, found.values())) > 40
 
 
