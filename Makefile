@@ -24,7 +24,8 @@ benchmarks: spark  ## The manual's figures. docs/results.md says what DATA, SMAL
 	$(BIN)/python benchmarks/cluster.py "$(SMALL)"
 	for part in speed cores noisy; do $(BIN)/python benchmarks/training.py $$part || exit; done
 	for part in certified rare; do $(BIN)/python benchmarks/stopping.py $$part || exit; done
-	$(BIN)/python benchmarks/stopping.py italy "$(DATA)/ucr/ItalyPowerDemand"
+	for name in ItalyPowerDemand GunPoint ACSF1; do \
+		$(BIN)/python benchmarks/stopping.py ucr "$(DATA)/ucr/$$name" || exit; done
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
 		$(BIN)/python benchmarks/calchas.py --departures --physionet "$(DATA)/physionet-2012"
 	for hours in 48 10; do \

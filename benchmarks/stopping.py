@@ -1,6 +1,6 @@
 """What the two stopping classifiers reach, with their default settings.
 
-    python benchmarks/stopping.py italy FOLDER   # the UCR files, and test-rows.json
+    python benchmarks/stopping.py ucr FOLDER   # a data set's UCR files, and test-rows.json
     python benchmarks/stopping.py certified
     python benchmarks/stopping.py rare
 
@@ -9,6 +9,7 @@ The last two wrap the exact posterior of a simulation, so they measure the rules
 
 import argparse
 import json
+import time
 from pathlib import Path
 
 import numpy as np
@@ -95,13 +96,15 @@ def rare() -> None:
         print(f"{n_cases:5} {n_steps:6} {costs[0]:6.3f} {costs[1]:6.3f}")
 
 
-def italy(folder: Path, time_costs: tuple[float, ...] = (0.1, 0.25, 0.5, 1.0)) -> np.ndarray:
+def ucr(folder: Path, time_costs: tuple[float, ...] = (0.1, 0.25, 0.5, 1.0)) -> np.ndarray:
     """The cost (splits, time costs) on each split's test rows, having trained on all others."""
     archive = read_archive([folder])
     X, y = archive.X, archive.y
     tests = json.loads((folder / "test-rows.json").read_text())
     models = [OptimalStoppingClassifier(random_state=seed) for seed in range(len(tests))]
+    started = time.process_time()
     fit_together(models, [(np.delete(X, rows, axis=0), np.delete(y, rows)) for rows in tests])
+    print(f"{(time.process_time() - started) / len(tests):.0f} CPU seconds a fit")
     costs = np.empty((len(tests), len(time_costs)))
     for split, column in np.ndindex(costs.shape):
         rows, c = tests[split], time_costs[column]
@@ -116,8 +119,8 @@ def italy(folder: Path, time_costs: tuple[float, ...] = (0.1, 0.25, 0.5, 1.0)) -
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Benchmark the stopping classifiers.")
     commands = parser.add_subparsers(required=True)
-    for benchmark in certified, rare, italy:
+    for benchmark in certified, rare, ucr:
         commands.add_parser(benchmark.__name__).set_defaults(run=benchmark)
-    commands.choices["italy"].add_argument("folder", type=Path)
+    commands.choices["ucr"].add_argument("folder", type=Path)
     arguments = vars(parser.parse_args())
     arguments.pop("run")(**arguments)

@@ -25,6 +25,7 @@ from calchas_model._validation import (
     check_prefix,
     check_series,
     check_variables,
+    column_names,
 )
 from calchas_model._variation import induce_with_variation
 
@@ -90,9 +91,14 @@ class CalchasClassifier(ClassifierMixin, BaseEstimator):
         self.significance = significance
         self.random_state = random_state
 
+    @property
+    def n_features_in_(self) -> int:
+        """The length of `X`'s second axis in training, as scikit-learn counts it."""
+        return self.n_timesteps_
+
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Induce a k-model for each class."""
-        series = check_series(X)
+        names, series = column_names(X), check_series(X)
         n_cases, n_timesteps, _ = series.shape
         classes, encoded = check_labels(y, n_cases)
         check_halt_step(self.halt_step, n_timesteps)
@@ -115,7 +121,7 @@ class CalchasClassifier(ClassifierMixin, BaseEstimator):
             noise = self._expected_noise(by_class, scaling)
             processes = induce_k_models(by_class, max_degree, noise, self.significance)
             variance = noise.variance
-        return self._set_model(Model(classes, variance, scaling, processes))
+        return self._set_model(Model(classes, variance, scaling, processes), names)
 
     def predict_proba_path(self, X: ArrayLike) -> np.ndarray:
         """Probabilities (cases, timesteps, classes), each step from its prefix alone."""
@@ -173,11 +179,15 @@ class CalchasClassifier(ClassifierMixin, BaseEstimator):
     def state_dict(self) -> dict[str, np.ndarray]:
         """A copy of everything learnt, as plain arrays. The settings are in `get_params`."""
         check_is_fitted(self)
-        return self._model.to_state()
+        names = getattr(self, "feature_names_in_", None)
+        return self._model.to_state() | (
+            {} if names is None else {"feature_names": names.astype(str)}
+        )
 
     def load_state_dict(self, state: Mapping[str, np.ndarray]) -> Self:
         """Become the fitted model that `state_dict` described."""
-        return self._set_model(Model.from_state(state))
+        learnt = {name: array for name, array in state.items() if name != "feature_names"}
+        return self._set_model(Model.from_state(learnt), state.get("feature_names"))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -192,7 +202,10 @@ class CalchasClassifier(ClassifierMixin, BaseEstimator):
             variance = (np.sqrt(given) / scaling.scale) ** 2
         return Noise(np.clip(variance, VARIANCE_FLOOR, 1 / VARIANCE_FLOOR))
 
-    def _set_model(self, model: Model) -> Self:
+    def _set_model(self, model: Model, names: np.ndarray | None) -> Self:
+        vars(self).pop("feature_names_in_", None)
+        if names is not None:
+            self.feature_names_in_ = names.astype(object)
         self._model = model
         self.classes_ = model.classes
         self.disjuncts_ = [model.disjunct(i) for i in range(len(model.processes.owner))]
@@ -202,4 +215,10 @@ class CalchasClassifier(ClassifierMixin, BaseEstimator):
 
     def _check_prefix(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
+        names, trained = column_names(X), getattr(self, "feature_names_in_", None)
+        if not (names is None or trained is None or np.array_equal(names, trained[: len(names)])):
+            raise ValueError(
+                "The feature names should match those that were passed during fit, in the same "
+                "order. Pass X[model.feature_names_in_]."
+            )
         return check_prefix(X, self.n_timesteps_, self.n_variables_)

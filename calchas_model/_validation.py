@@ -6,11 +6,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
+from sklearn.utils import column_or_1d
 
 
 def as_real_array(values: ArrayLike, name: str) -> np.ndarray:
     """A real array, in which NaN is a missing value. Numeric input is not copied."""
+    if issparse(values):
+        raise TypeError(f"Expected a dense {name}, got sparse data. Pass {name}.toarray().")
     try:
+        values = _padded(values)
         masked: Any = np.ma.array(values, subok=False)  # asarray would expose what a mask hides
         if masked.dtype == object or np.ma.is_masked(masked):
             masked = masked.astype(np.float64).filled(np.nan)
@@ -21,6 +26,8 @@ def as_real_array(values: ArrayLike, name: str) -> np.ndarray:
             f"Expected {name} to be a rectangular array of numbers, got ragged or non-numeric "
             "input. Convert it to floats, with NaN in each gap and after a shorter series's end."
         ) from None
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported. Expected {name} to hold real numbers.")
     if array.dtype.kind not in "biuf":
         raise ValueError(
             f"Expected {name} to hold real numbers, got dtype {array.dtype}. Convert it to floats."
@@ -33,13 +40,42 @@ def as_real_array(values: ArrayLike, name: str) -> np.ndarray:
     return array
 
 
+def _padded(values: Any) -> Any:
+    """A list of series of unequal length gets NaN after each one's end, as does pandas's NA."""
+    if hasattr(values, "to_numpy") and hasattr(values, "isna"):
+        return values.astype(object).to_numpy(na_value=np.nan)
+    if not (isinstance(values, list | tuple) and values and all(map(np.ndim, values))):
+        return values
+    cases = [as_real_array(case, "each series") for case in values]
+    padded = np.full((len(cases), max(map(len, cases)), *cases[0].shape[1:]), np.nan)
+    for row, case in zip(padded, cases, strict=True):
+        row[: len(case)] = case.reshape(len(case), *row.shape[1:])
+    return padded
+
+
+def column_names(X: Any) -> np.ndarray | None:
+    """Of a data frame's timesteps, or of the variables in a list of data frames."""
+    names = {
+        tuple(getattr(each, "columns", ())) for each in (X if isinstance(X, list | tuple) else [X])
+    }
+    if len(names) > 1:
+        raise ValueError("Expected the same columns in each series, in the same order.")
+    own = next(iter(names), ())
+    return np.array(own, object) if own and all(isinstance(name, str) for name in own) else None
+
+
 def check_series(X: ArrayLike) -> np.ndarray:
     """X as (cases, timesteps, variables)."""
     array = as_real_array(X, "X")
-    if array.ndim not in (2, 3) or 0 in array.shape:
+    if 0 in array.shape:
         raise ValueError(
-            "Expected X of shape (cases, timesteps, variables) or (cases, timesteps), with at "
-            f"least one of each, got shape {array.shape}. For a single series, pass X[None]."
+            "Expected at least one of each in X of shape (cases, timesteps, variables), got 0 "
+            f"feature(s) (shape={array.shape}) while a minimum of 1 is required."
+        )
+    if array.ndim not in (2, 3):
+        raise ValueError(
+            "Expected X of shape (cases, timesteps, variables) or (cases, timesteps), "
+            f"got shape {array.shape}. Reshape your data: one series is X[None]."
         )
     return array if array.ndim == 3 else array[:, :, None]
 
@@ -79,6 +115,9 @@ def check_next_steps(next_steps: ArrayLike, n_variables: int) -> np.ndarray:
 
 def check_labels(y: Any, n_cases: int) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and each case's index into them."""
+    if y is None:
+        raise ValueError("This model requires y to be passed, but the target y is None.")
+    y = column_or_1d(y, warn=True) if np.asarray(y).shape == (n_cases, 1) else y
     labels = np.asarray(y)
     if labels.shape != (n_cases,):
         raise ValueError(
@@ -98,8 +137,12 @@ def check_labels(y: Any, n_cases: int) -> tuple[np.ndarray, np.ndarray]:
     plain = np.array(classes.tolist())
     if plain.dtype.kind == "f" and not np.isfinite(plain).all():
         raise ValueError("Expected finite labels in y, got NaN or infinity. Drop those cases.")
+    if plain.dtype.kind == "f" and (plain % 1).any():
+        raise ValueError("Unknown label type: continuous. Expected classes in y, got fractions.")
     if len(classes) < 2:
-        raise ValueError("Expected at least two classes in y, got one. Add cases of another class.")
+        raise ValueError(
+            "Expected at least two classes in y, got one class. Add cases of another class."
+        )
     return classes, encoded
 
 

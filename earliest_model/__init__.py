@@ -13,11 +13,13 @@ from earliest_model._classifiers import (
     LstmRiskClassifier,
     LstmSClassifier,
 )
+from earliest_model._convolution import ConvolutionClassifier
 from earliest_model._optimal import OptimalStoppingClassifier
 from earliest_model._stream import Decision
 
 __all__ = [
     "CertifiedStoppingClassifier",
+    "ConvolutionClassifier",
     "Decision",
     "EarliestClassifier",
     "LstmFhClassifier",

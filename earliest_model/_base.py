@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from earliest_model._conventions import check_names, column_names, without_padding
 from earliest_model._data import SeriesLike, Shapes, check_state
 from earliest_model._inputs import TrainingSets
 from earliest_model._network import one_thread
@@ -24,7 +25,7 @@ class Plan(NamedTuple):
     """The networks that one model needs. The model itself changes only in `finish`."""
 
     trainees: list[Trainee]
-    finish: Callable[[], None]
+    finish: Callable[[], object]
 
 
 class EarlyClassifier(ClassifierMixin, BaseEstimator, ABC):
@@ -34,17 +35,23 @@ class EarlyClassifier(ClassifierMixin, BaseEstimator, ABC):
     n_timesteps_: int
     n_variables_: int
 
+    @property
+    def n_features_in_(self) -> int:
+        """The length of `X`'s second axis in training, as scikit-learn counts it."""
+        return self.n_timesteps_
+
     def fit(self, X: SeriesLike, y: ArrayLike) -> Self:
         """Train on `X`, (cases, timesteps, variables) or (cases, timesteps), in any units.
 
-        Series of unequal length go in a list, here and in every other method.
+        Series of unequal length go in a list, or are padded with NaN at the end, here and in
+        every other method.
         """
         return fit_together([self], [(X, y)])[0]
 
     def decide(self, X: SeriesLike) -> Decision:
         """Read each series until the model halts. `X` may be shorter than the training series."""
         stream = self.stream()
-        stream._advance(X, "X")
+        stream._advance(self._conformed(X), "X")
         return stream._decision()
 
     def predict(self, X: SeriesLike) -> np.ndarray:
@@ -60,7 +67,7 @@ class EarlyClassifier(ClassifierMixin, BaseEstimator, ABC):
 
         A series that is shorter than the longest keeps its last probabilities.
         """
-        return self.stream()._advance(X, "X")
+        return self.stream()._advance(self._conformed(X), "X")
 
     def stream(self) -> Stream:
         """Start following a set of cases, whose steps then go to the stream's `update`."""
@@ -78,18 +85,21 @@ class EarlyClassifier(ClassifierMixin, BaseEstimator, ABC):
             "n_variables": np.int64(self.n_variables_),
             **self._state(),
         }
+        if hasattr(self, "feature_names_in_"):
+            state["feature_names"] = self.feature_names_in_.tolist()
         return {name: np.array(value, order="C") for name, value in state.items()}
 
     def load_state_dict(self, state: Mapping[str, np.ndarray]) -> Self:
         """Become the fitted model that gave `state`, which had the same class and settings."""
         arrays = {name: np.array(value) for name, value in state.items()}
-        n_classes = np.size(arrays.get("classes", ()))
+        names, n_classes = arrays.pop("feature_names", None), np.size(arrays.get("classes", ()))
         expected: Shapes = {"classes": (n_classes,), "n_timesteps": (), "n_variables": ()}
         header = {name: arrays.pop(name) for name in expected if name in arrays}
         check_state(header, expected)
         n_timesteps, n_variables = int(header["n_timesteps"]), int(header["n_variables"])
         self._load(arrays, n_timesteps, n_variables, n_classes)
         self.classes_ = header["classes"]
+        self._set_names(names)
         self.n_timesteps_, self.n_variables_ = n_timesteps, n_variables
         return self
 
@@ -97,6 +107,19 @@ class EarlyClassifier(ClassifierMixin, BaseEstimator, ABC):
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True
         return tags
+
+    def _set_names(self, names: np.ndarray | None) -> None:
+        vars(self).pop("feature_names_in_", None)
+        if names is not None:
+            self.feature_names_in_ = names.astype(object)
+
+    def _conformed(self, X: SeriesLike) -> SeriesLike:
+        check_names(X, getattr(self, "feature_names_in_", None))
+        return self._unpadded(X)
+
+    def _unpadded(self, X: SeriesLike) -> SeriesLike:
+        """To a model that can leave a gap out, NaN at the end is one more gap."""
+        return X if self.__sklearn_tags__().input_tags.allow_nan else without_padding(X)
 
     @abstractmethod
     def _plan(self, X: SeriesLike, y: ArrayLike, prepared: TrainingSets) -> Plan:
@@ -136,7 +159,8 @@ def fit_together(
     models, pairs = list(models), list(datasets)
     _check_pairing(models, pairs)
     prepared = TrainingSets()
-    plans = [model._plan(X, y, prepared) for model, (X, y) in zip(models, pairs, strict=True)]
+    names = [column_names(X) for X, _ in pairs]
+    plans = [m._plan(m._unpadded(X), y, prepared) for m, (X, y) in zip(models, pairs, strict=True)]
     trainees = [trainee for plan in plans for trainee in plan.trainees]
     stacks = defaultdict(list)
     for trainee in trainees:
@@ -150,8 +174,9 @@ def fit_together(
                 if on_epoch is not None:
                     on_epoch(done / total)
 
-    for plan in plans:
+    for model, plan, own in zip(models, plans, names, strict=True):
         plan.finish()
+        model._set_names(own)
     return models
 
 

@@ -39,7 +39,7 @@ class CertifiedStoppingClassifier(StoppingClassifier):
 
     Parameters
     ----------
-    estimator : anything with `predict_proba_path`; None is `LstmRiskClassifier()`. A clone is
+    estimator : anything with `predict_proba_path`; None is as for the optimal rule. A clone is
         fitted without the calibration cases. A `FrozenEstimator` is not fitted, and must not have
         been trained on `X`, all of which then calibrates.
     max_loss : the greatest share of cases that may be lost.
@@ -100,7 +100,7 @@ class CertifiedStoppingClassifier(StoppingClassifier):
         return [np.concatenate([cases[:n] for cases, n in zip(by_class, sizes, strict=True)])]
 
     def _summarise(self, held_out: HeldOut) -> State:
-        path, labels, lengths = held_out
+        path, labels, lengths, _ = held_out
         _, n_timesteps, n_classes = path.shape
         costs = self._costs(n_classes)
         is_right = cheapest_call(path, costs) == labels[:, np.newaxis]

@@ -28,7 +28,7 @@ class Chain(NamedTuple):
 
     @classmethod
     def fit(cls, held_out: HeldOut) -> Self:
-        path, _, lengths = held_out
+        path, _, lengths, _ = held_out
         n_cases, n_timesteps, _ = path.shape
         n_nodes = 4 + round(n_cases ** (1 / 3))
         scores, scored = _score(path)
@@ -52,16 +52,18 @@ class Chain(NamedTuple):
             before = here
         return cls(nodes, visits, moves)
 
-    def gains(self, time_cost: float, costs: np.ndarray) -> np.ndarray:
-        """(T, K): the expected cost of deciding at each node, less that of waiting there."""
+    def gains(self, waits: np.ndarray, costs: np.ndarray) -> np.ndarray:
+        """(T, K): the expected cost of deciding at each node, less that of waiting there.
+
+        `waits` (T - 1,) are the costs of going on from each step to the next.
+        """
         deciding = self._cost_of_deciding(costs)
-        step_cost = time_cost / len(self.nodes)
         gains = np.zeros(self.nodes.shape)
         to_come = deciding[-1]  # (2, K), under the best rule from this step on
         for t in reversed(range(len(self.moves))):
             # Only the series that go on can wait. The others are decided here in any case.
             going_on = self.moves[t].sum(axis=(2, 3))
-            saved = going_on * deciding[t] - np.tensordot(self.moves[t], to_come + step_cost)
+            saved = going_on * deciding[t] - np.tensordot(self.moves[t], to_come + waits[t])
             gains[t] = _ratio(saved.sum(axis=0), going_on.sum(axis=0))
             to_come = deciding[t] - (gains[t] > 0) * _ratio(saved, self.visits[t])
         return gains
@@ -76,11 +78,15 @@ class Chain(NamedTuple):
         return np.stack([is_called * costs[0], ~is_called * costs[1]], axis=1)
 
 
-def halts(nodes: np.ndarray, gains: np.ndarray, path: np.ndarray) -> np.ndarray:
-    """(cases, k): where waiting gains nothing, between the nodes as well as on them."""
-    scores, _ = _score(path)
-    steps = zip(scores.T, nodes, gains, np.isfinite(nodes), strict=False)
-    return np.stack([np.interp(s, x[used], gain[used]) <= 0 for s, x, gain, used in steps], axis=1)
+def halts(steps: np.ndarray, nodes: np.ndarray, gains: np.ndarray, path: np.ndarray) -> np.ndarray:
+    """(cases, k): where waiting gains nothing, between the nodes as well as on them.
+
+    The chain has a state only after the counts in `steps`, so there is no halting elsewhere.
+    """
+    found, at = np.zeros(path.shape[:2], bool), steps[steps <= path.shape[1]] - 1
+    for t, scores, x, gain in zip(at, _score(path[:, at])[0].T, nodes, gains, strict=False):
+        found[:, t] = np.interp(scores, x[np.isfinite(x)], gain[np.isfinite(x)]) <= 0
+    return found
 
 
 def _score(path: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -99,7 +105,7 @@ def _smoothed_labels(held_out: HeldOut) -> np.ndarray:
     A rule sees only the path, so its expected cost is the same under these as under the labels.
     They leave out the labels' own noise, which a rule would otherwise fit.
     """
-    path, labels, _ = held_out
+    path, labels, *_ = held_out
     n_cases, n_timesteps, n_classes = path.shape
     free = path[:, :, 1:] if n_classes == 2 else path
     odds = _log_odds(free)

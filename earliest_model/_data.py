@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
+from sklearn.utils import check_random_state, column_or_1d
 
 LARGEST_VALUE = 1e100  # squares and their sums stay finite
 
@@ -49,7 +51,13 @@ def hold_last(steps: np.ndarray, lengths: np.ndarray, n_steps: int) -> np.ndarra
 
 def as_numbers(X: Any, name: str) -> np.ndarray:
     """`X` as a float64 array, with NaN where it is masked."""
+    if issparse(X):
+        raise TypeError(f"Expected a dense {name}, got sparse data. Pass {name}.toarray().")
+    if getattr(getattr(X, "dtype", None), "kind", None) == "c":
+        raise ValueError(f"Complex data not supported. Expected real numbers in {name}.")
     try:
+        if hasattr(X, "to_numpy") and hasattr(X, "isna") and X.isna().to_numpy().any():
+            X = X.astype(object).to_numpy(na_value=np.nan)  # NumPy has no number for pandas's NA.
         array = np.ma.array(X, subok=False)
         if array.dtype.kind not in "biufO":
             raise TypeError
@@ -66,7 +74,8 @@ def check_finite(array: np.ndarray) -> None:
     if n_bad := array.size - np.count_nonzero(np.isfinite(array)):
         raise ValueError(
             f"Expected finite values in the series, got {n_bad} NaN or infinite of {array.size}. "
-            "Fill the gaps first, for example with each variable's training mean."
+            "Fill the gaps first, for example with each variable's training mean. NaN may only "
+            "pad a series's end."
         )
     if n_bad := np.count_nonzero(np.abs(array) > LARGEST_VALUE):
         raise ValueError(
@@ -81,12 +90,14 @@ def as_series(X: SeriesLike, name: str = "X", n_variables: int | None = None) ->
     if array.ndim not in (2, 3):
         raise ValueError(
             f"Expected {name} of shape (cases, timesteps, variables), or (cases, timesteps) for "
-            f"one variable, got shape {array.shape}. For a single case, pass {name}[np.newaxis]."
+            f"one variable, got shape {array.shape}. Reshape your data: for a single case, pass "
+            f"{name}[np.newaxis]."
         )
     if array.size == 0:
         raise ValueError(
-            f"Expected at least one case, timestep and variable in {name}, got shape "
-            f"{array.shape}. Check the filter or slice that made it."
+            f"Expected at least one case, timestep and variable in {name}, got 0 feature(s) "
+            f"(shape={array.shape}) while a minimum of 1 is required. Check the filter or slice "
+            "that made it."
         )
     series = array[:, :, np.newaxis] if array.ndim == 2 else array
     if n_variables not in (None, series.shape[2]):
@@ -122,11 +133,14 @@ def _pad(X: Any, name: str) -> tuple[np.ndarray, np.ndarray]:
 
 def encode_labels(y: Any, n_cases: int) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and each case's index into them."""
-    given, y = y, np.asarray(y)
+    if y is None:
+        raise ValueError("This model requires y to be passed, but the target y is None.")
+    given = y = column_or_1d(y, warn=True) if np.asarray(y).shape == (n_cases, 1) else y
+    y = np.asarray(y)
     if y.shape != (n_cases,):
         raise ValueError(
             f"Expected y of shape ({n_cases},), one label for each case of X, got shape {y.shape}. "
-            "Cases go on the first axis of X; flatten a column of labels with y.ravel()."
+            "Cases go on the first axis of X."
         )
     try:
         # As an array, a masked label shows again, and a NaN among text becomes "nan".
@@ -143,8 +157,12 @@ def encode_labels(y: Any, n_cases: int) -> tuple[np.ndarray, np.ndarray]:
             "Expected finite labels in y, got NaN or infinity. "
             "Leave out the cases that have no label."
         )
+    if any(isinstance(label, Real) and label != math.floor(label) for label in classes):
+        raise ValueError("Unknown label type: continuous. Expected classes in y, got fractions.")
     if len(classes) < 2:
-        raise ValueError("Expected at least 2 classes in y, got 1. Add cases of another class.")
+        raise ValueError(
+            "Expected at least 2 classes in y, got 1 class. Add cases of another class."
+        )
     return classes, labels.astype(np.int64)
 
 
@@ -165,11 +183,12 @@ def check_number(name: str, value: Any, *, allow_zero: bool) -> float:
 
 
 def own_generator(random_state: Any) -> np.random.Generator:
-    """A generator that no other model draws from. None seeds it from the operating system."""
+    """A generator that no other model draws from. None seeds it from NumPy's global one."""
+    random_state = check_random_state(None) if random_state is None else random_state
     if isinstance(random_state, np.random.RandomState | np.random.Generator):
         return np.random.default_rng(int.from_bytes(random_state.bytes(16)))
-    if random_state is None or (isinstance(random_state, Integral) and int(random_state) >= 0):
-        return np.random.default_rng(None if random_state is None else int(random_state))
+    if isinstance(random_state, Integral) and int(random_state) >= 0:
+        return np.random.default_rng(int(random_state))
     raise ValueError(
         "Expected random_state to be None, a whole number of at least 0 or a NumPy generator, "
         f"got {random_state!r}."

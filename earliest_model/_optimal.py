@@ -18,7 +18,8 @@ class OptimalStoppingClassifier(StoppingClassifier):
 
     Parameters
     ----------
-    estimator : anything with `predict_proba_path`; None is `LstmRiskClassifier()`. A clone is
+    estimator : anything with `predict_proba_path`, or a plain scikit-learn classifier. None is
+        `LstmRiskClassifier()` for many short series, and else `ConvolutionClassifier()`. A clone is
         fitted for each fold, the rule is learnt on their out-of-fold probabilities, and new cases
         get their mean. A `FrozenEstimator` is not fitted, and must not have been trained on `X`.
     time_cost : the cost of reading the whole window. Each step costs an equal part of it.
@@ -32,6 +33,8 @@ class OptimalStoppingClassifier(StoppingClassifier):
     estimators_ : the fitted risk models.
     classes_, n_timesteps_, n_variables_ : as in `EarliestClassifier`.
     """
+
+    _takes_left_out_scores = True
 
     def __init__(
         self,
@@ -59,17 +62,23 @@ class OptimalStoppingClassifier(StoppingClassifier):
         return [cases[fold :: self.n_folds] for fold in range(min(self.n_folds, len(cases)))]
 
     def _summarise(self, held_out: HeldOut) -> State:
-        return Chain.fit(held_out)._asdict()
+        steps = {} if held_out.steps is None else {"steps": held_out.steps}
+        return Chain.fit(held_out)._asdict() | steps
 
     def _summary_shapes(self, summary: State, n_timesteps: int, n_classes: int) -> Shapes:
-        n_nodes = np.size(summary.get("nodes", ())) // n_timesteps
+        n_steps = max(1, np.size(summary["steps"])) if "steps" in summary else n_timesteps
+        n_nodes = np.size(summary.get("nodes", ())) // n_steps
         return {
-            "nodes": (n_timesteps, n_nodes),
-            "visits": (n_timesteps, 2, n_nodes),
-            "moves": (n_timesteps - 1, 2, n_nodes, 2, n_nodes),
+            "nodes": (n_steps, n_nodes),
+            "visits": (n_steps, 2, n_nodes),
+            "moves": (n_steps - 1, 2, n_nodes, 2, n_nodes),
+            **({"steps": (n_steps,)} if "steps" in summary else {}),
         }
 
     def _rule(self) -> Rule:
-        chain = Chain(**self._summary)
-        gains = chain.gains(float(self.time_cost), self._costs(len(self.classes_)))
-        return partial(halts, chain.nodes, gains)
+        chain = Chain(*(self._summary[name] for name in Chain._fields))
+        steps = self._summary.get("steps", np.arange(1, self.n_timesteps_ + 1))
+        waits = float(self.time_cost) / self.n_timesteps_ * np.diff(steps)
+        return partial(
+            halts, steps, chain.nodes, chain.gains(waits, self._costs(len(self.classes_)))
+        )

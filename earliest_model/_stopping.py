@@ -6,16 +6,17 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags
 
 from earliest_model._base import EarlyClassifier, Plan, State
 from earliest_model._classifiers import LstmRiskClassifier
+from earliest_model._convolution import ConvolutionClassifier
 from earliest_model._data import (
     RandomState,
     Series,
@@ -29,6 +30,7 @@ from earliest_model._data import (
     own_generator,
 )
 from earliest_model._inputs import TrainingSets
+from earliest_model._prefixes import Prefixes
 from earliest_model._stream import Reader
 
 Rule = Callable[[np.ndarray], np.ndarray]
@@ -41,6 +43,7 @@ class HeldOut(NamedTuple):
     path: np.ndarray  # (cases, timesteps, classes); a short series keeps its last probabilities
     labels: np.ndarray  # (cases,), class indices
     lengths: np.ndarray  # (cases,)
+    steps: np.ndarray | None = None  # if the path is only at these counts of steps
 
 
 def cheapest_call(probabilities: np.ndarray, costs: np.ndarray) -> np.ndarray:
@@ -55,6 +58,8 @@ class StoppingClassifier(EarlyClassifier):
     miss_cost: float
     false_alarm_cost: float
     random_state: RandomState
+
+    _takes_left_out_scores: ClassVar[bool] = False
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -98,7 +103,7 @@ class StoppingClassifier(EarlyClassifier):
         series = as_series(X)
         classes, labels = encode_labels(y, len(series.values))
         self._costs(len(classes))
-        template, cases = self._template(), np.arange(len(labels))
+        template, cases = self._template(_suits_an_lstm(series)), np.arange(len(labels))
         if isinstance(template, FrozenEstimator):
             classes, labels = _in_terms_of(template, classes, labels)
             return Plan([], partial(self._learn, [template], [cases], series, classes, labels))
@@ -109,6 +114,11 @@ class StoppingClassifier(EarlyClassifier):
             raise ValueError(
                 "Expected at least 2 cases of each class, one to train on and one to hold out, got "
                 "a class of 1. Add cases of that class, or leave it out."
+            )
+        if isinstance(template, ConvolutionClassifier) and self._takes_left_out_scores:
+            return Plan(
+                [],
+                partial(self._learn_alone, _seeded_clone(template, rng), series, classes, labels),
             )
         held_out = _leaving_a_longest(self._hold_out(by_class), series.lengths)
         members = [_seeded_clone(template, rng) for _ in held_out]
@@ -127,13 +137,28 @@ class StoppingClassifier(EarlyClassifier):
 
         return Plan([trainee for part in parts for trainee in part.trainees], finish)
 
-    def _template(self) -> Any:
+    def set_params(self, **params: Any) -> Self:
+        """A setting such as `estimator__epochs` chooses the default that has it."""
+        nested = {name.partition("__")[2] for name in params if name.startswith("estimator__")}
+        if nested and params.get("estimator", self.estimator) is None:
+            lstm = LstmRiskClassifier()
+            params["estimator"] = (
+                lstm if nested <= {*lstm.get_params()} else ConvolutionClassifier()
+            )
+        return super().set_params(**params)
+
+    def _template(self, is_for_an_lstm: bool) -> Any:
         if self.estimator is None:
-            return LstmRiskClassifier()
+            return LstmRiskClassifier() if is_for_an_lstm else ConvolutionClassifier()
         if not hasattr(self.estimator, "predict_proba_path"):
+            is_plain = isinstance(self.estimator, BaseEstimator) and hasattr(
+                self.estimator, "predict_proba"
+            )
+            if is_plain and not isinstance(self.estimator, FrozenEstimator):
+                return Prefixes(self.estimator)
             raise TypeError(
                 "Expected an estimator with predict_proba_path(X), which gives (cases, timesteps, "
-                f"classes), got {type(self.estimator).__name__}. Pass None for an LSTM."
+                f"classes), or one with predict_proba, got {type(self.estimator).__name__}."
             )
         if isinstance(self.estimator, type):
             raise TypeError(
@@ -166,6 +191,18 @@ class StoppingClassifier(EarlyClassifier):
         self.estimators_, self.classes_, self._is_flat = members, classes, series.is_flat
         self.n_timesteps_, self.n_variables_ = n_timesteps, n_variables
 
+    def _learn_alone(
+        self, member: ConvolutionClassifier, series: Series, classes: np.ndarray, labels: np.ndarray
+    ) -> None:
+        """Leave-one-out scores stand in for folds, so one model learns from every case."""
+        path, steps = member._fit_held_out(series, classes, labels), member._learnt["steps"]
+        lengths = np.searchsorted(steps, series.lengths, side="right")
+        self._summary = self._summarise(
+            HeldOut(hold_last(path, lengths, len(steps)), labels, lengths, steps)
+        )
+        self.estimators_, self.classes_, self._is_flat = [member], classes, series.is_flat
+        _, self.n_timesteps_, self.n_variables_ = series.values.shape
+
     def _reader(self) -> Reader:
         self._check_settings()
         costs = self._costs(len(self.classes_))
@@ -180,7 +217,7 @@ class StoppingClassifier(EarlyClassifier):
         return state | {"is_flat": np.array(self._is_flat)}
 
     def _load(self, state: State, n_timesteps: int, n_variables: int, n_classes: int) -> None:
-        template = self._template()
+        template = self._template(is_for_an_lstm="estimator.0.dilations" not in state)
         is_frozen = isinstance(template, FrozenEstimator)
         by_member: dict[str, State] = defaultdict(dict)
         for name in [name for name in state if name.startswith("estimator.") and not is_frozen]:
@@ -202,20 +239,32 @@ class StoppingClassifier(EarlyClassifier):
         self._summary = {name: summary[name] for name in shapes}
 
 
+def _suits_an_lstm(series: Series) -> bool:
+    """It needs many cases, and the more the longer they are."""
+    n_cases, n_timesteps, _ = series.values.shape
+    return n_cases >= max(200, n_timesteps**2)
+
+
 class _RuleReader(Reader):
-    """A wrapped model need not stream, so each update scores the whole prefix again."""
+    """A wrapped model from elsewhere need not stream, and then scores the whole prefix again."""
 
     def __init__(
         self, members: Sequence[Any], is_flat: bool, rule: Rule, costs: np.ndarray
     ) -> None:
         self._members, self._is_flat, self._rule, self._costs = members, is_flat, rule, costs
         self._earlier: list[np.ndarray] = []
+        self._readers = [each._reader() for each in members if isinstance(each, EarlyClassifier)]
 
     def read(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        prefix = np.concatenate([*self._earlier, steps], axis=1)
-        paths = [_path(m, prefix, self._is_flat, len(self._costs)) for m in self._members]
-        path, new = np.mean(paths, axis=0), np.s_[:, -steps.shape[1] :]
-        self._earlier = [prefix]
+        if self._readers:
+            latest = np.mean([reader.read(steps)[0] for reader in self._readers], axis=0)
+            path = kept = np.concatenate([*self._earlier, latest], axis=1)
+        else:
+            kept = np.concatenate([*self._earlier, steps], axis=1)
+            path = np.mean(
+                [_path(m, kept, self._is_flat, len(self._costs)) for m in self._members], axis=0
+            )
+        self._earlier, new = [kept], np.s_[:, -steps.shape[1] :]
         return path[new], self._rule(path)[new]
 
     def call(self, probabilities: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from sklearn.utils import get_tags
 from calchas_model import CalchasClassifier
 from earliest_model import (
     CertifiedStoppingClassifier,
+    ConvolutionClassifier,
     EarliestClassifier,
     LstmFhClassifier,
     LstmRiskClassifier,
@@ -39,6 +40,8 @@ MODELS = [
     OptimalStoppingClassifier(LstmRiskClassifier(**BRIEF), n_folds=2, random_state=0),
     CertifiedStoppingClassifier(LstmRiskClassifier(**BRIEF), max_loss=0.15, random_state=0),
     OptimalStoppingClassifier(CalchasClassifier(), n_folds=2, random_state=0),
+    ConvolutionClassifier(n_kernels=30, n_checkpoints=4, random_state=0),
+    OptimalStoppingClassifier(ConvolutionClassifier(n_kernels=30, n_checkpoints=4), random_state=0),
 ]
 
 

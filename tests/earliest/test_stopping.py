@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks.stopping import BALANCED, GIVEN, PREVALENCE, costs_against_fixed, italy, risk_paths
+from benchmarks.stopping import BALANCED, GIVEN, PREVALENCE, costs_against_fixed, risk_paths
 from benchmarks.training import noisy_series
 from earliest_model import (
     CertifiedStoppingClassifier,
