@@ -103,7 +103,7 @@ def monitor(model: api.Model, n_beds: int = 500) -> None:
     usual = {"heart_rate": 85, "spo2": 90, "systolic_bp": 120, "mean_bp": 80, "temperature": 37}
     charted = stays.merge(pd.DataFrame((usual | {"respiratory_rate": 18}).items()), how="cross")
     live, before = model.monitor(), 0
-    for now in *range(7, 13), *range(297, 303):
+    for now in *range(5, 13), *range(295, 303):
         events = [
             charted.assign(
                 variable=charted[0],
@@ -119,7 +119,7 @@ def monitor(model: api.Model, n_beds: int = 500) -> None:
             time.perf_counter(),
         )
         live.update(stays, new, start + now * hour)
-        if now - before == 1:
+        if now % 290 in range(9, 13):
             print(f"Monitor of {n_beds} beds at hour {now}: {time.perf_counter() - started:.2f} s")
         before = now
 

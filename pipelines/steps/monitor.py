@@ -104,11 +104,14 @@ class Monitor:
             return self._no_rows
         beds = [self._beds[each] for each in stays["stay_id"]]
         charts = self._score(stays, beds, finished)
-        rows = self._model.predict(stays, charts, np.concatenate([bed.risks for bed in beds]))
-        rows = rows.assign(ended=charts.hour >= to_end[charts.stay], provisional=False)
         if self._since is not None:
             given = np.maximum(given, (self._since - time_zero) // HOUR)
-        return rows[charts.hour >= given[charts.stay]]
+        risks, is_new = (
+            np.concatenate([bed.risks for bed in beds]),
+            charts.hour >= given[charts.stay],
+        )
+        rows = self._model.predict(stays, charts, risks, is_new)
+        return rows.assign(ended=rows["hour"] >= to_end[charts.stay[is_new]], provisional=False)
 
     @cached_property
     def _no_rows(self) -> pd.DataFrame:

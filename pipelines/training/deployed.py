@@ -86,11 +86,16 @@ class DeployedModel:
     def adjusted(self, risks: np.ndarray) -> np.ndarray:
         return self.adjustment(risks) if self.adjustment else risks
 
-    def predict(self, stays: pd.DataFrame, charts: Charts, risks: np.ndarray) -> pd.DataFrame:
+    def predict(
+        self,
+        stays: pd.DataFrame,
+        charts: Charts,
+        risks: np.ndarray,
+        among: np.ndarray | bool = True,
+    ) -> pd.DataFrame:
         """`stay_id, hour, risk` and the protocol's calls. Its index is the row of the charts."""
-        columns = {
-            "stay_id": stays["stay_id"].array[charts.stay],
-            "hour": charts.hour,
-            "risk": self.adjusted(risks),
-        }
-        return pd.DataFrame(columns | self.caller.columns(self, charts, risks))[charts.is_recorded]
+        rows = np.flatnonzero(charts.is_recorded & among)
+        columns = {"hour": charts.hour, "risk": self.adjusted(risks)}
+        columns |= self.caller.columns(self, charts, risks)
+        ids = stays["stay_id"].array[charts.stay[rows]]
+        return pd.DataFrame({"stay_id": ids} | {k: each[rows] for k, each in columns.items()}, rows)

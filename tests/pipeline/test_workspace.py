@@ -30,7 +30,9 @@ def test_a_folder_with_other_work_keeps_its_own_permissions_and_git_rules(tmp_pa
 
 
 def test_flags_are_saved_and_a_persons_edits_survive(workspace):
-    assert plan_and_save(workspace, None, {"hours": 6}) == ["mortality-thesis", "mrsa-thesis"]
+    assert plan_and_save(workspace, None, {"hours": 6}) == [
+        f"{task}-thesis" for task in ("mortality", "mrsa", "aki", "sepsis")
+    ]
     text = workspace.studies_file.read_text()
     workspace.studies_file.write_text(text.replace("min_age = 16", "min_age = 18  # Adults."))
     assert plan_and_save(workspace, "mrsa-thesis", {"seed": 3}) == ["mrsa-thesis"]

@@ -61,7 +61,7 @@ def test_files_are_fetched_once_and_the_licence_is_shown(mirror, tmp_path, name)
     result = fetch(name, mirror.server_port, tmp_path)
     assert contents(tmp_path) == files
     assert "Open Data Commons" in result.output
-    assert "6 of 6 files" in result.output
+    assert f"{len(files)} of {len(files)} files" in result.output
     mirror.requests.clear()
     assert fetch(name, mirror.server_port, tmp_path).exit_code == 0
     assert mirror.requests == [("SHA256SUMS.txt", 0)]
