@@ -31,6 +31,7 @@ benchmarks: spark  ## The manual's figures. docs/results.md says what DATA, SMAL
 	for hours in 48 10; do \
 		$(BIN)/python benchmarks/challenge.py "$(DATA)/physionet-2012" --hours $$hours || exit; done
 	$(BIN)/python benchmarks/rerun.py
+	$(BIN)/python benchmarks/waiting.py
 	for part in results speed sites; do \
 		$(BIN)/python benchmarks/alarm.py $$part "$(DATA)/physionet-2019" || exit; done
 	$(BIN)/earlyward run --study challenge-2012 --source "$(DATA)/physionet-2012"

@@ -28,10 +28,12 @@ class Kernels:
         dilations = np.unique(np.geomspace(1, max(1, n_steps // N_TAPS), 8).round().astype(int))
         shape = len(dilations), -(-n_kernels // len(dilations))
         weights = rng.normal(size=(shape[0], N_TAPS, n_variables, shape[1]))
-        # Most kernels see shape alone, and the others the level too. Each reads a few variables.
-        weights -= weights.mean(axis=1, keepdims=True) * (rng.random(shape[1]) < 0.8)
-        keys = rng.random((shape[0], 1, n_variables, shape[1]))
-        weights *= keys <= np.maximum(keys.min(axis=2, keepdims=True), 1.5 / (n_variables + 1))
+        # Four kernels in five see shape alone, and the fifth mostly the level.
+        turn, kind = np.divmod(np.arange(shape[0] * shape[1]).reshape(shape[0], 1, 1, -1), 5)
+        weights += (kind == 0) - weights.mean(axis=1, keepdims=True)
+        # The variables take turns, so that each is read, and a kernel may read another beside it.
+        is_own = turn % n_variables == np.arange(n_variables)[:, None]
+        weights *= is_own | (rng.random(is_own.shape) < 0.5 / n_variables)
         weights = weights.reshape(shape[0], -1, shape[1])
         padded, biases = _with_past(series, series[:, :1], dilations), []
         for dilation, own in zip(dilations, weights, strict=True):

@@ -1,5 +1,6 @@
 """The `earlyward` command. Heavy libraries load only once a command needs them."""
 
+import gc
 import os
 import shlex
 import signal
@@ -51,9 +52,11 @@ _SOURCES = "A folder or a postgresql:// URL: MIMIC, eICU, MEDS, a Challenge, or 
 def main() -> None:
     # Ctrl-C then ends a query. Like the signal's handler, this holds for the whole process.
     psycopg2.extensions.set_wait_callback(psycopg2.extras.wait_select)
+    gc.set_threshold(100_000)  # The collector otherwise takes a fifth of the time of the imports.
     try:
         app()
     finally:
+        gc.freeze()  # Nor need it look through the libraries on the way out.
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Python is only waiting for the workers now.
 
 
@@ -240,6 +243,21 @@ def models(
     with _plain_errors():
         registry = Registry.of_trained(Workspace.existing(root), study)
         manage_models(registry, action, target, keep, version)
+
+
+@app.command()
+def prune(
+    days: Annotated[
+        int, Option(min=0, max=36500, help="Spare what was read since. 0 spares none.")
+    ] = 30,
+    root: Root = Path(DEFAULT_ROOT),
+) -> None:
+    """Delete the workspace's unused copies of sources. A run reads them again if it needs to."""
+    with _plain_errors():
+        from pipelines.sources import ingest
+
+        sizes = ingest.prune(Workspace.existing(root).sources, days)
+    out.print(f"Copies of tables deleted: {len(sizes)}, which frees {sum(sizes) / 1e6:,.1f} MB.")
 
 
 @app.command()

@@ -40,7 +40,7 @@ MODELS = [
     OptimalStoppingClassifier(LstmRiskClassifier(**BRIEF), n_folds=2, random_state=0),
     CertifiedStoppingClassifier(LstmRiskClassifier(**BRIEF), max_loss=0.15, random_state=0),
     OptimalStoppingClassifier(CalchasClassifier(), n_folds=2, random_state=0),
-    ConvolutionClassifier(n_kernels=30, n_checkpoints=4, random_state=0),
+    ConvolutionClassifier(n_kernels=60, n_checkpoints=4, random_state=0),
     OptimalStoppingClassifier(ConvolutionClassifier(n_kernels=30, n_checkpoints=4), random_state=0),
 ]
 

@@ -1,12 +1,14 @@
 """Read each table of a folder once into Parquet, and reuse that until its file changes."""
 
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import timedelta
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from pipelines.runtime.code import code_version
 from pipelines.runtime.errors import UserError
@@ -18,6 +20,7 @@ from pipelines.sources.formats.spelling import ARROW_TYPES, Spelling
 from pipelines.sources.formats.table import Table
 
 _ROW_GROUP_ROWS = 2**19
+_TYPED = "*.*.*.parquet"
 _ZONED, _LOCAL = b"has_zoned_times", b"has_local_times"
 
 
@@ -40,6 +43,7 @@ def ingested(
             if not path.exists():
                 share = portion(progress, sum(sizes[:index]), sizes[index], sum(sizes))
                 _ingest_table(folder, table, spelling, path, share)
+            path.touch()  # So that `prune` knows it to be in use.
             # This study may need a column that an earlier one could do without.
             with reading(folder.files(table)[0]):
                 stored = pq.read_schema(path).names
@@ -48,6 +52,18 @@ def ingested(
         if len(clocks) > 1:
             raise mixed_zones(folder)
         yield files
+
+
+def prune(root: Path, days: int) -> list[int]:
+    """Delete the typed files that no run has read for so long, and give their sizes."""
+    sizes, oldest = [], time.time() - timedelta(days).total_seconds()
+    for store in {path.parent for path in root.glob(f"[!.]*/{_TYPED}")}:
+        with suppress(Timeout), FileLock(store / ".lock", blocking=False):
+            for path in [*store.glob(_TYPED), *store.glob(".*.draft")]:
+                if (status := path.stat()).st_mtime <= oldest:
+                    path.unlink()
+                    sizes.append(status.st_size)
+    return sizes
 
 
 def _target(folder: Folder, table: Table, store: Path) -> Path:

@@ -149,8 +149,10 @@ def test_the_stored_format():
 
 
 def test_the_public_names():
-    assert sorted(name for name in vars(earliest_model) if not name.startswith("_")) == [
+    offered = {name for name in vars(earliest_model) if not name.startswith("_")}
+    assert sorted(offered - {"reference"}) == [
         "CertifiedStoppingClassifier",
+        "ConvolutionClassifier",
         "Decision",
         "EarliestClassifier",
         "LstmFhClassifier",

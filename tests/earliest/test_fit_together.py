@@ -128,7 +128,7 @@ def test_global_state_is_left_alone():
     torch.set_num_threads(2)
     try:
         (model,) = fit_together(
-            [EarliestClassifier(epochs=1)],
+            [EarliestClassifier(epochs=1, random_state=0)],
             [make_data(20)],
             on_epoch=lambda _: during.append(torch.get_num_threads()),
         )

@@ -6,9 +6,9 @@ from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 from safetensors.numpy import load, save
 from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression
+from sklearn.svm import LinearSVC
 
-from benchmarks.stopping import BALANCED, GIVEN, PREVALENCE, costs_against_fixed, risk_paths
+from benchmarks.stopping import BALANCED, GIVEN, PREVALENCE, costs_against_fixed, risk_paths, ucr
 from benchmarks.training import noisy_series
 from earliest_model import (
     CertifiedStoppingClassifier,
@@ -154,7 +154,7 @@ def test_all_networks_share_one_stack_and_end_as_if_alone():
         (OptimalStoppingClassifier(miss_cost=0), y, ValueError, "miss_cost"),
         (OptimalStoppingClassifier(miss_cost=2), np.arange(60) % 3, ValueError, "2 classes"),
         (OptimalStoppingClassifier(), np.arange(60) == 0, ValueError, "2 cases of each class"),
-        (OptimalStoppingClassifier(LogisticRegression()), y, TypeError, "predict_proba_path"),
+        (OptimalStoppingClassifier(LinearSVC()), y, TypeError, "predict_proba_path"),
         (OptimalStoppingClassifier(Plain), y, TypeError, r"Pass Plain\(\)"),
         (OptimalStoppingClassifier(GIVEN.estimator), y, TypeError, "FrozenEstimator"),
         (OptimalStoppingClassifier(GIVEN), y, ValueError, r"shape \(60, 10, 2\)"),
@@ -234,5 +234,8 @@ def test_with_its_defaults_it_halts_at_simple_signals():
 
 
 @pytest.mark.slow
-def test_italy_power_demand_costs_no_more_than_the_best_peer(open_data):
-    assert italy(open_data / "ucr" / "ItalyPowerDemand").mean() <= 0.224
+@pytest.mark.parametrize(
+    ("name", "most"), [("ItalyPowerDemand", 0.21), ("GunPoint", 0.121), ("ACSF1", 0.33)]
+)
+def test_ucr_series_cost_less_than_with_the_best_peer(open_data, name, most):
+    assert ucr(open_data / "ucr" / name).mean() <= most

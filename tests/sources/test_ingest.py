@@ -1,17 +1,19 @@
 import gzip
+import os
 import shutil
 
 import pandas as pd
 import pytest
-from hospital import ENTRY, Hospital, Sql
+from filelock import FileLock
+from hospital import ENTRY, Hospital, Sql, earlyward
 
 from pipelines.runtime.errors import UserError
 
 
 def stored(workspace):
-    """Each ingested table's file, and when it was written."""
+    """Each ingested table's file, and which writing of it that is."""
     paths = workspace.sources.glob("*/*.parquet")
-    return {path.name.split(".")[0]: (path, path.stat().st_mtime_ns) for path in paths}
+    return {path.name.split(".")[0]: (path, path.stat().st_ino) for path in paths}
 
 
 def tables_read(source, workspace, **settings):
@@ -67,6 +69,20 @@ def test_a_file_is_read_again_only_when_it_changes(workspace, tmp_path):
     assert tables_read(source, workspace) == {"chartevents"}
     assert Sql(source, workspace).query("hourly")["value"].tolist() == [81]
     assert len(list(workspace.sources.rglob("chartevents*"))) == 1
+
+
+def test_pruning_spares_what_is_in_use_and_loses_nothing(workspace, tmp_path):
+    source = Hospital().admit(1).write(tmp_path / "source")
+    tables_read(source, workspace, task="mrsa")
+    for path, _ in stored(workspace).values():
+        os.utime(path, (0, 0))
+    with FileLock(path.parent / ".lock"):
+        assert "deleted: 0" in earlyward("prune", "--workspace", workspace.root).output
+    assert tables_read(source, workspace) == set()
+    assert "deleted: 1" in earlyward("prune", "--workspace", workspace.root).output
+    assert tables_read(source, workspace, task="mrsa") == {"microbiologyevents"}
+    earlyward("prune", "--days", 0, "--workspace", workspace.root)
+    assert stored(workspace) == {}
 
 
 def test_a_column_is_required_only_by_the_studies_that_use_it(workspace, tmp_path):
