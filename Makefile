@@ -20,7 +20,9 @@ lint: install
 
 benchmarks: spark  ## The manual's figures. docs/results.md says what DATA, SMALL and FULL are.
 	@test -d "$(DATA)" -a -d "$(SMALL)" -a -d "$(FULL)" || { echo "Name DATA, SMALL and FULL"; exit 1; }
-	$(BIN)/python benchmarks/extraction.py "$(SMALL)" "$(FULL)"
+	for part in thesis aki; do $(BIN)/python benchmarks/extraction.py $$part "$(FULL)" || exit; done
+	$(BIN)/python benchmarks/extraction.py sieve "$(SMALL)"
+	$(BIN)/python benchmarks/extraction.py eicu "$(DATA)/eicu-demo"
 	$(BIN)/python benchmarks/cluster.py "$(SMALL)"
 	for part in speed cores noisy; do $(BIN)/python benchmarks/training.py $$part || exit; done
 	for part in certified rare; do $(BIN)/python benchmarks/stopping.py $$part || exit; done

@@ -1,16 +1,31 @@
-"""Time a cold `earlyward extract` of both tasks against merely unzipping its chart events.
+"""Time and weigh a cold `earlyward extract`. Run it on a machine that is otherwise idle.
 
-    python benchmarks/extraction.py FOLDER...
+    python benchmarks/extraction.py thesis MIMIC   against merely unzipping the chart events
+    python benchmarks/extraction.py aki MIMIC      an alarm's, against unzipping all that it reads
+    python benchmarks/extraction.py sieve MIMIC    reading the chart events with it and without
+    python benchmarks/extraction.py eicu DEMO      with vitalPeriodic at the full database's size
 
-Each folder holds MIMIC-III as gzipped CSV. Run it on a machine that is otherwise idle.
+MIMIC holds MIMIC-III as gzipped CSV, and DEMO the eICU demo.
 """
 
+import gzip
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
+
+from isal import igzip
+
+from pipelines.config.address import Address
+from pipelines.config.study import Study
+from pipelines.extraction.reading import Reading
+from pipelines.extraction.request import Request
+from pipelines.sources.formats.sieve import Sieve
+from pipelines.sources.recognition import open_source
 
 EARLYWARD = Path(sys.executable).with_name("earlyward")
 
@@ -26,21 +41,64 @@ def measure(*command: str | Path) -> tuple[float, float]:
     return time.perf_counter() - started, usage.ru_maxrss * unit / 1e9
 
 
-def main(folders: list[Path]) -> None:
-    print("| Source | gzip -dc | Cold extract | Ratio | Memory | A further study |")
-    print("|---|---|---|---|---|---|")
-    for folder in folders:
-        unzip, _ = measure("gzip", "-dc", folder / "CHARTEVENTS.csv.gz")
-        with tempfile.TemporaryDirectory() as workspace:
-            extract = (EARLYWARD, "extract", "--source", folder, "--workspace", workspace)
-            cold, memory = measure(*extract)
-            further, _ = measure(*extract, "--task", "mortality", "--hours", "12")
-        print(
-            f"| {folder.name} | {unzip:.0f} s | {cold:.0f} s | {cold / unzip:.2f} "
-            f"| {memory:.2f} GB | {further:.0f} s |",
-            flush=True,
-        )
+def extract(source: Path, root: Path, *flags: str) -> tuple[float, float]:
+    return measure(EARLYWARD, "extract", "--source", source, "--workspace", root, *flags)
+
+
+def show(seconds: float, memory: float, *files: Path) -> None:
+    unzip, _ = measure("gzip", "-dc", *files)
+    print(f"{seconds:.0f} s and {memory:.2f} GB: {seconds / unzip:.2f} of gzip's {unzip:.0f} s")
+
+
+def thesis(folder: Path, root: Path) -> None:
+    show(*extract(folder, root, "--task", "mortality"), folder / "CHARTEVENTS.csv.gz")
+    print(f"A further study: {extract(folder, root, '--task', 'mrsa')[0]:.0f} s")
+
+
+def aki(folder: Path, root: Path) -> None:
+    cost = extract(folder, root, "--task", "aki", "--protocol", "alarm")
+    read = {path.name.split(".")[0].upper() for path in root.glob("sources/*/*.parquet")}
+    show(*cost, *(folder / f"{name}.csv.gz" for name in read))
+
+
+def sieve(folder: Path, root: Path) -> None:
+    source = open_source(Address(str(folder)), root)
+    request = Request.of(Study(task="mortality"), source)
+    for name, sift in {"With": Sieve.sift, "Without": lambda self, block: block}.items():
+        started = time.process_time()
+        with (
+            mock.patch.object(Sieve, "sift", sift),
+            Reading(source, request, root / name, lambda share: None) as reading,
+        ):
+            reading.query("patients")
+        print(f"{name} the sieve: {time.process_time() - started:.0f} CPU seconds")
+
+
+def eicu(demo: Path, root: Path, n_copies: int = 90) -> None:
+    """Each copy's stays and patients get ids of their own."""
+    (source := root / "source").mkdir()
+    for name in "vitalAperiodic", "nurseCharting":
+        shutil.copy(demo / f"{name}.csv.gz", source)
+    for name, ids in {"patient": (0, 1, -1), "vitalPeriodic": (1,)}.items():
+        header, *lines = gzip.decompress((demo / f"{name}.csv.gz").read_bytes()).splitlines()
+        marked = b"".join(_marked(line, ids) for line in lines)
+        with igzip.open(source / f"{name}.csv.gz", "wb", compresslevel=1) as file:
+            file.write(header + b"\n")
+            for copy in range(n_copies):
+                file.write(marked.replace(b"\1", b"%02d" % copy if copy else b""))
+    seconds, memory = extract(source, root / "workspace", "--task", "mortality")
+    print(f"{n_copies * len(lines):,} rows: {seconds:.0f} s and {memory:.2f} GB")
+
+
+def _marked(line: bytes, positions: tuple[int, ...]) -> bytes:
+    cells = line.split(b",")
+    for position in positions:
+        cells[position] = b"\1" + cells[position].strip(b'"').zfill(8)
+    return b",".join(cells) + b"\n"
 
 
 if __name__ == "__main__":
-    main(list(map(Path, sys.argv[1:])))
+    part, folder = sys.argv[1:]
+    with tempfile.TemporaryDirectory() as scratch:
+        parts = {each.__name__: each for each in (thesis, aki, sieve, eicu)}
+        parts[part](Path(folder).resolve(), Path(scratch))

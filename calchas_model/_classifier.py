@@ -203,7 +203,7 @@ class CalchasClassifier(ClassifierMixin, BaseEstimator):
         return Noise(np.clip(variance, VARIANCE_FLOOR, 1 / VARIANCE_FLOOR))
 
     def _set_model(self, model: Model, names: np.ndarray | None) -> Self:
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if names is not None:
             self.feature_names_in_ = names.astype(object)
         self._model = model

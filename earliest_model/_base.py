@@ -109,7 +109,7 @@ class EarlyClassifier(ClassifierMixin, BaseEstimator, ABC):
         return tags
 
     def _set_names(self, names: np.ndarray | None) -> None:
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if names is not None:
             self.feature_names_in_ = names.astype(object)
 

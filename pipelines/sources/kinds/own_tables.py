@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Set
 from contextlib import suppress
 from dataclasses import replace
-from typing import Self
+from typing import ClassVar, Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -62,7 +62,7 @@ class OwnTables(Source):
 
     title = "a hospital's own tables"
     known_by = "your own stays and events"
-    staging = ("own_tables",)
+    staging: ClassVar[tuple[str, ...]] = ("own_tables",)
     tables = (_STAYS, _EVENTS)
     any_reading_counts = True
     has_onsets_inside_stays = True

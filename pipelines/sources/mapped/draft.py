@@ -58,7 +58,8 @@ def tables_in(folder: Path) -> Iterator[str]:
 
 
 def draft_mapping(folder: Path) -> str:
-    parts, has_stays = [], False
+    parts: list[str] = []
+    has_stays = False
     for table in tables_in(folder):
         try:
             headings, sheet = _headings(folder, table), Sheet(Rows(table=table), folder)

@@ -67,7 +67,7 @@ class MappedPlace(Folder):
         if not table.is_events:
             frame = stays(table.renamed.get("label"))
             yield pa.Table.from_pandas(
-                frame.filter(table.columns), preserve_index=False
+                frame.filter(list(table.columns)), preserve_index=False
             ).replace_schema_metadata()
             return
         parts, is_strict, n_rows = self.mapping.events, table.only_for == "training", 0

@@ -1,6 +1,7 @@
 """A mapping's stays."""
 
 from collections.abc import Callable, Collection
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -64,11 +65,10 @@ def stay_at(stays: pd.DataFrame, patients: pa.Array, times: pa.Array) -> pa.Arra
     known = rows.dropna().sort_values("time").reset_index()
     found = pd.Series(None, rows.index, "str")
     if len(known) and (known["time"].dt.tz is None) == (stays["start_time"].dt.tz is None):
-        keys = {"left_on": "time", "right_on": "start_time", "by": "subject_id"}
-        last = pd.merge_asof(known, stays, **keys)  # type: ignore[arg-type]
-        ahead = pd.merge_asof(
-            known, stays, direction="forward", tolerance=pd.Timedelta(days=7), **keys
-        )  # type: ignore[arg-type]
+        nearest = partial(
+            pd.merge_asof, known, stays, left_on="time", right_on="start_time", by="subject_id"
+        )
+        last, ahead = nearest(), nearest(direction="forward", tolerance=pd.Timedelta(days=7))
         is_inside = last["stay_id"].notna() & ~(last["time"] > last.get("end_time", last["time"]))
         found[known["index"].to_numpy()] = (
             last["stay_id"].where(is_inside, ahead["stay_id"]).to_numpy()
