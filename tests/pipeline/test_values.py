@@ -151,6 +151,13 @@ def test_a_result_that_was_copied_into_the_chart_counts_once(workspace, charted)
     }
 
 
+def test_none_as_an_oxygen_device_ends_ventilation(workspace):
+    hospital = Hospital().admit(1)
+    for hour, device in enumerate(["Endotracheal tube", None, "None"]):
+        hospital.chart(1, ENTRY + hour * HOUR, None, 226732, words=device)
+    assert hourly(hospital, workspace) == {(0, "ventilated"): 1, (2, "ventilated"): 0}
+
+
 @pytest.mark.parametrize(("item", "tube"), [(223900, "No Response-ETT"), (723, "1.0 ET/Trach")])
 def test_a_tube_is_no_verbal_score(workspace, item, tube):
     hospital = Hospital().admit(1).chart(1, ENTRY + HOUR, 1, item, words=tube)

@@ -23,7 +23,7 @@ _is_number = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa
 _is_text = (pa.types.is_string, pa.types.is_large_string, pa.types.is_dictionary)
 _READY_TYPES = {
     **dict.fromkeys((Kind.INTEGER, Kind.FLAG, Kind.NUMBER, Kind.RESULT, Kind.BOUND), _is_number),
-    **dict.fromkeys((Kind.TEXT, Kind.NAME), _is_text),
+    **dict.fromkeys((Kind.TEXT, Kind.WORDS, Kind.NAME), _is_text),
     Kind.UNIT: (),
     Kind.ID: (pa.types.is_integer, *_is_text),
     Kind.TIME: (pa.types.is_timestamp, pa.types.is_null),
@@ -134,7 +134,7 @@ def readable(column: pa.Array, heading: str, kind: Kind) -> pa.Array:
         return pa.array([cell and _spelt_out(cell) for cell in cells], pa.string())
     with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return column.cast(pa.string())
-    if kind is Kind.TEXT:  # Any column at all is looked at, in case it is a task.
+    if kind in (Kind.TEXT, Kind.WORDS):  # Any column at all is looked at, in case it is a task.
         return pa.nulls(len(column), pa.string())
     raise Damage(f"has a column {heading} of a type that cannot be read. Export it as text")
 

@@ -24,7 +24,7 @@ ARROW_TYPES = {
     Kind.NUMBER: pa.float64(),
     Kind.TIME: pa.timestamp("us"),
     Kind.RESULT: pa.float64(),
-    **dict.fromkeys((Kind.TEXT, Kind.ID, Kind.NAME, Kind.UNIT), pa.string()),
+    **dict.fromkeys((Kind.TEXT, Kind.WORDS, Kind.ID, Kind.NAME, Kind.UNIT), pa.string()),
 }
 
 NO_NAMES = ("", "null", "n/a", "#n/a", "<na>", "nan", "none", r"\n")
@@ -81,7 +81,7 @@ class Spelling:
                 pc.match_substring(pc.utf8_rtrim_whitespace(column), "\n"),
                 "runs over several lines. Look for a stray quotation mark",
             )
-        if kind in (Kind.TEXT, Kind.ID):
+        if kind in (Kind.TEXT, Kind.WORDS, Kind.ID):
             return _text(column, kind)
         if kind is Kind.NAME:
             return _names(column, plain_name, NO_NAMES)
@@ -180,7 +180,8 @@ def _text(column: pa.ChunkedArray, kind: Kind) -> pa.Array:
             "is an id in scientific notation, which may have lost digits. Export it as text",
         )
         cells = pc.replace_substring_regex(cells, r"^(\d+)[.,]0$", r"\1")
-    return pc.if_else(pc.is_in(pc.utf8_lower(cells), _BLANKS), None, cells)
+    blanks = _BLANKS.filter(pc.not_equal(_BLANKS, "none")) if kind is Kind.WORDS else _BLANKS
+    return pc.if_else(pc.is_in(pc.utf8_lower(cells), blanks), None, cells)
 
 
 def _names(

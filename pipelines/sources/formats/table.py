@@ -22,9 +22,11 @@ class Kind(Enum):
     BOUND = auto()
     """Whether a result is a bound. It is read from the result's own column."""
     UNIT = auto()
+    WORDS = auto()
+    """Text in which "None" is an answer, as it is for an oxygen device."""
 
 
-INTEGER, FLAG, NUMBER, TIME, TEXT, ID, NAME, RESULT, BOUND, UNIT = Kind
+INTEGER, FLAG, NUMBER, TIME, TEXT, ID, NAME, RESULT, BOUND, UNIT, WORDS = Kind
 
 _OF_EVENTS = {
     "value",

@@ -6,7 +6,7 @@ from typing import ClassVar
 from pipelines.config.catalogue import Variable, itemids_in
 from pipelines.config.items import SPECIMEN_ITEMIDS
 from pipelines.config.names import plain_name
-from pipelines.sources.formats.table import FLAG, INTEGER, NAME, NUMBER, TEXT, TIME, Table
+from pipelines.sources.formats.table import FLAG, INTEGER, NAME, NUMBER, TEXT, TIME, WORDS, Table
 from pipelines.sources.source import Source
 
 _HOSP, _ICU = ("hosp", "core"), ("icu",)  # Before version 2.0, MIMIC-IV had a module core.
@@ -23,7 +23,7 @@ _STAY = {"hadm_id": INTEGER, "subject_id": INTEGER, "intime": TIME, "outtime": T
          "first_careunit": TEXT}
 _STAY_OPTIONS = {"outtime": "training", "first_careunit": "traits"}
 _EVENT = {"hadm_id": INTEGER, "itemid": INTEGER, "charttime": TIME, "storetime": TIME,
-          "valuenum": NUMBER, "value": TEXT}
+          "valuenum": NUMBER, "value": WORDS}
 _IF_THERE = dict.fromkeys(
     ("storetime", "value", "subject_id", "valueuom", "comments", "specimen_id", "iserror",
      "patientweight", "statusdescription", "route"),
