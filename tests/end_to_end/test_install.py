@@ -66,10 +66,12 @@ def test_the_worked_example_from_the_wheel(tmp_path, open_data):
         open_data / "mimic-iii-demo", tmp_path / "path/to/mimic-iii", copy_function=shutil.copyfile
     )
     inspect, train, *extractions = commands("exports.md")
-    (onset, variable, *_), [label] = blocks("exports.md", "text"), blocks("exports.md", "sql")
+    onset, unit, variable, *_ = blocks("exports.md", "text")
+    [label] = blocks("exports.md", "sql")
 
     run(tmp_path, earlyward, *inspect)
-    mapping.write_text(mapping.read_text().replace("[stays]\n", f"[stays]\n{onset}"))
+    draft = mapping.read_text().replace("[stays]\n", f"[stays]\n{onset}")
+    mapping.write_text(draft.replace('variables.temperature = "Temp"', unit))
     run(tmp_path, earlyward, *train)
     summary = pd.read_csv(root / "studies/shock-alarm/summary.csv", index_col=["model", "measure"])
     assert summary.loc[("deployed", "auroc"), "value"] > 0.85

@@ -22,7 +22,7 @@ _KEYS = {
     "care_unit": r"(care )?unit|ward|department",
     "hospital": r"hospital|site|centre|center",
     "date": r"(\w+ )?(date|day)",
-    "time": r"(\w+ ?)?(date ?time|time(stamp)?)|"
+    "time": r"(\w+ ?)?(date ?time|time(stamp)?|clock)|time of day|"
     r"(taken|recorded|observed|collected|charted|drawn|sampled)( at)?",
     "known": r"(resulted|reported|verified)( at| time)?|result time|store ?time",
     "variable": r"(test|variable|analyte|parameter|item|component|code)( name| code)?",
