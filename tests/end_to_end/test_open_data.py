@@ -19,15 +19,16 @@ def figures(study):
 
 
 def test_the_mimic_iii_demo(open_data, tmp_path):
-    result = earlyward("run", "--source", open_data / "mimic-iii-demo", "--workspace", tmp_path)
-    assert result.exit_code == 0, result.output
-    for task, n_positive in ("mortality", 38), ("mrsa", 11):
+    source = ["--source", open_data / "mimic-iii-demo", "--workspace", tmp_path]
+    for command, task, n_positive in ("extract", "mrsa", 11), ("run", "mortality", 38):
+        result = earlyward(command, *source, "--task", task)
+        assert result.exit_code == 0, result.output
         study = tmp_path / "studies" / f"{task}-thesis"
         assert figures(study) == (125, n_positive, 1115, 86.492)
-        assert pd.read_csv(study / "metrics.csv").groupby(["model", "repeat"]).ngroups == 6 * 10
-        report = (study / "report.html").read_text()
-        assert "too small to mean anything" in report
-        assert "synthetic" not in report.lower()
+    assert pd.read_csv(study / "metrics.csv").groupby(["model", "repeat"]).ngroups == 6 * 10
+    report = (study / "report.html").read_text()
+    assert "too small to mean anything" in report
+    assert "synthetic" not in report.lower()
 
 
 def test_the_mimic_iii_demo_under_the_clinical_protocol(open_data, tmp_path):

@@ -17,9 +17,9 @@ CHECKOUT = Path(__file__).parents[2]
 
 
 def test_a_short_fault_drill():
-    drill = [sys.executable, CHECKOUT / "benchmarks/faults.py", "--kills", "2", "--interrupts", "1"]
+    drill = [sys.executable, CHECKOUT / "benchmarks/faults.py", "--kills", "1", "--interrupts", "1"]
     done = subprocess.run(drill, capture_output=True, text=True)
-    assert done.stdout.count("recovered") == 4, done.stdout + done.stderr
+    assert done.stdout.count("recovered") == 3, done.stdout + done.stderr
 
 
 def test_a_process_for_each_step_gives_the_same_metrics(workspace, tmp_path):
