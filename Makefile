@@ -9,8 +9,9 @@ run: install  ## The whole study on synthetic data, or as ARGS say: make run ARG
 test: install
 	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadscope
 
+# Three workers on two cores, since these tests often wait for a server.
 test-slow: spark  ## Needs Chromium, PostgreSQL and Java
-	$(BIN)/pytest -m slow --numprocesses 2 --dist loadscope
+	$(BIN)/pytest -m slow --numprocesses 3 --dist loadscope --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check

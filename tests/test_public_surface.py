@@ -25,7 +25,7 @@ def test_functions_and_classes_take_their_arguments_in_the_same_order(name, rele
     parameters = [each for each in parameters if each.name != "self"]
     assert [each.name for each in parameters if each.name in released] == released
     added = [each for each in parameters if each.name not in released]
-    assert all(each.default is not each.empty for each in added)
+    assert all(each.default is not each.empty or each.kind is each.VAR_KEYWORD for each in added)
 
 
 @pytest.mark.parametrize(("name", "released"), SURFACE["commands"].items(), ids=SURFACE["commands"])

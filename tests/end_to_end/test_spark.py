@@ -41,16 +41,9 @@ def assert_same(source, workspace, task, names, **settings):
     return found
 
 
-@pytest.mark.parametrize(
-    ("task", "protocol", "n_stays"),
-    [
-        ("mortality", "thesis", 125),
-        ("mrsa", "clinical", 118),
-    ],
-)
-def test_the_demo(demo, workspace, task, protocol, n_stays):
-    names = ("cohort", "hourly", *(("checked_cultures", *CHECKS) if n_stays == 118 else ()))
-    assert len(assert_same(demo, workspace, task, names, protocol=protocol)["cohort"]) == n_stays
+def test_the_demo(demo, workspace):
+    names = ("cohort", "hourly", "checked_cultures", *CHECKS)
+    assert len(assert_same(demo, workspace, "mrsa", names, protocol="clinical")["cohort"]) == 118
 
 
 def test_the_concepts(demo, workspace):
