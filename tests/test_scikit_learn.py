@@ -38,7 +38,8 @@ CANNOT_APPLY = {
 
 
 @parametrize_with_checks(MODELS, expected_failed_checks=lambda model: CANNOT_APPLY)
-def test_the_standard_checks(estimator, check):
+def test_the_standard_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # Without it, one check skips itself.
     check(estimator)
 
 
