@@ -39,8 +39,8 @@ def duckdb_session(files: Mapping[str, Path]) -> Iterator[DuckDBSession]:
         "threads": min(os.cpu_count() or 1, 4),  # Each thread needs its share of that memory.
         "temp_directory": str(spill),
         "preserve_insertion_order": False,
-        # It takes 50 million catalogued readings for 50, and would hold them in memory. So joins run
-        # as written, and the SQL puts the smaller table on the right.
+        # It takes 50 million catalogued readings for 50, and would hold them in memory. So joins
+        # run as written, and the SQL puts the smaller table on the right.
         "disabled_optimizers": "join_order,build_side_probe_side",
         "autoinstall_known_extensions": False,
     }
