@@ -1,7 +1,6 @@
 """The scikit-learn estimator that every model here is, and fitting many of them at once."""
 
 from abc import ABC, abstractmethod
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -14,9 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from earliest_model._conventions import check_names, column_names, without_padding
 from earliest_model._data import SeriesLike, Shapes, check_state
 from earliest_model._inputs import TrainingSets
-from earliest_model._network import one_thread
+from earliest_model._recipe import Trainee
 from earliest_model._stream import Decision, Reader, Stream
-from earliest_model._training import Trainee, train
 
 State = dict[str, np.ndarray]
 
@@ -161,19 +159,10 @@ def fit_together(
     prepared = TrainingSets()
     names = [column_names(X) for X, _ in pairs]
     plans = [m._plan(m._unpadded(X), y, prepared) for m, (X, y) in zip(models, pairs, strict=True)]
-    trainees = [trainee for plan in plans for trainee in plan.trainees]
-    stacks = defaultdict(list)
-    for trainee in trainees:
-        stacks[trainee.recipe].append(trainee)
+    if trainees := [trainee for plan in plans for trainee in plan.trainees]:
+        from earliest_model._training import train  # Nothing else needs torch, which loads slowly.
 
-    done, total = 0, sum(len(trainee.data) * trainee.recipe.epochs for trainee in trainees)
-    with one_thread():
-        for stack in stacks.values():
-            for _ in train(stack):
-                done += sum(len(trainee.data) for trainee in stack)
-                if on_epoch is not None:
-                    on_epoch(done / total)
-
+        train(trainees, on_epoch)
     for model, plan, own in zip(models, plans, names, strict=True):
         plan.finish()
         model._set_names(own)

@@ -7,9 +7,8 @@ from typing import ClassVar
 
 from earliest_model._data import RandomState, check_count, check_number, check_share
 from earliest_model._inputs import StepScaling, TrainingSet
-from earliest_model._losses import earliest_loss, fixed_step_loss, monotone_loss, risk_loss
+from earliest_model._recipe import Trainee
 from earliest_model._recurrent import RecurrentClassifier
-from earliest_model._training import Trainee
 
 TYPICAL_GAIN = 0.2  # the reward that waiting is first assumed to add: ten points of accuracy
 LEAST_HALTING_ODDS = 0.01
@@ -35,7 +34,7 @@ class EarliestClassifier(RecurrentClassifier):
     n_variables_ : the number of variables.
     """
 
-    _loss = staticmethod(earliest_loss)
+    _loss = "earliest"
     _extra_heads: ClassVar[Mapping[str, int]] = {"controller": 1, "baseline": 1}
 
     def __init__(
@@ -92,7 +91,7 @@ class LstmFhClassifier(_FixedStepClassifier):
     attributes are those of `EarliestClassifier`.
     """
 
-    _loss = staticmethod(fixed_step_loss)
+    _loss = "fixed step"
 
     def __init__(
         self,
@@ -128,7 +127,7 @@ class LstmSClassifier(_FixedStepClassifier):
     of `EarliestClassifier`.
     """
 
-    _loss = staticmethod(monotone_loss)
+    _loss = "monotone"
 
     def __init__(
         self,
@@ -168,7 +167,7 @@ class LstmRiskClassifier(_FixedStepClassifier):
     parameters and the attributes are those of `LstmSClassifier`.
     """
 
-    _loss = staticmethod(risk_loss)
+    _loss = "risk"
     _scaling_type = StepScaling
 
     def __init__(

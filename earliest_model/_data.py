@@ -6,7 +6,6 @@ from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 from sklearn.utils import check_random_state, column_or_1d
@@ -199,18 +198,6 @@ def check_share(name: str, value: Any) -> float:
     if not (isinstance(value, Real) and 0 < float(value) < 1):
         raise ValueError(f"Expected {name} to be a number above 0 and below 1, got {value!r}.")
     return float(value)
-
-
-def check_device(device: Any) -> torch.device:
-    try:
-        probe = torch.zeros(1, device=torch.device(device))
-        probe.cpu()
-    except (AssertionError, ImportError, RuntimeError, TypeError) as error:
-        raise ValueError(
-            f"Expected device to be one that torch {torch.__version__} can use on this machine, "
-            f"got {device!r}. Pass device='cpu'. A GPU needs its driver and a torch built for it."
-        ) from error
-    return probe.device
 
 
 def check_state(state: Mapping[str, np.ndarray], expected: Shapes) -> None:

@@ -17,17 +17,17 @@ def split_candidate(on_hidden: Tensor, on_input: Tensor) -> tuple[Tensor, Tensor
     )
 
 
-def advance(weight: Tensor, x: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
-    """The hidden state after one more timestep. A GRU has no `cell`, which passes through."""
+def step(weight: Tensor, x: Tensor, hidden: Tensor) -> Tensor:
+    """The hidden state after one more timestep."""
     inputs = torch.cat([hidden, x, torch.ones_like(x[:, :1])], dim=1)
     reset, update, from_input, from_hidden = torch.bmm(weight, inputs).chunk(4, dim=1)
     candidate = from_input.addcmul(reset.sigmoid(), from_hidden).tanh()
-    return candidate.lerp(hidden, update.sigmoid()), cell
+    return candidate.lerp(hidden, update.sigmoid())
 
 
 def unroll(weight: Tensor, x: Tensor) -> Tensor:
     """Hidden states (T, M, H, B) of `x` (T, M, V, B)."""
     states = [x.new_zeros(len(weight), weight.shape[1] // 4, x.shape[-1])]
     for x_t in x.contiguous():
-        states.append(advance(weight, x_t, states[-1], states[0])[0])
+        states.append(step(weight, x_t, states[-1]))
     return torch.stack(states[1:])

@@ -24,9 +24,6 @@ class Batch(NamedTuple):
     noise: Tensor  # (M, B), uniform on [0, 1), from each model's own generator
 
 
-Loss = Callable[[Stack, Batch], Tensor]
-
-
 def fixed_step_loss(stack: Stack, batch: Batch) -> Tensor:
     """LSTM-FH: cross-entropy at the halting step, or at the last of a shorter series."""
     last = torch.minimum(batch.setting.long(), batch.lengths) - 1
@@ -65,6 +62,14 @@ def earliest_loss(stack: Stack, batch: Batch) -> Tensor:
     lateness = -logsigmoid(halt_logits)
     per_step = controller + batch.setting * lateness + advantage.square()
     return (per_step * episode.reached).sum(dim=0) - _log_likelihood(logits, batch.labels)
+
+
+LOSSES: dict[str, Callable[[Stack, Batch], Tensor]] = {
+    "fixed step": fixed_step_loss,
+    "monotone": monotone_loss,
+    "risk": risk_loss,
+    "earliest": earliest_loss,
+}
 
 
 class Episode(NamedTuple):

@@ -35,11 +35,6 @@ def step(weight: Tensor, x: Tensor, hidden: Tensor, cell: Tensor) -> Step:
     return Step(o * squashed_cell, cell, squashed_cell, gates, inputs)
 
 
-def advance(weight: Tensor, x: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
-    """The hidden state and the cell after one more timestep."""
-    return step(weight, x, hidden, cell)[:2]
-
-
 def unroll(weight: Tensor, x: Tensor) -> Tensor:
     """Hidden states (T, M, H, B) of `x` (T, M, V, B), differentiable in `weight` only."""
     return _Unroll.apply(weight, x)

@@ -1,48 +1,18 @@
 """The layers of figure 3.1: an embedding, a recurrent cell, and linear heads on its state.
 
-A model's weights are named arrays, and the names are part of the stored format. In a stack, every
-weight has one more, leading axis: the M models. Shapes are as in `_lstm`.
+This is their form in training. In a stack, every weight of `_weights` has one more, leading axis:
+the M models. Shapes are as in `_lstm`.
 """
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from types import ModuleType
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from earliest_model import _gru, _lstm
-from earliest_model._data import Shapes
-
-N_GATES = {"lstm": 4, "gru": 3}
 
 Stack = Mapping[str, Tensor]
-
-
-def weight_shapes(cell: str, n_inputs: int, hidden_size: int, heads: Mapping[str, int]) -> Shapes:
-    """The shape of each weight of one model. `heads` gives each head's number of outputs."""
-    shapes: Shapes = {
-        "embedding.weight": (hidden_size, n_inputs),
-        "embedding.bias": (hidden_size,),
-        f"{cell}.input_weight": (N_GATES[cell] * hidden_size, hidden_size),
-        f"{cell}.recurrent_weight": (N_GATES[cell] * hidden_size, hidden_size),
-        f"{cell}.bias": (4 * hidden_size,),  # a GRU's candidate has two
-    }
-    for name, n_outputs in heads.items():
-        shapes |= {f"{name}.weight": (n_outputs, hidden_size), f"{name}.bias": (n_outputs,)}
-    return shapes
-
-
-def initial_weights(cell: str, shapes: Shapes, rng: np.random.Generator) -> dict[str, np.ndarray]:
-    weights = {name: np.zeros(shape, np.float32) for name, shape in shapes.items()}
-    # Heads start at zero: RMSProp's steps are so small that a short training would not undo noise.
-    for name in ("embedding.weight", f"{cell}.input_weight", f"{cell}.recurrent_weight"):
-        bound = shapes[name][1] ** -0.5
-        weights[name][:] = rng.uniform(-bound, bound, shapes[name])
-    # Open forget gates, or a GRU's update gates, carry early evidence to the end.
-    weights[f"{cell}.bias"].reshape(4, -1)[1] = 1
-    return weights
 
 
 def gate_weight(stack: Stack) -> Tensor:
@@ -60,14 +30,9 @@ def gate_weight(stack: Stack) -> Tensor:
     return torch.cat([on_hidden, on_input[..., :-1], bias], dim=2)
 
 
-def recurrence(stack: Stack) -> ModuleType:
-    """The module that has this stack's `advance` and `unroll`."""
-    return _gru if "gru.bias" in stack else _lstm
-
-
 def encode(stack: Stack, x: Tensor) -> Tensor:
     """The states S_t (T, M, H, B) of standardised series (T, M, V, B)."""
-    return recurrence(stack).unroll(gate_weight(stack), x)
+    return (_gru if "gru.bias" in stack else _lstm).unroll(gate_weight(stack), x)
 
 
 def head(stack: Stack, states: Tensor, *names: str) -> Tensor:

@@ -5,8 +5,8 @@ one row of the parameter matrix and of RMSProp's, and draws from its own generat
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -14,9 +14,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from earliest_model._inputs import TrainingSet
-from earliest_model._losses import Batch, Loss
-from earliest_model._network import encode
+from earliest_model._losses import LOSSES, Batch
+from earliest_model._network import encode, one_thread
+from earliest_model._recipe import Recipe, Trainee
 
 RMSPROP_DECAY = 0.99  # both as in torch.optim.RMSprop
 RMSPROP_EPSILON = 1e-8
@@ -25,33 +25,23 @@ VALIDATION_BATCH = 256
 ROUNDING = 1e-6  # of a float32 gradient whose terms cancel
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """What the models of one stack have in common."""
-
-    loss: Loss
-    series_shape: tuple[int, ...]
-    weight_shapes: tuple[tuple[str, tuple[int, ...]], ...]
-    epochs: int
-    batch_size: int
-    learning_rate: float
-    device: torch.device
-    validation_size: float = 0  # the share of cases that choose the epoch, and are not trained on
-    weight_decay: float = 0
-
-
-@dataclass
-class Trainee:
-    """What is one model's own."""
-
-    recipe: Recipe
-    data: TrainingSet
-    setting: float
-    rng: np.random.Generator
-    weights: dict[str, np.ndarray]
+def train(trainees: Sequence[Trainee], on_epoch: Callable[[float], object] | None) -> None:
+    """Those of one recipe form a stack."""
+    stacks = defaultdict(list)
+    for trainee in trainees:
+        stacks[trainee.recipe].append(trainee)
+    for recipe in stacks:
+        _check_device(recipe.device)
+    done, total = 0, sum(len(trainee.data) * trainee.recipe.epochs for trainee in trainees)
+    with one_thread():
+        for stack in stacks.values():
+            for _ in _train_stack(stack):
+                done += sum(len(trainee.data) for trainee in stack)
+                if on_epoch is not None:
+                    on_epoch(done / total)
 
 
-def train(trainees: Sequence[Trainee]) -> Iterator[None]:
+def _train_stack(trainees: Sequence[Trainee]) -> Iterator[None]:
     """Train models of one recipe, yielding after each epoch. Their `weights` are set at the end."""
     recipe = trainees[0].recipe
     # Largest first, so that the models with a batch left in an epoch are always the first rows.
@@ -68,7 +58,7 @@ def train(trainees: Sequence[Trainee]) -> Iterator[None]:
         stack, progress = _unpack(rows, recipe), (epoch + drawn.epoch_done) / recipe.epochs
         states, setting = encode(stack, drawn.series), settings[: len(rows)]
         batch = Batch(states, drawn.labels, drawn.lengths, setting, progress, drawn.noise)
-        return (recipe.loss(stack, batch) * drawn.share).sum(dim=1)
+        return (LOSSES[recipe.loss](stack, batch) * drawn.share).sum(dim=1)
 
     for epoch in range(recipe.epochs):
         for drawn in batches.epoch():
@@ -188,6 +178,16 @@ def _split(trainee: Trainee) -> np.ndarray:
     for label, count in enumerate(np.bincount(labels)):
         place[labels == label] = (trainee.rng.permutation(count) + 1) / count
     return np.argsort(place, kind="stable")
+
+
+def _check_device(device: str) -> None:
+    try:
+        torch.zeros(1, device=torch.device(device)).cpu()
+    except (AssertionError, ImportError, RuntimeError, TypeError) as error:
+        raise ValueError(
+            f"Expected device to be one that torch {torch.__version__} can use on this machine, "
+            f"got {device!r}. Pass device='cpu'. A GPU needs its driver and a torch built for it."
+        ) from error
 
 
 def _pack(weights: dict[str, np.ndarray]) -> Tensor:

@@ -12,7 +12,6 @@ from earliest_model import (
     LstmFhClassifier,
     LstmRiskClassifier,
     LstmSClassifier,
-    _recurrent,
     _training,
     fit_together,
 )
@@ -108,7 +107,7 @@ def test_shared_arrays_are_held_once(monkeypatch):
 @pytest.mark.parametrize("sweep", SWEEPS.values(), ids=SWEEPS)
 def test_every_tensor_is_on_the_device(sweep, monkeypatch):
     """Torch's meta device holds no values, but like a GPU it refuses to mix with the CPU."""
-    monkeypatch.setattr(_recurrent, "check_device", torch.device)
+    monkeypatch.setattr(_training, "_check_device", torch.device)
     model, progress = clone(sweep[0]).set_params(epochs=1, device="meta"), []
     with pytest.raises(NotImplementedError, match="Cannot copy out of meta tensor"):
         fit_together([model], [make_data(10, n_steps=2)], on_epoch=progress.append)

@@ -7,8 +7,9 @@ from numpy.testing import assert_allclose
 from torch.testing import assert_close
 
 from earliest_model import LstmFhClassifier
-from earliest_model._network import encode, weight_shapes
+from earliest_model._network import encode
 from earliest_model._training import rmsprop
+from earliest_model._weights import weight_shapes
 
 T, M, V, H, B = 5, 3, 2, 4, 7
 
@@ -54,14 +55,15 @@ def test_states_and_gradients_match_torchs_own(cell):
     assert_close(*(torch.autograd.grad(s, [*stack.values()], upstream) for s in (actual, expected)))
 
 
-def test_the_stored_state_means_what_the_guide_says():
+@pytest.mark.parametrize("cell", ["lstm", "gru"])
+def test_the_stored_state_means_what_the_guide_says(cell):
     X = randn(20, T, V, seed=0).numpy() * 10 + 80
-    model = LstmFhClassifier(hidden_size=H, epochs=5, learning_rate=0.05, random_state=0)
+    model = LstmFhClassifier(cell=cell, hidden_size=H, epochs=5, learning_rate=0.05, random_state=0)
     state = model.fit(X, np.arange(20) % 3).state_dict()
     weights = {name: torch.from_numpy(array).double() for name, array in state.items()}
 
     x = (torch.from_numpy(X) - weights["input.mean"]) / weights["input.scale"]
-    states = reference_states(weights, x.transpose(0, 1)).transpose(0, 1)
+    states = reference_states(weights, x.transpose(0, 1), cell).transpose(0, 1)
     logits = states @ weights["discriminator.weight"].T + weights["discriminator.bias"]
     assert_allclose(model.predict_proba_path(X), logits.softmax(dim=2).numpy(), atol=1e-12)
 

@@ -6,7 +6,8 @@ import torch
 from torch.testing import assert_close
 
 from earliest_model._losses import FINAL_EXPLORATION, Batch, earliest_loss
-from earliest_model._network import encode, weight_shapes
+from earliest_model._network import encode
+from earliest_model._weights import weight_shapes
 from earliest_model.reference import Earliest
 
 T, V, H, B, LAM = 6, 2, 4, 24, 0.05

@@ -100,10 +100,17 @@ def test_the_graph_is_the_designs():
     assert all(node.description and node.partitions_def for node in nodes)
 
 
-def test_help_loads_no_heavy_library():
-    code = "import sys, pipelines.cli; print(*sys.modules)"
+@pytest.mark.parametrize(
+    ("module", "heavy"),
+    [
+        ("cli", {"dagster", "torch", "pandas", "great_expectations"}),
+        ("assets.launch", {"torch", "numba", "great_expectations"}),
+    ],
+)
+def test_a_heavy_library_waits_until_it_is_used(module, heavy):
+    code = f"import sys, pipelines.{module}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"dagster", "torch", "pandas", "great_expectations"} & set(loaded)
+    assert not heavy & set(loaded)
 
 
 @pytest.mark.parametrize("name", ["mortality-thesis", "mrsa-thesis"])
