@@ -24,7 +24,7 @@ from pipelines.config.address import Address
 from pipelines.config.study import Study
 from pipelines.extraction.reading import Reading
 from pipelines.extraction.request import Request
-from pipelines.sources.formats.sieve import Sieve
+from pipelines.sources.formats import csv_file
 from pipelines.sources.recognition import open_source
 
 EARLYWARD = Path(sys.executable).with_name("earlyward")
@@ -64,10 +64,10 @@ def aki(folder: Path, root: Path) -> None:
 def sieve(folder: Path, root: Path) -> None:
     source = open_source(Address(str(folder)), root)
     request = Request.of(Study(task="mortality"), source)
-    for name, sift in {"With": Sieve.sift, "Without": lambda self, block: block}.items():
+    for name, least in {"With": 0, "Without": sys.maxsize}.items():
         started = time.process_time()
         with (
-            mock.patch.object(Sieve, "sift", sift),
+            mock.patch.object(csv_file, "SIFT_FROM_BYTES", least),
             Reading(source, request, root / name, lambda share: None) as reading,
         ):
             reading.query("patients")

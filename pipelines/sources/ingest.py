@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
@@ -97,10 +98,17 @@ def _write(pieces: Iterable[pa.Table], table: Table, path: Path) -> None:
 
     groups = _row_groups(map(without_zone, pieces))
     first = next(groups)
-    with pq.ParquetWriter(path, first.schema, use_dictionary=False) as writer:
-        writer.write_table(first)
+    # An engine then works out what it needs of a text or an item once, and not for each row.
+    coded = [f.name for f in first.schema if f.name == "itemid" or pa.types.is_string(f.type)]
+    with (
+        pq.ParquetWriter(path, first.schema, use_dictionary=coded) as writer,
+        ThreadPoolExecutor(1) as aside,  # This thread unzips, which the others wait for.
+    ):
+        written = aside.submit(writer.write_table, first)
         for group in groups:
-            writer.write_table(group)
+            written.result()
+            written = aside.submit(writer.write_table, group)
+        written.result()
         writer.add_key_value_metadata(dict.fromkeys(clocks, b""))
 
 

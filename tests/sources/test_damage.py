@@ -12,8 +12,9 @@ from pipelines.sources.formats import csv_file
 PLANTED = 987654321
 
 
-@pytest.fixture
-def source(tmp_path):
+@pytest.fixture(params=[0, csv_file.SIFT_FROM_BYTES], ids=["sifted", "parsed whole"])
+def source(tmp_path, monkeypatch, request):
+    monkeypatch.setattr(csv_file, "SIFT_FROM_BYTES", request.param)
     hospital = Hospital().admit(PLANTED)
     for n in range(300):
         hospital.chart(PLANTED, ENTRY, 60 + n / 7, item=211 + n % 2)

@@ -3,10 +3,15 @@
 import csv
 import re
 
+import pyarrow as pa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pipelines.runtime.progress import unwatched
+from pipelines.sources.formats import csv_file
 from pipelines.sources.formats.sieve import Sieve
+from pipelines.sources.formats.spelling import Spelling
+from pipelines.sources.kinds.mimic import MimicIII
 
 WANTED = (51, 211, 220045)
 
@@ -15,11 +20,19 @@ cells = st.sampled_from(["51", "211", "220045", "5", "1211", "123456789", "99999
 rows = st.lists(cells, min_size=3, max_size=5).map(lambda row: ",".join(row) + "\n")
 
 
+def sifted(lines, n_cells, position):
+    end = "-" * 64  # The sieve leaves a block's last bytes to the parser.
+    block = ("".join(lines) + end).encode()
+    kept, n_dropped = Sieve(",", n_cells, position, WANTED).sift(memoryview(block), b"\n")
+    assert kept.to_pybytes().count(b"\n") + n_dropped == block.count(b"\n")
+    assert kept.to_pybytes().endswith(end.encode())
+    return kept.to_pybytes().decode().removesuffix(end)
+
+
 @settings(max_examples=300, deadline=None, derandomize=True, database=None)
 @given(st.lists(rows, min_size=1, max_size=8), st.integers(0, 3))
 def test_only_whole_rows_of_other_items_are_dropped(lines, position):
-    sifted = Sieve(",", 4, position, WANTED).sift(memoryview("".join(lines).encode()))
-    remaining = sifted.to_pybytes().decode()
+    remaining = sifted(lines, 4, position)
     for line in lines:
         if remaining.startswith(line):
             remaining = remaining.removeprefix(line)
@@ -33,5 +46,24 @@ def test_only_whole_rows_of_other_items_are_dropped(lines, position):
 
 def test_mimics_own_rows_are_sifted():
     lines = [f'12345,40124,{item},"Sinus",1\r\n' for item in (212, 211, 220046, 220045, 5, 51)]
-    sifted = Sieve(",", 5, 2, WANTED).sift(memoryview("".join(lines).encode()))
-    assert sifted.to_pybytes().decode() == "".join(lines[1::2])
+    assert sifted(lines, 5, 2) == "".join(lines[1::2])
+
+
+def test_a_row_of_any_length_is_sifted():
+    lines = [f"{item},{'x' * n}\n" for n in range(200) for item in (212, 211)]
+    assert sifted(lines, 2, 0) == "".join(lines[1::2])
+
+
+def test_what_looks_like_a_row_inside_a_quoted_cell_is_kept():
+    lines = ["5,a\n", '211,"a\n', "5,b\n", '"\n']
+    assert sifted(lines, 2, 0) == "".join(lines[1:])
+
+
+def test_the_demo_gives_the_same_rows_with_and_without(open_data, monkeypatch):
+    [table] = [each for each in MimicIII.tables if each.name == "chartevents"]
+    path, found = open_data / "mimic-iii-demo/CHARTEVENTS.csv.gz", []
+    for least in 0, 2**40:
+        monkeypatch.setattr(csv_file, "SIFT_FROM_BYTES", least)
+        found.append(pa.concat_tables(csv_file.read_rows(path, table, Spelling(), unwatched)))
+    assert len(found[0]) > 100_000
+    assert found[0].equals(found[1])

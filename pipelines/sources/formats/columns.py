@@ -59,8 +59,9 @@ def typed_rows(cells: pa.Table, table: Table, spelling: Spelling, first_row: int
 
     # Most chart rows are of other items, so they go before the rest is converted.
     if table.itemids:
-        kept = np.flatnonzero(pc.is_in(read("itemid"), pa.array(table.itemids)))
-        cells = cells.take(kept) if len(kept) < len(cells) else cells
+        is_wanted = pc.is_in(read("itemid"), pa.array(table.itemids))
+        kept = np.flatnonzero(is_wanted)
+        cells = cells.filter(is_wanted) if len(kept) < len(cells) else cells
     typed = pa.table({name: read(name) for name in cells.column_names})
     if all(column.null_count for column in typed.columns):
         is_filled = np.any([column.is_valid() for column in typed.columns], axis=0)

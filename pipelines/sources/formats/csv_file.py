@@ -18,14 +18,17 @@ import pyarrow.csv
 from isal import igzip, isal_zlib
 
 from pipelines.config.names import plain_name
+from pipelines.runtime.memory import reuse_blocks
 from pipelines.runtime.progress import Progress
 from pipelines.sources.formats.columns import BadRow, Damage, find_columns, typed_rows
-from pipelines.sources.formats.sieve import Sieve
 from pipelines.sources.formats.spelling import Spelling
 from pipelines.sources.formats.table import Table
 
 MAX_LINE_BYTES = 4 * 2**20
 """Also the size of a read, so a longer line always shows at the start or the end of one."""
+
+SIFT_FROM_BYTES = 32 * 2**20
+"""Of a file as it is stored. A smaller one is parsed before the sieve would have compiled."""
 
 _SEPARATORS = ",;\t|"
 _MAX_TITLE_LINES = 20
@@ -47,6 +50,11 @@ class Block:
 
     data: memoryview
     first_line: int
+    sifted: pa.Buffer | None = None
+    """Without the rows that are plainly of other items."""
+
+
+Sift = Callable[[memoryview, bytes], tuple[pa.Buffer, int]]
 
 
 def read_headings(path: Path, table: Table) -> list[str]:
@@ -60,7 +68,8 @@ def read_rows(
     """Yield the table's rows, typed, in the file's order."""
     with unzipping(path, table.encoding) as (stream, share_read):
         try:
-            for rows in _read_stream(stream, table, spelling):
+            is_large = path.stat().st_size >= SIFT_FROM_BYTES
+            for rows in _read_stream(stream, table, spelling, is_large):
                 yield rows
                 progress(share_read())
         except BadRow:
@@ -91,28 +100,31 @@ def unzipping(
             raise Damage("is corrupted, or is not a gzip file. Download it again") from None
 
 
-def _read_stream(stream: BinaryIO, table: Table, spelling: Spelling) -> Iterator[pa.Table]:
+def _read_stream(
+    stream: BinaryIO, table: Table, spelling: Spelling, is_large: bool
+) -> Iterator[pa.Table]:
     start = stream.read(MAX_LINE_BYTES)
     header = find_header(start, table)
     positions = find_columns(header.headings, table)
-    blocks = _cut_into_blocks(
-        stream, start[header.n_bytes :], header.line_number + 1, header.separator
-    )
+    sift = None
+    if table.itemids and is_large:
+        from pipelines.sources.formats.sieve import Sieve
+
+        sift = Sieve(
+            header.separator, len(header.headings), positions["itemid"], table.itemids
+        ).sift
+    blocks = _cut_into_blocks(stream, start[header.n_bytes :], header, sift)
     if (first := next(blocks, None)) is None:
         return
     spelling = spelling.settled_by(_parse(first, header, positions), table.columns)
-
-    sieve = table.itemids and Sieve(
-        header.separator, len(header.headings), positions["itemid"], table.itemids
-    )
 
     def read_whole(block: Block) -> pa.Table:
         return typed_rows(_parse(block, header, positions), table, spelling, block.first_line)
 
     def read(block: Block) -> pa.Table:
-        if sieve:
+        if block.sifted is not None:
             with suppress(BadRow):  # It is found again below, under its true number.
-                return read_whole(Block(sieve.sift(block.data), block.first_line))
+                return read_whole(Block(block.sifted, block.first_line))
         return read_whole(block)
 
     with ThreadPoolExecutor(_N_PARSERS) as parsers:
@@ -146,8 +158,15 @@ def find_header(start: bytes, table: Table) -> Header:
     return max(candidates, key=n_found)
 
 
-def _cut_into_blocks(stream: BinaryIO, data: bytes, line: int, separator: str) -> Iterator[Block]:
-    """Cut at line ends that lie outside quotes, so that blocks can be parsed side by side."""
+def _cut_into_blocks(
+    stream: BinaryIO, data: bytes, header: Header, sift: Sift | None
+) -> Iterator[Block]:
+    """Cut at line ends that lie outside quotes, so that blocks can be parsed side by side.
+
+    They are sifted here, while the processor's cache still holds them.
+    """
+    reuse_blocks()
+    line = header.line_number + 1
     while True:
         more = stream.read(MAX_LINE_BYTES)
         newline = b"\n" if b"\n" in data else b"\r"
@@ -158,11 +177,12 @@ def _cut_into_blocks(stream: BinaryIO, data: bytes, line: int, separator: str) -
             )
         end = data.rfind(newline) + 1 if more else len(data)
         view = memoryview(data)
-        while (opened := _open_quote(data, end, separator.encode())) >= 0:
+        while (opened := _open_quote(data, end, header.separator.encode())) >= 0:
             end = data.rfind(newline, 0, opened) + 1
         if end:
-            yield Block(view[:end], line)
-            line += _count(view[:end], newline)
+            sifted, n_dropped = sift(view[:end], newline) if sift else (None, 0)
+            yield Block(view[:end], line, sifted)
+            line += n_dropped + _count(view[:end] if sifted is None else sifted, newline)
         rest = data[end:]
         if rest and (not more or (len(rest) > MAX_LINE_BYTES and newline in rest)):
             raise BadRow(

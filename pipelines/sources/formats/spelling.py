@@ -81,8 +81,11 @@ class Spelling:
                 pc.match_substring(pc.utf8_rtrim_whitespace(column), "\n"),
                 "runs over several lines. Look for a stray quotation mark",
             )
-        if kind in (Kind.TEXT, Kind.WORDS, Kind.ID):
-            return _text(column, kind)
+        if kind is Kind.ID:
+            return _text(column.combine_chunks(), kind)
+        if kind in (Kind.TEXT, Kind.WORDS):
+            coded = column.combine_chunks().dictionary_encode()
+            return _text(coded.dictionary, kind).take(coded.indices)
         if kind is Kind.NAME:
             return _names(column, plain_name, NO_NAMES)
         if kind is Kind.UNIT:
@@ -172,8 +175,8 @@ class Spelling:
         )
 
 
-def _text(column: pa.ChunkedArray, kind: Kind) -> pa.Array:
-    cells = _unpadded(column.combine_chunks())
+def _text(cells: pa.Array, kind: Kind) -> pa.Array:
+    cells = _unpadded(cells)
     if kind is Kind.ID:
         _refuse(
             _matches(cells, r"^\d([.,]\d+[eE]\+?|[eE]\+)\d+$"),
