@@ -39,6 +39,7 @@ _SETTINGS = """
 class PostgresSession:
     connection: sqlalchemy.Connection
     locations: Mapping[str, Location]
+    keep = None
 
     def run(self, statement: exp.Select) -> Iterator[pa.Table]:
         options = {"stream_results": True, "max_row_buffer": _BATCH_ROWS, "no_parameters": True}

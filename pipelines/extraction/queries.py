@@ -5,7 +5,7 @@ table expressions, so nothing is ever created in the user's database.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from sqlglot import exp
 from pipelines.config.items import ANTIBIOTICS
 from pipelines.extraction.constants import catalogue_tables, items_of
 from pipelines.extraction.request import Request
-from pipelines.extraction.session import Location
+from pipelines.extraction.session import Keep, Location
 from pipelines.runtime.files import bundled
 from pipelines.sources.formats.table import Kind, Table
 from pipelines.sources.source import Source
@@ -35,11 +35,19 @@ class Queries:
     request: Request
     source: Source
     locations: Mapping[str, Location]
+    keep: Keep | None = None
+    _kept: dict[str, exp.Select] = field(default_factory=dict)
 
-    def statement(self, name: str) -> exp.Select:
+    def statement(self, result: str) -> exp.Select:
+        """If the engine can `keep` results, this first runs those that statements share."""
         needed: dict[str, exp.Expr] = {}
 
         def include(name: str) -> None:
+            if self.keep and name != result and name in self._shared - self._kept.keys():
+                self._kept[name] = self.keep(name, self.statement(name))
+            if name in self._kept:
+                needed[name] = self._kept[name].copy()
+                return
             query = (self._made[name] if name in self._made else self._written(name)).copy()
             _prefix_own_tables(query, name)
             # A database's own schema may be called raw too.
@@ -52,8 +60,8 @@ class Queries:
                     include(table.name)
             needed[name] = query
 
-        include(name)
-        statement = exp.select("*").from_(name)
+        include(result)
+        statement = exp.select("*").from_(result)
         for alias, query in needed.items():
             # To read a large table twice is far cheaper than to hold a copy of it.
             statement.with_(
@@ -71,6 +79,13 @@ class Queries:
             has_unknown_outcomes=self.source.has_unknown_outcomes,
             shares_one_clock=self.source.shares_one_clock,
         ).assert_is(exp.Select)
+
+    @property
+    def _shared(self) -> set[str]:
+        """The concepts go through all readings many times. Without them, a window's are enough."""
+        task, design = self.request.task, self.request.design
+        has_concepts = not design.n_variables or (task and task.made_of and not task.is_given)
+        return {"outcomes", "judged_readings" if has_concepts else "window_readings"}
 
     def _written(self, name: str) -> exp.Expr:
         if name == "outcomes" and self.request.task and self.request.task.sql:

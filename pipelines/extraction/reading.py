@@ -63,7 +63,7 @@ class Reading(ExitStack):
         session = self.enter_context(
             _session(self.source, self.request, self._store, self._progress)
         )
-        return session, Queries(self.request, self.source, session.locations)
+        return session, Queries(self.request, self.source, session.locations, session.keep)
 
     @cached_property
     def _numeric_ids(self) -> list[str]:

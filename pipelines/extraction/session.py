@@ -1,6 +1,6 @@
 """What every engine offers while it is connected to a source."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -8,6 +8,9 @@ import pyarrow as pa
 from sqlglot import exp
 
 ROWS_AT_ONCE = 2**19
+
+Keep = Callable[[str, exp.Select], exp.Select]
+"""Runs a statement, keeps its result under a name, and gives a statement that reads it back."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,10 @@ class Location:
 class Session(Protocol):
     @property
     def locations(self) -> Mapping[str, Location]: ...
+
+    @property
+    def keep(self) -> Keep | None:
+        """None if the engine may write nowhere."""
 
     def run(self, statement: exp.Select) -> Iterator[pa.Table]:
         """The result in pieces, of which there is at least one."""

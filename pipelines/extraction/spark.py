@@ -45,6 +45,7 @@ _ON_THIS_MACHINE = {
 class SparkSqlSession:
     spark: "SparkSession"
     locations: Mapping[str, Location]
+    keep = None
 
     def run(self, statement: exp.Select) -> Iterator[pa.Table]:
         for each in statement.find_all(exp.CTE):  # Spark has no such hint, and never holds a copy.

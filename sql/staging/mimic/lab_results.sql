@@ -11,8 +11,8 @@ WITH results AS (
     FROM raw.labevents AS event
     JOIN catalogue_items AS item ON item.itemid = event.itemid AND item.role <> 'specimen'
     -- An item has one unit, so a spelling that is not known is taken for that one.
-    LEFT JOIN catalogue_units AS unit
-        ON unit.variable = item.variable AND unit.unit = TRANSLATE(LOWER(event.valueuom), 'µμ ', 'uu')
+    LEFT JOIN catalogue_units AS unit ON unit.variable = item.variable
+        AND unit.unit = REPLACE(REPLACE(REPLACE(LOWER(event.valueuom), 'µ', 'u'), 'μ', 'u'), ' ', '')
 )
 
 SELECT
