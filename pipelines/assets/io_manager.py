@@ -26,6 +26,9 @@ class StudyIOManager(dg.IOManager):
                 Lineage(**metadata[LINEAGE].value),
                 is_new=not metadata[IS_REUSED].value,
             )
+        # For a run in the caller's process, Dagster would hold every value until the end.
+        if held := context.step_context.output_capture:
+            held.clear()
 
     def load_input(self, context: dg.InputContext) -> object:
         with plain_failures("Load an input"):

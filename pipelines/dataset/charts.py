@@ -7,6 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from pipelines.dataset.places import places_among
+
 _HOURS_AT_ONCE, _VALUES_AT_ONCE = 50_000, 2**21
 
 
@@ -38,14 +40,13 @@ class Charts:
         charts = cls(
             values, lengths, stays["first_hour"].to_numpy(int) if follows_the_stay else None
         )
-        ids = pd.Index(stays["stay_id"])
         for start in range(0, len(hourly), _VALUES_AT_ONCE):
             some = hourly.iloc[start : start + _VALUES_AT_ONCE]
-            stay = ids.get_indexer(pd.Index(some["stay_id"]))
+            stay = places_among(stays, some)
             column = pd.Index(variables).get_indexer(pd.Index(some["variable"]))
             hour, value = some["hour"].to_numpy(), some["value"].to_numpy()
             used = (stay >= 0) & (column >= 0) & (hour < lengths[stay])
-            values[charts.starts[stay[used]] + hour[used], column[used]] = value[used]
+            values.put(((charts.starts[stay] + hour) * shape[1] + column)[used], value[used])
         for index, trait in enumerate(traits, start=len(variables)):
             name, _, category = trait.partition("=")
             cells = (

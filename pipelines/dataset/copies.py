@@ -5,6 +5,8 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from pipelines.dataset.places import places_among, runs_of_stays
+
 _RUN, _MAX_VALUES = 8, 160
 """Stays are compared by runs of so many hourly values, among their first so many."""
 _MARGIN = 4
@@ -13,7 +15,7 @@ _MARGIN = 4
 
 def patient_groups(stays: pd.DataFrame, hourly: pd.DataFrame) -> pd.DataFrame:
     """For each stay, `is_copy`, and the `subject_id` that it shares with its copies' patients."""
-    original, copy = _copied_pairs(pd.Index(stays["stay_id"]), hourly)
+    original, copy = _copied_pairs(stays, hourly)
     patient, ids = pd.factorize(stays["subject_id"], sort=True)
     links = coo_array(
         (np.ones(len(copy)), (patient[original], patient[copy])), shape=(len(ids),) * 2
@@ -24,7 +26,7 @@ def patient_groups(stays: pd.DataFrame, hourly: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"subject_id": ids[first[patient]], "is_copy": is_copy})
 
 
-def _copied_pairs(stays: pd.Index, hourly: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+def _copied_pairs(stays: pd.DataFrame, hourly: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """Two stays are copies if they share a third of the runs of the one that has fewer."""
     runs = _telling_runs(stays, hourly).drop_duplicates()
     n_runs = np.bincount(runs["stay"], minlength=len(stays))
@@ -35,10 +37,12 @@ def _copied_pairs(stays: pd.Index, hourly: pd.DataFrame) -> tuple[np.ndarray, np
     return original[is_copy], copy[is_copy]
 
 
-def _telling_runs(stays: pd.Index, hourly: pd.DataFrame) -> pd.DataFrame:
+def _telling_runs(stays: pd.DataFrame, hourly: pd.DataFrame) -> pd.DataFrame:
     """`stay, run`: a hash of each run of values that is too unlikely to be shared by chance."""
-    rows = hourly[hourly.groupby("stay_id").cumcount() < _MAX_VALUES]
-    stay = stays.get_indexer(pd.Index(rows["stay_id"]))
+    starts, lengths = runs_of_stays(hourly)
+    is_early = np.arange(_MAX_VALUES) < lengths[:, None]
+    rows = hourly.take((starts[:, None] + np.arange(_MAX_VALUES))[is_early])
+    stay, n_values = places_among(stays, rows), is_early.sum(axis=1, keepdims=True)
     variable = pd.factorize(rows["variable"])[0]
     token = pd.util.hash_array(rows["value"].to_numpy().round(6)) + variable.astype(np.uint64)
     code = pd.factorize(token)[0]
@@ -51,7 +55,6 @@ def _telling_runs(stays: pd.Index, hourly: pd.DataFrame) -> pd.DataFrame:
         run[: len(stay) - step] += token[step:] * np.uint64(2 * step + 1) * is_same_stay
         total[: len(stay) - step] += surprise[step:] * is_same_stay
     # A stay with fewer values than a run has the one run of them all.
-    by_stay = pd.Series(stay).groupby(stay)
-    is_whole = (by_stay.cumcount(ascending=False) >= _RUN - 1) | (by_stay.cumcount() == 0)
-    is_telling = is_whole.to_numpy() & (total >= 2 * np.log(max(len(stays), 2)) + _MARGIN)
+    is_whole = (np.arange(_MAX_VALUES) <= (n_values - _RUN).clip(0))[is_early]
+    is_telling = is_whole & (total >= 2 * np.log(max(len(stays), 2)) + _MARGIN)
     return pd.DataFrame({"stay": stay[is_telling], "run": run[is_telling]})

@@ -37,7 +37,7 @@ class Preparation:
         gaps: Gaps,
     ) -> "Preparation":
         """`values` are the rows of the training split's charts."""
-        known = [column[~np.isnan(column)] for column in values.T]
+        known = [column[~np.isnan(column)] for column in map(np.ascontiguousarray, values.T)]
         unseen = [name for name, each in zip(variables, known, strict=False) if not each.size]
         if unseen and gaps == "training mean":
             raise UserError(

@@ -4,6 +4,7 @@ NEWS2 is the Royal College of Physicians' (2017), on its first scale for oxygen 
 Sepsis-3's (Singer and others, 2016), and SIRS that of Bone and others (1992).
 """
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -153,7 +154,10 @@ def score_stays(
     present = set(hourly["variable"].unique())
     variables = [name for name in (*VITAL_SIGNS, *SCORE_INPUTS) if name in present]
     charts = Charts.observe(stays, stays["n_hours"].to_numpy(int), hourly, variables, (), True)
-    latest = Latest(variables, pd.DataFrame(charts.values).groupby(charts.stay).ffill().to_numpy())
+    for _, rows in itertools.islice(charts.steps(), 1, None):
+        own = charts.values[rows]
+        charts.values[rows] = np.where(np.isnan(own), charts.values[rows - 1], own)
+    latest = Latest(variables, charts.values)
     points, described = {}, []
     for name, score in BEDSIDE_SCORES.items():
         missing = [part.title for part in score.parts if not present & {*part.variables}]

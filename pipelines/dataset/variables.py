@@ -1,5 +1,6 @@
 """A cohort's hourly values, and which of their variables a study uses."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -12,10 +13,12 @@ from pipelines.config.catalogue import VARIABLES, VITAL_SIGNS, variable_named
 from pipelines.config.names import nearest
 from pipelines.config.study import MAX_VARIABLES
 from pipelines.dataset.cohort import Cohort
+from pipelines.dataset.places import places_among
 from pipelines.runtime.errors import UserError
 
 VALID = "valid"
 RARE = "(a rare name)"
+_COUNTED = ["variable", "outcome", "n_readings"]
 
 
 def least_patients(min_cell: int, n_patients: int) -> float:
@@ -34,22 +37,27 @@ class Hourly:
     def of(cls, pieces: Iterable[pa.Table], stays: pd.DataFrame) -> "Hourly":
         """From the result of `sql/hourly_values.sql`, of which no text is held twice."""
         ids, names = pa.array(stays["stay_id"]), dict[str, int]()
-        counts, keys, values = [], [], []
+        counts, keys, values, n_valid = [], [], [], Counter[str]()
         for piece in pieces:
             stay = pc.index_in(piece["stay_id"], ids.cast(piece["stay_id"].type))
-            piece = piece.append_column("stay", stay).filter(stay.is_valid())
-            counts.append(
-                piece.group_by(["variable", "outcome"]).aggregate([("n_readings", "sum")])
-            )
-            piece = piece.filter(pc.equal(piece["outcome"], VALID))
+            is_valid = pc.equal(piece["outcome"], VALID)
+            counts.append(piece.select(_COUNTED).filter(pc.and_not(stay.is_valid(), is_valid)))
+            used = np.flatnonzero(pc.and_(stay.is_valid(), is_valid))
             coded = piece["variable"].combine_chunks().dictionary_encode()
-            codes = [names.setdefault(name, len(names)) for name in coded.dictionary.to_pylist()]
-            variable = np.array(codes, np.int32)[coded.indices]
-            keys.append((piece["stay"].to_numpy(), piece["hour"].to_numpy(), variable))
-            values.append(piece["value"].to_numpy())
-        readings = (
-            pa.concat_tables(counts).to_pandas().rename(columns={"n_readings_sum": "n_readings"})
-        )
+            found, code = coded.dictionary.to_pylist(), coded.indices.to_numpy()[used]
+            totals = np.bincount(code, piece["n_readings"].to_numpy()[used], len(found))
+            n_valid.update({name: int(n) for name, n in zip(found, totals, strict=True) if n})
+            codes = [
+                names.setdefault(name, len(names)) if name in n_valid else -1 for name in found
+            ]
+            variable = np.array(codes, np.int32)[code]
+            keys.append(
+                (stay.fill_null(0).to_numpy()[used], piece["hour"].to_numpy()[used], variable)
+            )
+            values.append(piece["value"].to_numpy()[used])
+        valid = pd.DataFrame([(name, VALID, n) for name, n in n_valid.items()], columns=_COUNTED)
+        readings = pd.concat([pa.concat_tables(counts).to_pandas(), valid])
+        readings = readings.astype({"variable": "str", "outcome": "str", "n_readings": "int64"})
         readings = readings.groupby(["variable", "outcome"], as_index=False)[["n_readings"]].sum()
         return cls(_in_order(stays["stay_id"], list(names), keys, values), readings)
 
@@ -95,8 +103,10 @@ def first_hours_of(
         hourly = hourly.only([name for name in names if not variable_named(name).is_treatment])
         pinned = pinned and [name for name in pinned if not variable_named(name).is_treatment]
     chosen = choose_variables(hourly, pinned, n_variables, cohort.origin.variables)
-    stay = pd.Index(stays["stay_id"]).get_indexer(pd.Index(chosen.values["stay_id"]))
-    is_in = chosen.values["hour"] < stays["n_hours"].to_numpy()[stay]
+    is_in = (
+        chosen.values["hour"]
+        < stays["n_hours"].to_numpy(np.int32)[places_among(stays, chosen.values)]
+    )
     return Hourly(_rows(chosen.values, is_in), chosen.readings)
 
 
@@ -132,9 +142,12 @@ def choose_variables(
 def _rows(table: pd.DataFrame, is_kept: pd.Series) -> pd.DataFrame:
     if is_kept.all():
         return table
-    kept = table[is_kept].reset_index(drop=True)
+    # By column, since pandas would first list the kept rows' numbers, which can take a gigabyte.
+    kept = pd.DataFrame(
+        {n: each.array[is_kept.to_numpy()] for n, each in table.items()}, copy=False
+    )
     if isinstance(kept["variable"].dtype, pd.CategoricalDtype):  # A rare name must leave no trace.
-        kept["variable"] = kept["variable"].cat.remove_unused_categories()
+        kept["variable"] = kept["variable"].cat.set_categories(sorted(kept["variable"].unique()))
     return kept
 
 
@@ -155,8 +168,7 @@ def _in_order(
     keys.clear()
     value = np.concatenate(values)
     values.clear()
-    value = value[place.argsort()]
-    place.sort()
+    value = value[_sort(place)]
     variable = pd.Categorical.from_codes(place % shape[2], pd.Index(sorted(names), dtype="str"))
     place //= shape[2]
     hour = (place % shape[1]).astype(np.int32)
@@ -165,3 +177,18 @@ def _in_order(
     stay = pd.Categorical.from_codes(place, pd.Index(ids)) if is_text else ids.to_numpy()[place]
     columns = {"stay_id": stay, "hour": hour, "variable": variable, "value": value}
     return pd.DataFrame(columns, copy=False)
+
+
+def _sort(numbers: np.ndarray) -> np.ndarray:
+    """In place, giving where each came from. With that in their low bits, one plain sort does."""
+    n_bits = len(numbers).bit_length()
+    if int(numbers.max(initial=0)).bit_length() + n_bits > 63:
+        numbers[:] = numbers[order := numbers.argsort()]
+        return order
+    order = np.arange(len(numbers))
+    numbers <<= n_bits
+    numbers |= order
+    numbers.sort()
+    np.bitwise_and(numbers, 2**n_bits - 1, out=order)
+    numbers >>= n_bits
+    return order

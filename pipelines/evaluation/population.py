@@ -2,8 +2,10 @@
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from pipelines.dataset.cohort import Cohort
+from pipelines.dataset.places import places_among
 from pipelines.dataset.variables import VALID, Hourly
 from pipelines.evaluation.disclosure import Disclosure
 from pipelines.evaluation.groups import groupings
@@ -87,13 +89,17 @@ def baseline(stays: pd.DataFrame, hourly: pd.DataFrame, min_cell: int) -> pd.Dat
 
 def coverage(stays: pd.DataFrame, hourly: pd.DataFrame, min_cell: int) -> pd.DataFrame:
     """`variable, hour, share`: of the stays that last so long, for the ten commonest."""
-    ids, patient_of, tables = pd.Index(stays["stay_id"]), pd.factorize(stays["subject_id"])[0], []
+    patient_of, tables = pd.factorize(stays["subject_id"])[0], []
+    stay = places_among(stays, hourly)
     n_lasting = np.bincount(stays["n_hours"] - 1)[::-1].cumsum()[::-1]
     counts = hourly["variable"].value_counts()
     for name in sorted(counts.index[counts > 0][:10]):
-        rows = hourly.loc[hourly["variable"] == name, ["stay_id", "hour"]]
-        patients = pd.Series(patient_of[ids.get_indexer(pd.Index(rows["stay_id"]))])
-        cells = patients.groupby(rows["hour"].to_numpy()).agg(["size", "nunique"])
+        rows = np.flatnonzero(hourly["variable"] == name)
+        hour = hourly["hour"].to_numpy()[rows]
+        # A row for each hour and a column for each patient, whose stays are added up.
+        seen = csr_array((np.ones(len(rows)), (hour, patient_of[stay[rows]])))
+        cells = pd.DataFrame({"size": seen.sum(axis=1), "nunique": np.diff(seen.indptr)})
+        cells = cells[cells["size"] > 0]
         # Hundredths, so that nearly all stays cannot be told from all.
         share = (cells["size"] / n_lasting[cells.index]).round(2)
         tables.append((name, share.where(cells["nunique"] >= min_cell)))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import pandas as pd
+import pyarrow as pa
 
 from pipelines.config.catalogue import VARIABLES
 from pipelines.dataset.cohort import Cohort, apply_rules
@@ -61,5 +62,7 @@ def score_cohort(
     tables: SourceTables, cohort: Cohort, hourly: Hourly, *, reading: Reading
 ) -> WardScores:
     """A study of a few vital signs reads none of SOFA's inputs."""
-    sofa = None if tables.request.design.n_variables else reading.query("sofa_scores")
+    sofa = None
+    if not tables.request.design.n_variables:
+        sofa = pa.concat_tables(reading.pieces("sofa_scores")).to_pandas()
     return score_stays(cohort.stays, hourly.values, sofa)

@@ -10,6 +10,7 @@ import pandas as pd
 from pydantic_core import to_jsonable_python
 
 from pipelines.config.study import Study
+from pipelines.dataset.variables import Hourly
 from pipelines.runtime.code import code_version
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.files import digest
@@ -52,6 +53,8 @@ class Memory:
         for name, value in self.inputs.items():
             if part is value:
                 return self.run.values.version(name)
+            if isinstance(value, Hourly) and part is value.values:  # Too long to hash again.
+                return self.run.values.version(name), "values"
         if isinstance(part, tuple | list):
             return [self._version(each) for each in part]
         if isinstance(part, dict):

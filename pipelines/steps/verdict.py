@@ -21,7 +21,7 @@ def record_findings(memory: Memory, findings: list[Finding]) -> Validation:
     values.save(memory.name, findings, memory.lineage, is_new=not memory.is_reused)
     validation = _so_far(run)
     is_complete = len(validation.findings) == len(STAGES) and memory.name == "series_findings"
-    if is_complete:
+    if is_complete and run.registry.read().current:
         data = values.load("cohort", Cohort), values.load("hourly_vitals", Hourly)
         validation = against_current_model(run, validation.findings, *data)
     origin = values.load("source_tables", SourceTables).origin

@@ -1,6 +1,5 @@
 """Write a table for a user, as Parquet or as CSV."""
 
-import itertools
 from pathlib import Path
 
 import pandas as pd
@@ -29,16 +28,12 @@ def write_table(table: pd.DataFrame, path: Path, is_synthetic: bool | None = Non
 
 
 def _write_parquet(table: pd.DataFrame, path: Path) -> None:
-    pieces = (
-        pa.Table.from_pandas(
-            _plain(table.iloc[start : start + _ROWS_AT_ONCE]), preserve_index=False
-        )
-        for start in range(0, max(len(table), 1), _ROWS_AT_ONCE)
-    )
-    first = next(pieces)
+    first = pa.Table.from_pandas(_plain(table.iloc[:_ROWS_AT_ONCE]), preserve_index=False)
     with pq.ParquetWriter(path, first.schema) as writer:
-        for piece in itertools.chain([first], pieces):
-            writer.write_table(piece)
+        writer.write_table(first)
+        for start in range(_ROWS_AT_ONCE, len(table), _ROWS_AT_ONCE):
+            piece = table.iloc[start : start + _ROWS_AT_ONCE]
+            writer.write_table(pa.Table.from_pandas(piece, preserve_index=False).cast(first.schema))
 
 
 def _plain(table: pd.DataFrame) -> pd.DataFrame:

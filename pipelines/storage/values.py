@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import TypeVar
 
 import pandas as pd
+import pyarrow.parquet as pq
 from pydantic import BaseModel, ValidationError
 from safetensors.numpy import load_file, save
 
 from pipelines.runtime.files import sync, write_text
+from pipelines.runtime.memory import release_unused
 from pipelines.storage.packing import Packed, pack, unpack
 
 T = TypeVar("T")
@@ -49,7 +51,7 @@ class Values:
     def load(self, name: str, kind: type[T]) -> T:
         folder = self.folder / name / self.version(name)
         facts = (folder / "facts.json").read_text(encoding="utf-8")
-        tables = {path.stem: pd.read_parquet(path) for path in folder.glob("*.parquet")}
+        tables = {path.stem: _read_table(path) for path in folder.glob("*.parquet")}
         return unpack(Packed(facts, load_file(folder / "arrays.safetensors"), tables), kind)
 
     def save(self, name: str, value: object, lineage: Lineage, is_new: bool = True) -> None:
@@ -75,3 +77,12 @@ class Values:
         shutil.rmtree(parent / version, ignore_errors=True)
         draft.rename(parent / version)
         return version
+
+
+def _read_table(path: Path) -> pd.DataFrame:
+    """A column at a time, so that a long table is never held twice."""
+    columns = {}
+    for name in pq.read_schema(path).names:
+        columns[name] = pd.read_parquet(path, columns=[name])[name]
+        release_unused()
+    return pd.DataFrame(columns, copy=False)

@@ -87,11 +87,12 @@ def too_good_suites(
 
 
 def _hourly_counts(hourly: pd.DataFrame, hours: int) -> pd.DataFrame:
-    n_implausible = 0
-    for name, values in hourly.groupby("variable")["value"]:
-        known = variable_named(str(name))
-        if not known.is_amount:  # A sum has no range.
-            n_implausible += (~values.between(known.low, known.high)).sum()
+    variable, value = hourly["variable"].astype("category").cat, hourly["value"].to_numpy()
+    known = list(map(variable_named, variable.categories))
+    # A sum has no range.
+    ranges = [(-np.inf, np.inf) if each.is_amount else (each.low, each.high) for each in known]
+    (low, high), code = np.reshape(ranges, (-1, 2)).T, variable.codes.to_numpy()
+    n_implausible = len(value) - np.count_nonzero((value >= low[code]) & (value <= high[code]))
     # They are in order, so a repeat follows what it repeats.
     keys = [hourly[name].array for name in ("stay_id", "hour", "variable")]
     counts = {
