@@ -1,5 +1,7 @@
 """The labels and SOFA on the demos, against what mimic-code's concepts give."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,8 +18,8 @@ def oracle(open_data, edition, name):
     return table.rename(columns=str.lower).rename(columns={"icustay_id": "stay_id"})
 
 
-def agreement(open_data, workspace, edition, task, theirs):
-    sql = Sql(open_data / f"mimic-{edition}-demo", workspace, task, protocol="alarm")
+def agreement(open_data, workspace, edition, task, theirs, **settings):
+    sql = Sql(open_data / f"mimic-{edition}-demo", workspace, task, protocol="alarm", **settings)
     stays = sql.query("screening").dropna(subset="stay_id").set_index("stay_id")
     ours = stays["hours_to_outcome"].to_numpy(float)
     theirs = ((theirs.reindex(stays.index) - stays["time_zero"]) / HOUR).to_numpy(float)
@@ -31,12 +33,31 @@ def agreement(open_data, workspace, edition, task, theirs):
     return agrees.mean()
 
 
+def injuries(open_data, edition):
+    stages = oracle(open_data, edition, "kdigo_stages")
+    return stages[stages["aki_stage"] > 0].groupby("stay_id")["charttime"].min()
+
+
 # MIMIC-III's oracle departs from KDIGO in ways that docs/outcomes.md lists.
 @pytest.mark.parametrize(("edition", "least"), [("iv", 0.95), ("iii", 0.72)])
 def test_kidney_injury(open_data, workspace, edition, least):
-    stages = oracle(open_data, edition, "kdigo_stages")
-    theirs = stages[stages["aki_stage"] > 0].groupby("stay_id")["charttime"].min()
-    assert agreement(open_data, workspace, edition, "aki", theirs) >= least
+    assert agreement(open_data, workspace, edition, "aki", injuries(open_data, edition)) >= least
+
+
+def test_those_ways_are_what_parts_the_two_on_mimic_iii(open_data, workspace):
+    label = (Path(__file__).parents[2] / "docs/aki_of_mimic_iii.sql").read_text()
+    shares = {
+        edition: agreement(
+            open_data,
+            workspace,
+            edition,
+            "aki_of_mimic_iii",
+            injuries(open_data, edition),
+            label=label,
+        )
+        for edition in ("iii", "iv")
+    }
+    assert shares["iii"] >= 0.9 > shares["iv"]
 
 
 def test_sepsis(open_data, workspace):
