@@ -29,7 +29,7 @@ class NetworkReader(Reader):
 
     def _start(self, steps: np.ndarray) -> None:
         self._hidden = self._cell = np.zeros((len(self._weights["embedding.bias"]), len(steps)))
-        self._previous = steps[:, :1]
+        self._previous: np.ndarray = steps[:, :1]
         self._survival = np.ones(len(steps))  # the chance that the policy would still be waiting
 
     def _step(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

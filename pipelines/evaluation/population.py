@@ -103,8 +103,8 @@ def coverage(stays: pd.DataFrame, hourly: pd.DataFrame, min_cell: int) -> pd.Dat
         # Hundredths, so that nearly all stays cannot be told from all.
         share = (cells["size"] / n_lasting[cells.index]).round(2)
         tables.append((name, share.where(cells["nunique"] >= min_cell)))
-    rows = [(name, hour, each) for name, share in tables for hour, each in share.items()]
-    return pd.DataFrame(rows, columns=["variable", "hour", "share"])
+    shares = [(name, hour, each) for name, share in tables for hour, each in share.items()]
+    return pd.DataFrame(shares, columns=["variable", "hour", "share"])
 
 
 def _quartiles(values: np.ndarray, rows: Disclosure) -> dict[str, float]:
