@@ -94,7 +94,8 @@ def _write(pieces: Iterable[pa.Table], table: Table, path: Path) -> None:
         for column in piece.columns:
             if pa.types.is_timestamp(column.type) and column.null_count < len(column):
                 clocks.add(_ZONED if column.type.tz else _LOCAL)
-        return piece.cast(pa.schema({n: ARROW_TYPES[table.columns[n]] for n in piece.column_names}))
+        schema = pa.schema({name: ARROW_TYPES[table.columns[name]] for name in piece.column_names})
+        return piece if piece.schema == schema else piece.cast(schema)
 
     groups = _row_groups(map(without_zone, pieces))
     first = next(groups)

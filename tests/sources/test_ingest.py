@@ -109,3 +109,18 @@ def test_the_synthetic_source_has_mimics_traps(workspace):
     assert results["icu_stays"]["admission_id"].duplicated().any()
     itemids = pd.read_parquet(stored(workspace)["chartevents"][0])["itemid"]
     assert {211, 220045, 678, 223761} <= set(itemids)
+
+
+def test_an_extractions_working_files_go_with_it_and_a_killed_ones_are_never_read(
+    small_source, workspace
+):
+    sql = Sql(small_source, workspace, protocol="clinical")
+    with sql.reading() as reading:
+        expected = reading.query("checked_readings")
+        [kept] = workspace.sources.glob("*/.spill/judged_readings.parquet")
+    assert not kept.parent.exists()
+
+    kept.parent.mkdir()
+    kept.write_bytes(b"PAR1")
+    assert sql.query("checked_readings")["n_rows"].sum() == expected["n_rows"].sum()
+    assert not kept.parent.exists()

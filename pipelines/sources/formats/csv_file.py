@@ -24,7 +24,7 @@ from pipelines.sources.formats.columns import BadRow, Damage, find_columns, type
 from pipelines.sources.formats.spelling import Spelling
 from pipelines.sources.formats.table import Table
 
-MAX_LINE_BYTES = 4 * 2**20
+MAX_LINE_BYTES = 8 * 2**20
 """Also the size of a read, so a longer line always shows at the start or the end of one."""
 
 SIFT_FROM_BYTES = 32 * 2**20
@@ -127,7 +127,8 @@ def _read_stream(
                 return read_whole(Block(block.sifted, block.first_line))
         return read_whole(block)
 
-    with ThreadPoolExecutor(_N_PARSERS) as parsers:
+    # Sifting leaves the parsers less work than this thread has, so it needs a core to itself.
+    with ThreadPoolExecutor(max(_N_PARSERS - bool(sift), 1)) as parsers:
         pending: deque[Future[pa.Table]] = deque()
         for block in itertools.chain([first], blocks):
             pending.append(parsers.submit(read, block))
