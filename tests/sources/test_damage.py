@@ -64,7 +64,7 @@ DAMAGE = {
     "empty": (".csv", lambda text: b"", "is empty"),
     "login page": (".csv.gz", lambda text: b"\n<!DOCTYPE html><title>Login</title>", "login page"),
     "pointer": (".csv.gz", lambda text: LFS, "Git LFS pointer"),
-    "long line": (".csv", lambda text: text + b"x" * 2**24, "row 303 is longer than the limit"),
+    "long line": (".csv", lambda text: text + b"x" * 2**23, "row 303 is longer than the limit"),
     "word for a number": (
         ".csv",
         lambda t: t.replace(b",62.0,", b",high,"),

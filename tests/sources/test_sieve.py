@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from pipelines.runtime.progress import unwatched
 from pipelines.sources.formats import csv_file
+from pipelines.sources.formats.blocks import Block
 from pipelines.sources.formats.sieve import Sieve
 from pipelines.sources.formats.spelling import Spelling
 from pipelines.sources.kinds.mimic import MimicIII
@@ -23,10 +24,11 @@ rows = st.lists(cells, min_size=3, max_size=5).map(lambda row: ",".join(row) + "
 def sifted(lines, n_cells, position):
     end = "-" * 64  # The sieve leaves a block's last bytes to the parser.
     block = ("".join(lines) + end).encode()
-    kept, n_dropped = Sieve(",", n_cells, position, WANTED).sift(memoryview(block), b"\n")
-    assert kept.to_pybytes().count(b"\n") + n_dropped == block.count(b"\n")
-    assert kept.to_pybytes().endswith(end.encode())
-    return kept.to_pybytes().decode().removesuffix(end)
+    kept, is_kept = Sieve(",", n_cells, position, WANTED).sift(memoryview(block), b"\n")
+    spaced = bytes(Block(kept.data, 1, b"\n", is_kept).with_gaps().data).split(b"\n")
+    for found, line, is_there in zip(spaced, block.split(b"\n"), [*is_kept, True], strict=True):
+        assert found == (line if is_there else b"")
+    return bytes(kept).decode().removesuffix(end)
 
 
 @settings(max_examples=300, deadline=None, derandomize=True, database=None)

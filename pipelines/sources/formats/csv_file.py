@@ -12,20 +12,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 from isal import igzip, isal_zlib
 
 from pipelines.config.names import plain_name
-from pipelines.runtime.memory import reuse_blocks
 from pipelines.runtime.progress import Progress
+from pipelines.sources.formats.blocks import Block, cut_into_blocks
 from pipelines.sources.formats.columns import BadRow, Damage, find_columns, typed_rows
 from pipelines.sources.formats.spelling import Spelling
 from pipelines.sources.formats.table import Table
 
-MAX_LINE_BYTES = 8 * 2**20
-"""Also the size of a read, so a longer line always shows at the start or the end of one."""
+MAX_LINE_BYTES = 4 * 2**20
 
 SIFT_FROM_BYTES = 32 * 2**20
 """Of a file as it is stored. A smaller one is parsed before the sieve would have compiled."""
@@ -42,19 +40,6 @@ class Header:
     line_number: int
     n_bytes: int
     """Where the rows begin."""
-
-
-@dataclass(frozen=True)
-class Block:
-    """Whole rows of a file."""
-
-    data: memoryview
-    first_line: int
-    sifted: pa.Buffer | None = None
-    """Without the rows that are plainly of other items."""
-
-
-Sift = Callable[[memoryview, bytes], tuple[pa.Buffer, int]]
 
 
 def read_headings(path: Path, table: Table) -> list[str]:
@@ -113,7 +98,8 @@ def _read_stream(
         sift = Sieve(
             header.separator, len(header.headings), positions["itemid"], table.itemids
         ).sift
-    blocks = _cut_into_blocks(stream, start[header.n_bytes :], header, sift)
+    line, separator = header.line_number + 1, header.separator.encode()
+    blocks = cut_into_blocks(stream, start[header.n_bytes :], line, separator, MAX_LINE_BYTES, sift)
     if (first := next(blocks, None)) is None:
         return
     spelling = spelling.settled_by(_parse(first, header, positions), table.columns)
@@ -122,13 +108,11 @@ def _read_stream(
         return typed_rows(_parse(block, header, positions), table, spelling, block.first_line)
 
     def read(block: Block) -> pa.Table:
-        if block.sifted is not None:
-            with suppress(BadRow):  # It is found again below, under its true number.
-                return read_whole(Block(block.sifted, block.first_line))
-        return read_whole(block)
+        with suppress(BadRow):  # It is found again below, under its true number.
+            return read_whole(block)
+        return read_whole(block.with_gaps())
 
-    # Sifting leaves the parsers less work than this thread has, so it needs a core to itself.
-    with ThreadPoolExecutor(max(_N_PARSERS - bool(sift), 1)) as parsers:
+    with ThreadPoolExecutor(_N_PARSERS) as parsers:
         pending: deque[Future[pa.Table]] = deque()
         for block in itertools.chain([first], blocks):
             pending.append(parsers.submit(read, block))
@@ -157,65 +141,6 @@ def find_header(start: bytes, table: Table) -> Header:
             f"{_MAX_TITLE_LINES} lines. It must be CSV in UTF-8, with a header"
         )
     return max(candidates, key=n_found)
-
-
-def _cut_into_blocks(
-    stream: BinaryIO, data: bytes, header: Header, sift: Sift | None
-) -> Iterator[Block]:
-    """Cut at line ends that lie outside quotes, so that blocks can be parsed side by side.
-
-    They are sifted here, while the processor's cache still holds them.
-    """
-    reuse_blocks()
-    line = header.line_number + 1
-    while True:
-        more = stream.read(MAX_LINE_BYTES)
-        newline = b"\n" if b"\n" in data else b"\r"
-        if (data.find(newline) + 1 or len(data)) > MAX_LINE_BYTES:
-            raise Damage(
-                f"row {line:,} is longer than the limit of {MAX_LINE_BYTES // 2**20} MiB. "
-                "Check that the file is CSV"
-            )
-        end = data.rfind(newline) + 1 if more else len(data)
-        view = memoryview(data)
-        while (opened := _open_quote(data, end, header.separator.encode())) >= 0:
-            end = data.rfind(newline, 0, opened) + 1
-        if end:
-            sifted, n_dropped = sift(view[:end], newline) if sift else (None, 0)
-            yield Block(view[:end], line, sifted)
-            line += n_dropped + _count(view[:end] if sifted is None else sifted, newline)
-        rest = data[end:]
-        if rest and (not more or (len(rest) > MAX_LINE_BYTES and newline in rest)):
-            raise BadRow(
-                f"row {line:,} opens a quote that is never closed. If the file is cut off, "
-                "download it again. A quote inside a quoted cell must be doubled"
-            )
-        if not more:
-            return
-        data = rest + more
-
-
-def _open_quote(data: bytes, end: int, separator: bytes) -> int:
-    """Where the quoted cell begins that is still open at `end`, or -1.
-
-    An odd run of quote marks at a cell's start opens or closes one. Anywhere else it closes one or
-    is plain text, as in 5' 10", so what came before it does not matter.
-    """
-    at_starts, start = [], end
-    while (last := data.rfind(b'"', 0, start)) >= 0:
-        start = last
-        while start and data[start - 1] == ord('"'):
-            start -= 1
-        if (last - start) % 2 == 0:
-            if start and data[start - 1] not in separator + b"\r\n":
-                break
-            at_starts.append(start)
-    return at_starts[0] if len(at_starts) % 2 else -1
-
-
-def _count(data: memoryview, byte: bytes) -> int:
-    """Unlike `bytes.count`, NumPy lets the other threads run meanwhile."""
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(byte)))
 
 
 def _parse(block: Block, header: Header, positions: dict[str, int]) -> pa.Table:

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 import numba
 import numpy as np
-import pyarrow as pa
 
 from pipelines.sources.formats.byte_vectors import WIDTH, copy, count_bits, find
 
@@ -24,42 +23,45 @@ class Sieve:
         self._may_be_wanted = np.zeros(_N_SLOTS, bool)  # A false match is harmless.
         self._may_be_wanted[np.array(itemids) % _N_SLOTS] = True
 
-    def sift(self, block: memoryview, newline: bytes) -> tuple[pa.Buffer, int]:
-        """What is left of a block that starts at the start of a row, and how many lines went."""
-        data, kept = np.frombuffer(block, np.uint8), pa.allocate_buffer(len(block))
-        n_bytes, n_dropped = _sift(
-            data, np.frombuffer(kept, np.uint8), ord(newline), *self._layout, self._may_be_wanted
+    def sift(self, block: memoryview, newline: bytes) -> tuple[np.ndarray, np.ndarray]:
+        """What is left of a block that starts at the start of a row, and which lines those are."""
+        data = np.frombuffer(block, np.uint8)
+        kept, is_kept = np.empty_like(data), np.empty(len(data), np.bool_)
+        n_bytes, n_lines = _sift(
+            data, kept, is_kept, ord(newline), *self._layout, self._may_be_wanted
         )
-        return kept[:n_bytes], n_dropped
+        return kept[:n_bytes], is_kept[:n_lines].copy()
 
 
 @numba.njit(nogil=True)
 def _sift(
     data: np.ndarray,
     kept: np.ndarray,
+    is_kept: np.ndarray,
     newline: int,
     separator: int,
     n_cells: int,
     position: int,
     may_be_wanted: np.ndarray,
 ) -> tuple[int, int]:
-    start = copied_to = n_bytes = n_dropped = 0
+    start = copied_to = n_bytes = n_lines = 0
     while True:
         end, n_separators, n_quotes = _scan_line(data, start, newline, separator)
         if end < 0 or n_quotes % 2:  # After an odd quote, a line may be the inside of a cell.
             break
-        if n_separators == n_cells - 1 > position:
-            itemid = _number_in(data, start, separator, position)
-            if itemid >= 0 and not may_be_wanted[itemid % _N_SLOTS]:
-                if copied_to < start:
-                    copy(
-                        kept.ctypes.data + n_bytes, data.ctypes.data + copied_to, start - copied_to
-                    )
-                n_bytes += start - copied_to
-                copied_to, n_dropped = end, n_dropped + 1
-        start = end
+        is_whole = n_separators == n_cells - 1 > position
+        itemid = _number_in(data, start, separator, position) if is_whole else -1
+        is_kept[n_lines] = is_needed = itemid < 0 or may_be_wanted[itemid % _N_SLOTS]
+        if not is_needed:
+            if copied_to < start:
+                copy(kept.ctypes.data + n_bytes, data.ctypes.data + copied_to, start - copied_to)
+            n_bytes, copied_to = n_bytes + start - copied_to, end
+        start, n_lines = end, n_lines + 1
+    for byte in data[start:]:
+        is_kept[n_lines] = True
+        n_lines += byte == newline
     copy(kept.ctypes.data + n_bytes, data.ctypes.data + copied_to, len(data) - copied_to)
-    return n_bytes + len(data) - copied_to, n_dropped
+    return n_bytes + len(data) - copied_to, n_lines
 
 
 @numba.njit(inline="always")
