@@ -14,6 +14,7 @@ from pipelines.dataset.scores import WardScores
 from pipelines.dataset.series import Series
 from pipelines.dataset.splits import Splits
 from pipelines.dataset.variables import Hourly
+from pipelines.runtime.memory import give_back
 from pipelines.steps import validate
 from pipelines.steps.extract import SourceTables
 from pipelines.steps.memory import Memory, load_current
@@ -69,6 +70,8 @@ def stage_checks(stage: str, asset: str) -> Callable[[Validator], dg.AssetChecks
                 memory = Memory(run, f"{stage}_findings", values, settings.force)
                 docs = run.folder / "data-docs" / stage if run.study.data_docs else None
                 findings = function(memory, docs, **values)
+                values |= dict.fromkeys(values)  # Publishing loads the large ones again.
+                give_back()
                 validation = record_findings(memory, findings)
                 page = page_url(run, VALIDATION_PAGE)
                 yield _result(oddities, findings, "warning", page)
