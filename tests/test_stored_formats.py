@@ -1,7 +1,8 @@
 """What a release stored must open in every later one. Add a folder for a new format; edit none.
 
 Each folder is the lasting part of a workspace that was trained on invented stays: `format-1` on
-those of `ward.py`, and `febef43` on the synthetic source, with a version for every family.
+those of `ward.py`, `format-2` on those of `onsets.py`, and `febef43` on the synthetic source, with
+a version for every family.
 """
 
 import shutil
@@ -30,6 +31,14 @@ def test_a_stored_model_predicts_as_it_did_and_is_compared_with_new_data(study, 
     write_ward(tmp_path / "export")
     assert earlyward("extract", "--study", study, "--workspace", root).exit_code == 0
     assert "version 1 learnt from" in (root / "studies" / study / "validation.html").read_text()
+
+
+def test_a_stored_alarm_alerts_as_it_did(tmp_path):
+    root = shutil.copytree(STORED / "format-2", tmp_path / "workspace")
+    found = predict("alarm", root / "new-stays", workspace=root)
+    expected = pd.read_csv(root / "predictions.csv")
+    assert expected["alert"].any()
+    pd.testing.assert_frame_equal(found[list(expected)], expected, rtol=0, atol=1e-6)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")  # That the models are of synthetic data.
