@@ -20,8 +20,8 @@ def figures(study):
 
 def test_the_mimic_iii_demo(open_data, tmp_path):
     source = ["--source", open_data / "mimic-iii-demo", "--workspace", tmp_path]
-    for command, task, n_positive in ("extract", "mrsa", 11), ("run", "mortality", 38):
-        result = earlyward(command, *source, "--task", task)
+    for command, task, n_positive in ("extract", "mrsa", 11), ("run --quick", "mortality", 38):
+        result = earlyward(*command.split(), *source, "--task", task)
         assert result.exit_code == 0, result.output
         study = tmp_path / "studies" / f"{task}-thesis"
         assert figures(study) == (125, n_positive, 1115, 86.492)

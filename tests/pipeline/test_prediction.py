@@ -130,10 +130,9 @@ def test_a_made_up_end_time_leaves_a_stay_in_progress(predict, end):
 
 
 def test_the_certificates_are_written(build):
-    overall, by_class = (
-        pd.read_csv(build.folder / "tables/certificates.csv").fillna("").itertuples()
-    )
-    assert (overall.reason_for_none, overall.n_calibration) == ("", 40)
+    overall, by_class = pd.read_csv(build.folder / "tables/certificates.csv").itertuples()
+    assert pd.isna(overall.reason_for_none)
+    assert overall.n_calibration == 40
     assert overall.hours_seen < HOURS
     assert by_class.per_class
     assert "with 95% confidence" in by_class.reason_for_none
