@@ -21,18 +21,18 @@ lint: install
 
 benchmarks: spark  ## The manual's figures. docs/results.md says what DATA, SMALL and FULL are.
 	@test -d "$(DATA)" -a -d "$(SMALL)" -a -d "$(FULL)" || { echo "Name DATA, SMALL and FULL"; exit 1; }
-	for part in thesis aki; do $(BIN)/python benchmarks/extraction.py $$part "$(FULL)" || exit; done
-	$(BIN)/python benchmarks/extraction.py sieve "$(SMALL)"
+	for part in thesis aki sieve; do $(BIN)/python benchmarks/extraction.py $$part "$(FULL)" || exit; done
 	$(BIN)/python benchmarks/extraction.py eicu "$(DATA)/eicu-demo"
 	$(BIN)/python benchmarks/cluster.py "$(SMALL)"
 	for part in speed cores noisy; do $(BIN)/python benchmarks/training.py $$part || exit; done
-	for part in certified rare; do $(BIN)/python benchmarks/stopping.py $$part || exit; done
+	for part in certified rare length; do $(BIN)/python benchmarks/stopping.py $$part || exit; done
 	for name in ItalyPowerDemand GunPoint ACSF1; do \
 		$(BIN)/python benchmarks/stopping.py ucr "$(DATA)/ucr/$$name" || exit; done
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
 		$(BIN)/python benchmarks/calchas.py --departures --physionet "$(DATA)/physionet-2012"
 	for hours in 48 10; do \
 		$(BIN)/python benchmarks/challenge.py "$(DATA)/physionet-2012" --hours $$hours || exit; done
+	$(BIN)/python benchmarks/blend.py "$(DATA)/physionet-2012"
 	$(BIN)/python benchmarks/rerun.py
 	$(BIN)/python benchmarks/waiting.py
 	for part in results speed sites; do \
@@ -51,4 +51,5 @@ install: .venv/.installed
 		"Earlyward needs Python 3.11 or later. Name one: make PYTHON=python3.12 $(MAKECMDGOALS)")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/python -m compileall -q pipelines earliest_model calchas_model
 	touch $@

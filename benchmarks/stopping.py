@@ -1,6 +1,7 @@
 """What the two stopping classifiers reach, with their default settings.
 
     python benchmarks/stopping.py ucr FOLDER   # a data set's UCR files, and test-rows.json
+    python benchmarks/stopping.py length
     python benchmarks/stopping.py certified
     python benchmarks/stopping.py rare
 
@@ -116,10 +117,21 @@ def ucr(folder: Path, time_costs: tuple[float, ...] = (0.1, 0.25, 0.5, 1.0)) -> 
     return costs
 
 
+def length() -> None:
+    """A fit's time on 100 random walks of ten classes, as they grow longer."""
+    rng, y = np.random.default_rng(0), np.arange(100) % 10
+    print(" steps  CPU seconds")
+    for n_steps in 1000, 4000, 16_000:
+        X = rng.normal(0.01 * y[:, None], size=(len(y), n_steps)).cumsum(axis=1)
+        started = time.process_time()
+        OptimalStoppingClassifier(random_state=0).fit(X, y)
+        print(f"{n_steps:6} {time.process_time() - started:12.1f}")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Benchmark the stopping classifiers.")
     commands = parser.add_subparsers(required=True)
-    for benchmark in certified, rare, ucr:
+    for benchmark in certified, rare, ucr, length:
         commands.add_parser(benchmark.__name__).set_defaults(run=benchmark)
     commands.choices["ucr"].add_argument("folder", type=Path)
     arguments = vars(parser.parse_args())
