@@ -12,6 +12,8 @@ from earliest_model._stream import Reader
 
 
 class NetworkReader(Reader):
+    _previous: np.ndarray
+
     def __init__(self, weights: dict[str, np.ndarray], scaling: Scaling, deadline: int) -> None:
         self._weights = {name: weight.astype(float) for name, weight in weights.items()}
         self._scaling, self._deadline = scaling, deadline
@@ -29,7 +31,7 @@ class NetworkReader(Reader):
 
     def _start(self, steps: np.ndarray) -> None:
         self._hidden = self._cell = np.zeros((len(self._weights["embedding.bias"]), len(steps)))
-        self._previous: np.ndarray = steps[:, :1]
+        self._previous = steps[:, :1]
         self._survival = np.ones(len(steps))  # the chance that the policy would still be waiting
 
     def _step(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
