@@ -29,11 +29,13 @@ class DuckDBSession:
     def keep(self, name: str, statement: exp.Select) -> exp.Select:
         path = self.scratch / f"{name}.parquet"
         file = exp.Literal.string(str(path)).sql("duckdb")
-        self.connection.execute(f"COPY ({statement.sql('duckdb')}) TO {file} ({_QUICK_PARQUET})")
+        query = statement.sql("duckdb", copy=False)
+        self.connection.execute(f"COPY ({query}) TO {file} ({_QUICK_PARQUET})")
         return exp.select("*").from_(_view(self.connection, f"kept_{name}", path))
 
     def run(self, statement: exp.Select) -> Iterator[pa.Table]:
-        reader = self.connection.sql(statement.sql("duckdb")).to_arrow_reader(ROWS_AT_ONCE)
+        query = statement.sql("duckdb", copy=False)
+        reader = self.connection.sql(query).to_arrow_reader(ROWS_AT_ONCE)
         yield reader.schema.empty_table()
         yield from (pa.table(batch) for batch in reader)
 

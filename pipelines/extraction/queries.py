@@ -67,18 +67,24 @@ class Queries:
             statement.with_(
                 alias, query, materialized=False if _is_large(alias) else None, copy=False
             )
-        return exp.replace_placeholders(
-            statement,
-            antibiotics=ANTIBIOTICS,
-            hours=self.request.hours,
-            min_age=self.request.min_age,
-            count_resistant_cultures=self.request.count_resistant_cultures,
-            times_by_when_known=self.request.design.times_by_when_known,
-            follows_the_stay=self.request.design.follows_the_stay,
-            any_reading_counts=self.source.any_reading_counts,
-            has_unknown_outcomes=self.source.has_unknown_outcomes,
-            shares_one_clock=self.source.shares_one_clock,
-        ).assert_is(exp.Select)
+        for each in list(statement.find_all(exp.Placeholder)):  # In place, as a copy is slow.
+            if each.name in self._parameters:
+                each.replace(exp.convert(self._parameters[each.name]))
+        return statement
+
+    @cached_property
+    def _parameters(self) -> dict[str, object]:
+        return {
+            "antibiotics": ANTIBIOTICS,
+            "hours": self.request.hours,
+            "min_age": self.request.min_age,
+            "count_resistant_cultures": self.request.count_resistant_cultures,
+            "times_by_when_known": self.request.design.times_by_when_known,
+            "follows_the_stay": self.request.design.follows_the_stay,
+            "any_reading_counts": self.source.any_reading_counts,
+            "has_unknown_outcomes": self.source.has_unknown_outcomes,
+            "shares_one_clock": self.source.shares_one_clock,
+        }
 
     @property
     def _shared(self) -> set[str]:

@@ -4,6 +4,7 @@ import ctypes
 import gc
 import resource
 import sys
+from functools import cache
 
 import pyarrow as pa
 
@@ -24,6 +25,7 @@ def release_unused() -> None:
         trim(0)
 
 
+@cache
 def reuse_blocks() -> None:
     """Once glibc has freed a block of this size, it keeps smaller ones for the next to use.
 
