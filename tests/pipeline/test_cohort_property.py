@@ -79,9 +79,9 @@ def test_sql_agrees_with_a_naive_loop(tmp_path_factory, drawn):
         for organism in case["organisms"]:
             hospital.culture(n, organism)
     workspace = Workspace.open(tmp_path_factory.mktemp("example") / "workspace")
-    sql = hospital.sql(workspace, task="mrsa", hours=HOURS)
+    found = hospital.sql(workspace, task="mrsa", hours=HOURS).queries("cohort", "hourly")
 
     labels, means = naive(cases)
-    assert sql.query("cohort").set_index("stay_id")["label"].to_dict() == labels
-    hourly = sql.query("hourly").set_index(["stay_id", "hour", "variable"])
+    assert found["cohort"].set_index("stay_id")["label"].to_dict() == labels
+    hourly = found["hourly"].set_index(["stay_id", "hour", "variable"])
     assert hourly["value"].to_dict() == pytest.approx(means)

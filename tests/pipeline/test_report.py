@@ -179,6 +179,7 @@ def test_a_poor_risk_is_called_so(own, measure, estimate, caveat):
     assert "than chance" not in said(own)
 
 
+@pytest.mark.slow
 def test_a_small_study_says_so_and_names_what_its_label_counts(small_source, tmp_path):
     build = trained(tmp_path, source=str(small_source), task="mrsa", count_resistant_cultures=True)
     text = text_of(published(build))

@@ -77,6 +77,7 @@ def test_stays_that_are_merely_alike_are_no_copies():
     assert not patient_groups(STAYS, hourly.assign(value=paced))["is_copy"].any()
 
 
+@pytest.mark.slow
 def test_a_leak_heads_both_pages_and_its_model_is_not_promoted_unasked(workspace, tmp_path):
     def with_code(stays, events):
         codes = stays.assign(
