@@ -40,6 +40,10 @@ def test_a_stored_alarm_alerts_as_it_did(tmp_path):
     assert expected["alert"].any()
     pd.testing.assert_frame_equal(found[list(expected)], expected, rtol=0, atol=1e-6)
 
+    flags = "--source", root / "new-stays", "--output", tmp_path / "risks.csv", "--stay", 1
+    said = earlyward("predict", "alarm", *flags, "--workspace", root).output
+    assert f"1 stay and {expected['stay_id'].eq(1).sum()} hours: " in said
+
 
 @pytest.mark.filterwarnings("ignore::UserWarning")  # That the models are of synthetic data.
 @pytest.mark.parametrize(("study", "version"), list(VERSIONS))

@@ -60,8 +60,8 @@ class OneCall(Caller):
     def summary(self, table: pd.DataFrame) -> str:
         calls = table.groupby("stay_id")["label"].last()
         return (
-            f"{len(calls):,} stays: {calls.eq(1).sum():,} called positive, {calls.eq(0).sum():,} "
-            f"negative and {calls.isna().sum():,} still waiting."
+            f"{_so_many(len(calls), 'stay')}: {calls.eq(1).sum():,} called positive, "
+            f"{calls.eq(0).sum():,} negative and {calls.isna().sum():,} still waiting."
         )
 
     def doubts(self, stays: pd.DataFrame, table: pd.DataFrame, hours: int) -> Iterator[str]:
@@ -98,9 +98,13 @@ class HourlyAlarm(Caller):
     def summary(self, table: pd.DataFrame) -> str:
         alerted = table.loc[table["alert"], "stay_id"]
         return (
-            f"{table['stay_id'].nunique():,} stays and {len(table):,} hours: {len(alerted):,} "
-            f"alerts, in {alerted.nunique():,} stays."
+            f"{_so_many(table['stay_id'].nunique(), 'stay')} and {_so_many(len(table), 'hour')}: "
+            f"{_so_many(len(alerted), 'alert')}, in {_so_many(alerted.nunique(), 'stay')}."
         )
+
+
+def _so_many(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'s' * (n != 1)}"
 
 
 def alerts(alarm: np.ndarray, stay: np.ndarray, hour: np.ndarray, snooze: int) -> np.ndarray:
