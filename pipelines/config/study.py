@@ -122,6 +122,8 @@ class Study(BaseModel):
     count_resistant_cultures: bool = False
     date_order: DateOrder | None = None
     decimal_mark: DecimalMark | None = None
+    source_timezone: Annotated[str, AfterValidator(_time_zone)] | None = None
+    """Of the source's times that state no offset."""
     data_docs: bool = False
     schedule: Annotated[str, AfterValidator(_cron)] = "0 3 * * 1"
     timezone: Annotated[str, AfterValidator(_time_zone)] = "UTC"

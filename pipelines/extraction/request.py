@@ -61,7 +61,7 @@ class Request:
             study.min_age,
             study.min_cell,
             study.count_resistant_cultures,
-            Spelling(study.date_order, study.decimal_mark),
+            Spelling(study.date_order, study.decimal_mark, study.source_timezone),
             study.engine,
             study.spark_master,
             tuple(each.named(name) for name, each in study.own_variables.items()),

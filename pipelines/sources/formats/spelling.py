@@ -52,6 +52,7 @@ class BadCell(Exception):
 class Spelling:
     date_order: DateOrder | None = None
     decimal_mark: DecimalMark | None = None
+    timezone: str | None = None
 
     def settled_by(self, sample: pa.Table, kinds: Mapping[str, Kind]) -> "Spelling":
         """Fill in what the settings leave open, where a sample of the cells proves it."""
