@@ -122,6 +122,8 @@ class Events(Rows):
     time: Time
     known: Time | None = None
     """When a result became known, if that is later."""
+    event_id: str | None = None
+    """A row that repeats one corrects the earlier row, from its own `known` on."""
     variable: str | None = None
     value: str | None = None
     unit: str | None = None

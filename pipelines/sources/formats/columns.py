@@ -1,6 +1,6 @@
 """Find a table's columns among a file's, and give their cells the declared types."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -32,7 +32,8 @@ def mixed_zones(source: object) -> UserError:
 def find_columns(headings: Sequence[str], table: Table) -> dict[str, int]:
     """The position of each of the table's columns that is there."""
     names = [plain_name(heading) for heading in headings]
-    counts = {column: names.count(table.heading(column)) for column in table.columns}
+    stored = [column for column in table.columns if column not in table.derived]
+    counts = {column: names.count(table.heading(column)) for column in stored}
     if missing := [
         table.heading(c) for c, n in counts.items() if not n and c not in table.optional
     ]:
@@ -63,7 +64,17 @@ def typed_rows(cells: pa.Table, table: Table, spelling: Spelling, first_row: int
         kept = np.flatnonzero(is_wanted)
         cells = cells.filter(is_wanted) if len(kept) < len(cells) else cells
     typed = pa.table({name: read(name) for name in cells.column_names})
+    if "onset_is_date" in table.derived and "onset" in cells.column_names:
+        typed = typed.append_column("onset_is_date", spelling.is_date(cells["onset"]))
     if all(column.null_count for column in typed.columns):
         is_filled = np.any([column.is_valid() for column in typed.columns], axis=0)
         typed = typed.filter(is_filled)
     return typed
+
+
+def with_positions(pieces: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Number the rows that can correct each other, so that the later of two can win."""
+    n_rows = 0
+    for rows in pieces:
+        positions = pa.array(np.arange(n_rows, n_rows := n_rows + len(rows)))
+        yield rows.append_column("position", positions) if "event_id" in rows.column_names else rows

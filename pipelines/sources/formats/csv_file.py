@@ -136,8 +136,9 @@ def find_header(start: bytes, table: Table) -> Header:
         return len(table.columns.keys() & map(plain_name, header.headings))
 
     if not any(map(n_found, candidates)):
+        needed = (table.heading(name) for name in table.columns if name not in table.optional)
         raise Damage(
-            f"has no header with the columns {', '.join(table.columns)} in its first "
+            f"has no header with the columns {', '.join(dict.fromkeys(needed))} in its first "
             f"{_MAX_TITLE_LINES} lines. It must be CSV in UTF-8, with a header"
         )
     return max(candidates, key=n_found)

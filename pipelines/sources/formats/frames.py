@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.files import replacing
-from pipelines.sources.formats.columns import find_columns, typed_rows
+from pipelines.sources.formats.columns import find_columns, typed_rows, with_positions
 from pipelines.sources.formats.parquet_file import readable
 from pipelines.sources.formats.spelling import Spelling
 from pipelines.sources.formats.table import Table
@@ -35,7 +35,8 @@ def read_frame(frame: pd.DataFrame, table: Table, spelling: Spelling) -> pa.Tabl
             for name, at in find_columns(list(map(str, frame.columns)), table).items()
         }
     )
-    return typed_rows(cells, table, spelling.settled_by(cells, table.columns), first_row=1)
+    rows = typed_rows(cells, table, spelling.settled_by(cells, table.columns), first_row=1)
+    return next(with_positions([rows]))
 
 
 def write_frames(frames: Mapping[str, pd.DataFrame], folder: Path) -> Path:

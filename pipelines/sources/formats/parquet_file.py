@@ -45,6 +45,8 @@ def in_place(paths: list[Path], table: Table) -> InPlace | None:
     if any(map(_partition_of, paths)):
         return None
     fields = {name: schema.field(at) for name, at in find_columns(schema.names, table).items()}
+    if "event_id" in fields:  # A cluster does not keep the order of the rows.
+        return None
     for name, field in fields.items():
         if not any(is_ready(field.type) for is_ready in _READY_TYPES[table.columns[name]]):
             return None
@@ -119,7 +121,7 @@ def _opened(path: Path) -> Iterator[pq.ParquetFile]:
 def readable(column: pa.Array, heading: str, kind: Kind) -> pa.Array:
     """Keep a column that has the right sort of type, and read any other as text."""
     if kind is Kind.TIME and pa.types.is_timestamp(column.type):
-        return column.cast(pa.timestamp("us", column.type.tz and "UTC"), safe=False)
+        return column.cast(pa.timestamp("us", column.type.tz), safe=False)
     if kind in (Kind.NUMBER, Kind.RESULT, Kind.BOUND) and (
         pa.types.is_floating(column.type) or pa.types.is_decimal(column.type)
     ):

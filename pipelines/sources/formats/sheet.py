@@ -53,14 +53,18 @@ class Piece:
         return found.combine_chunks() if isinstance(found, pa.ChunkedArray) else found
 
     def times(self, headings: Sequence[str]) -> pa.Array:
+        return self.typed(" and ".join(headings), TIME, self._time_cells(headings))
+
+    def is_date(self, headings: Sequence[str]) -> pa.Array:
+        return self.spelling.is_date(pa.chunked_array([self._time_cells(headings)]))
+
+    def _time_cells(self, headings: Sequence[str]) -> pa.Array:
         if len(headings) == 1:
-            return self.typed(headings[0], TIME)
+            return self.raw(headings[0]).combine_chunks()
         day, clock = (self.typed(each, TEXT) for each in headings)
         day = pc.replace_substring_regex(day, r"[T ]00:00:00(\.0+)?$", "")
         clock = pc.replace_substring_regex(clock, r"^(\d?\d)[.h]?(\d\d)$", r"\1:\2")
-        return self.typed(
-            " and ".join(headings), TIME, pc.binary_join_element_wise(day, clock, " ")
-        )
+        return pc.binary_join_element_wise(day, clock, " ")
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,7 @@ _BLANKS = pa.array([*NO_NAMES, "na", "nat"])
 _BOUND = r"^([<>≤≥]=?|=[<>]|(greater|less|more) +than|above|below) *"
 _PADDING = "".join(filter(str.isspace, map(chr, range(0x3001))))
 _NUMERIC_DATE = r"^(?P<first>\d{1,2})[-/.](?P<second>\d{1,2})[-/.]\d{4}\b"
+_NO_TIME_OF_DAY = r"^[^:]*$|^[^:]*[t ](0?0:00(:00(\.0+)?)? *(z|utc|[+-][\d:]+)?|12:00(:00)? *am.*)$"
 _PLAIN_DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _ORDERED_DATES = {"day-first": ("%d %m %Y",), "month-first": ("%m %d %Y",), None: ()}
 _CLOCKS = (" %H:%M:%S", " %H:%M", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
@@ -71,10 +72,16 @@ class Spelling:
         if kind is Kind.BOUND:
             return _is_bound(column)
         typed = self._convert(column, kind) if pa.types.is_string(column.type) else column
+        if kind is Kind.TIME and getattr(typed.type, "tz", None):
+            return typed.cast(pa.timestamp("us", "UTC"))
         # An engine would hold NaN to be greater than any number.
         if pa.types.is_floating(typed.type) and _any(is_nan := pc.is_nan(typed)):
             return pc.if_else(is_nan, None, typed)
         return typed
+
+    def is_date(self, column: pa.ChunkedArray) -> pa.Array:
+        """1 for a time that is a bare date, or midnight as it is written, and otherwise 0."""
+        return _matches(_tidy(column), _NO_TIME_OF_DAY).cast(pa.int64())
 
     def _convert(self, column: pa.ChunkedArray, kind: Kind) -> pa.Array | pa.ChunkedArray:
         if kind in (Kind.ID, Kind.NAME, Kind.RESULT):  # Any text would do, even swallowed rows.

@@ -62,6 +62,8 @@ class Table:
     """Columns that may be absent, and the need that would require each."""
     renamed: Mapping[str, str] = field(default_factory=dict)
     """The headings that differ from their columns' names."""
+    derived: tuple[str, ...] = ()
+    """Columns that are worked out while it is read, and that no file is asked for."""
     may_be_empty: bool = False
     """Whether it can be whole and have no row to keep, as when nobody had a treatment."""
     encoding: str = "utf-8"

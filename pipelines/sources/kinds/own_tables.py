@@ -13,6 +13,7 @@ from pipelines.config.names import plain_name
 from pipelines.config.tasks import TASKS, Task, task_of_column
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import Progress, unwatched
+from pipelines.sources.formats.columns import with_positions
 from pipelines.sources.formats.folder import Folder
 from pipelines.sources.formats.place import Place
 from pipelines.sources.formats.spelling import BadCell, Spelling
@@ -20,6 +21,7 @@ from pipelines.sources.formats.table import (
     BOUND,
     FLAG,
     ID,
+    INTEGER,
     NAME,
     NUMBER,
     RESULT,
@@ -35,9 +37,10 @@ _STAYS = Table(
     "stays",
     {"stay_id": ID, "subject_id": ID, "start_time": TIME, "end_time": TIME, "age": NUMBER,
      "sex": NAME, "care_unit": TEXT, "hospital": TEXT,
-     "label": FLAG, "onset": TIME},
+     "label": FLAG, "onset": TIME, "onset_is_date": FLAG},
     optional={"end_time": "discharges", "onset": "onsets"}
-    | dict.fromkeys(("age", "sex", "care_unit", "hospital"), "nothing"),
+    | dict.fromkeys(("age", "sex", "care_unit", "hospital", "onset_is_date"), "nothing"),
+    derived=("onset_is_date",),
 )  # fmt: skip
 """`label` stands for whichever column the task names, and `onset` for its `TASK_time`."""
 _EVENTS = Table(
@@ -49,10 +52,17 @@ _EVENTS = Table(
         "value": RESULT,
         "is_bound": BOUND,
         "unit": UNIT,
+        "known_time": TIME,
+        "event_id": ID,
+        "position": INTEGER,
+        "is_blank": FLAG,
     },
-    optional={"unit": "nothing"},
+    optional=dict.fromkeys(("unit", "known_time", "event_id", "position", "is_blank"), "nothing"),
     renamed={"is_bound": "value"},
+    derived=("position", "is_blank"),
 )
+"""`position` orders the rows that share an `event_id`. `is_blank` marks a wide table's empty cell,
+which can withdraw a reading and is none itself."""
 _NOT_TASKS = {"", *_STAYS.columns} - {"label", "onset"}
 _MAX_SPELLINGS = 20
 
@@ -63,7 +73,7 @@ class OwnTables(Source):
     title = "a hospital's own tables"
     known_by = "your own stays and events"
     staging: ClassVar[tuple[str, ...]] = ("own_tables",)
-    tables = (_STAYS, _EVENTS)
+    tables: ClassVar[tuple[Table, ...]] = (_STAYS, _EVENTS)
     any_reading_counts = True
     has_onsets_inside_stays = True
     has_true_dates = True
@@ -91,11 +101,11 @@ class OwnTables(Source):
 
     def tables_for(self, needs: Set[str], task: Task | None) -> list[Table]:
         stays, events = super().tables_for(needs, task)
-        unread = {"label", "onset"}
+        unread = {"label", "onset", "onset_is_date"}
         if task and task.is_given:
             name = plain_name(task.name)
             stays = replace(stays, renamed={"label": name, "onset": f"{name}_time"})
-            unread = set() if "known_times" in needs else {"onset"}
+            unread = set() if "known_times" in needs else {"onset", "onset_is_date"}
         columns = {name: kind for name, kind in stays.columns.items() if name not in unread}
         return [replace(stays, columns=columns), events]
 
@@ -110,7 +120,9 @@ KINDS = [OwnTables]
 class _Export(Folder):
     def read(self, table: Table, spelling: Spelling, progress: Progress) -> Iterator[pa.Table]:
         pieces = super().read(table, spelling, progress)
-        return with_times_of_day(pieces, self.files(table)[0]) if table.is_events else pieces
+        if not table.is_events:
+            return pieces
+        return with_positions(with_times_of_day(pieces, self.files(table)[0]))
 
 
 def with_times_of_day(events: Iterable[pa.Table], file: object) -> Iterator[pa.Table]:

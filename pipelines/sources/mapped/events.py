@@ -15,7 +15,7 @@ from pipelines.runtime.progress import Progress
 from pipelines.sources.formats.sheet import Piece, Sheet
 from pipelines.sources.formats.spelling import Spelling
 from pipelines.sources.formats.table import BOUND, ID, NAME, RESULT, TEXT, TIME, UNIT, Kind
-from pipelines.sources.mapped.stays import stay_at
+from pipelines.sources.mapped.stays import require_same_zeros, stay_at
 
 NOT_MAPPED = "(not mapped)"
 _AVPU = {
@@ -36,18 +36,25 @@ def read_events(
     progress: Progress,
 ) -> Iterator[pa.Table]:
     """If it `is_strict`, each mapped name must be there. One day's export may lack some."""
-    units, seen = None, set[str]()
+    units, seen, n_rows = None, set[str](), 0
     for piece in sheet.pieces(_kinds(events), spelling, progress):
         if units is None and len(piece):
             units, piece = _units_row(events, piece)
         times = piece.times(events.time)
         key = piece.typed(events.stay_id or events.subject_id or "", ID)
+        if not events.stay_id:
+            require_same_zeros(key.unique().to_pandas(), stays(), events.table)
         base = {
             "stay_id": key if events.stay_id else stay_at(stays(), key, times),
             "time": times,
-            "known": piece.times(events.known)
+            "known_time": piece.times(events.known)
             if events.known
             else pa.nulls(len(piece), times.type),
+            "event_id": piece.typed(events.event_id, ID)
+            if events.event_id
+            else pa.nulls(len(piece), pa.string()),
+            "position": np.arange(n_rows, n_rows := n_rows + len(piece)),
+            "is_blank": np.zeros(len(piece), np.int64),
         }
         if events.variable:
             names = piece.typed(events.variable, NAME)
@@ -69,7 +76,7 @@ def read_events(
 
 def _kinds(events: Events) -> dict[str, Kind]:
     wide = [] if events.variable else [n for each in events.variables.values() for n in each.name]
-    single = {events.variable: TEXT, events.value: RESULT, events.unit: TEXT}
+    single = {events.variable: TEXT, events.value: RESULT, events.unit: TEXT, events.event_id: ID}
     single[events.stay_id or events.subject_id] = ID
     times = dict.fromkeys([*events.time, *(events.known or ())], TIME)
     return dict.fromkeys(wide, RESULT) | times | {k: kind for k, kind in single.items() if k}
@@ -101,21 +108,25 @@ def _wide(
         for heading in each.name:
             stated = plain_unit(each.unit) if each.unit else units.get(plain_name(heading))
             is_filled = piece.typed(heading, TEXT).is_valid()
-            unit = pa.repeat(pa.scalar(stated, pa.string()), len(piece)).filter(is_filled)
-            yield from _readings(
-                variable, piece.filter(is_filled), heading, unit, base.filter(is_filled)
-            )
+            # An empty cell of a corrected row withdraws what the earlier row had there.
+            is_kept = pc.or_(is_filled, base["event_id"].is_valid())
+            own = base.drop_columns(["event_id", "is_blank"])
+            ids = pc.binary_join_element_wise(base["event_id"], variable, heading, ":")
+            own = own.append_column("event_id", ids)
+            own = own.append_column("is_blank", pc.invert(is_filled).cast(pa.int64()))
+            own = own.select(base.column_names).filter(is_kept)
+            unit = pa.repeat(pa.scalar(stated, pa.string()), len(own))
+            yield from _readings(variable, piece.filter(is_kept), heading, unit, own)
 
 
 def _long(events: Events, piece: Piece, names: pa.Array, base: pa.Table) -> Iterator[pa.Table]:
     assert events.value
     unit = piece.typed(events.unit, UNIT) if events.unit else pa.nulls(len(piece), pa.string())
+    is_left = pc.or_(pc.or_(names.is_valid(), base["time"].is_valid()), base["event_id"].is_valid())
     if not events.variables:
-        is_row = pc.or_(names.is_valid(), base["time"].is_valid())
         values = _values(piece, events.value, None)
-        yield _rows(base, names, *values, unit).filter(is_row)
+        yield _rows(base, names, *values, unit).filter(is_left)
         return
-    is_left = pc.or_(names.is_valid(), base["time"].is_valid())
     for variable, each in events.variables.items():
         is_own = pc.is_in(names, pa.array(map(plain_name, each.name)))
         own = (

@@ -6,23 +6,34 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from pipelines.config.mapping import Mapping, Rows
+from pipelines.config.mapping import Lookup, Mapping, Rows
 from pipelines.config.tasks import Task, task_of_column
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import Progress, portion, unwatched
 from pipelines.sources.formats.folder import Folder
 from pipelines.sources.formats.sheet import Sheet
 from pipelines.sources.formats.spelling import Spelling
-from pipelines.sources.formats.table import TIME, Table
+from pipelines.sources.formats.table import FLAG, ID, TIME, Table
 from pipelines.sources.kinds.own_tables import OwnTables, with_times_of_day
 from pipelines.sources.mapped.events import read_events
-from pipelines.sources.mapped.stays import read_stays
+from pipelines.sources.mapped.stays import read_lookup, read_stays
 from pipelines.sources.source import Origin
 
 if TYPE_CHECKING:
     from pipelines.sources.formats.database import Database
+
+_REGISTER = Table(
+    "register",
+    {"subject_id": ID, "time": TIME, "is_date": FLAG},
+    only_for="register",
+    may_be_empty=True,
+)
+"""Every row of the table in which a task is looked up. The SQL fits them to the stays."""
+_VERSIONS = ("event_id", "position", "is_blank")
 
 
 @dataclass(frozen=True)
@@ -64,13 +75,16 @@ class MappedPlace(Folder):
 
     def read(self, table: Table, spelling: Spelling, progress: Progress) -> Iterator[pa.Table]:
         stays = partial(read_stays, self.mapping.stays, sheet_of=self.sheet, spelling=spelling)
+        if table.name == _REGISTER.name:
+            lookup = self.mapping.stays.others[table.renamed["time"]]
+            assert isinstance(lookup, Lookup)
+            yield _as_table(read_lookup(lookup, self.sheet(lookup), stays(None), spelling), table)
+            return
         if not table.is_events:
-            frame = stays(table.renamed.get("label"))
-            yield pa.Table.from_pandas(
-                frame.filter(list(table.columns)), preserve_index=False
-            ).replace_schema_metadata()
+            yield _as_table(stays(table.renamed.get("label")), table)
             return
         parts, is_strict, n_rows = self.mapping.events, table.only_for == "training", 0
+        unused = [] if any(each.event_id for each in parts) else [*_VERSIONS]
         for index, events in enumerate(parts):
             share = portion(progress, index, 1, len(parts))
             pieces = read_events(
@@ -78,7 +92,7 @@ class MappedPlace(Folder):
             )
             for rows in with_times_of_day(pieces, events.table):
                 n_rows += len(rows)
-                yield rows
+                yield _with_own_ids(rows, index).drop_columns(unused)
         if n_rows == 0:
             raise UserError(f"The tables that {self.file} names have no events.")
 
@@ -93,10 +107,7 @@ class Mapped(OwnTables):
 
     title = "a hospital's own export"
     staging = ("own_tables", "mapped")
-    tables = (
-        OwnTables.tables[0],
-        replace(OwnTables.tables[1], columns={**OwnTables.tables[1].columns, "known": TIME}),
-    )
+    tables = (*OwnTables.tables, _REGISTER)
 
     @property
     def origin(self) -> Origin:
@@ -107,4 +118,20 @@ class Mapped(OwnTables):
 
     def tables_for(self, needs: Set[str], task: Task | None) -> list[Table]:
         stays, events = super().tables_for(needs, task)
-        return [stays, replace(events, only_for="training" if task else "")]
+        events = replace(events, only_for="training" if task else "")
+        name = stays.renamed.get("label", "")
+        if not isinstance(self.place.mapping.stays.others.get(name), Lookup):
+            return [stays, events]
+        stays, _ = super().tables_for(needs, None)
+        return [stays, events, replace(_REGISTER, renamed={"time": name})]
+
+
+def _as_table(frame: pd.DataFrame, table: Table) -> pa.Table:
+    columns = frame.filter(list(table.columns))
+    return pa.Table.from_pandas(columns, preserve_index=False).replace_schema_metadata()
+
+
+def _with_own_ids(rows: pa.Table, index: int) -> pa.Table:
+    """Two tables may number their rows alike."""
+    ids = pc.binary_join_element_wise(str(index), rows["event_id"], ":")
+    return rows.set_column(rows.column_names.index("event_id"), "event_id", ids)

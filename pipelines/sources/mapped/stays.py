@@ -1,6 +1,6 @@
 """A mapping's stays."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -10,8 +10,9 @@ import pyarrow as pa
 from pipelines.config.mapping import Lookup, Rows, Stays
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import unwatched
+from pipelines.sources.formats.columns import mixed_zones
 from pipelines.sources.formats.sheet import Piece, Sheet
-from pipelines.sources.formats.spelling import Spelling
+from pipelines.sources.formats.spelling import ARROW_TYPES, Spelling
 from pipelines.sources.formats.table import FLAG, ID, NAME, NUMBER, TEXT, TIME, Kind
 
 _KINDS = {
@@ -41,21 +42,40 @@ def read_stays(
         number = table.groupby("subject_id")["start_time"].rank(method="first").astype("Int64")
         table["stay_id"] = table["subject_id"] + "-" + number.astype("str")
     for key, lookup in lookups.items():
-        columns = {"subject_id": ([lookup.subject_id], ID), "time": (lookup.time, TIME)}
-        found = _read(sheet_of(lookup), columns, spelling).dropna()
+        found = read_lookup(lookup, sheet_of(lookup), table, spelling).dropna()
         if key == "birth_date":
             table[key] = table["subject_id"].map(found.groupby("subject_id")["time"].min())
-            continue
-        times = _first_after(table, found)
-        if key == "label":  # A death may come years after discharge.
-            times = times.mask(times > table["end_time"]) if "end_time" in table else times
-            table["label"], table["onset"] = times.notna().astype(int), times
+        elif key == "onset":
+            first = _first_after(table, found, pd.to_timedelta(found["is_date"], unit="D"))
+            table["onset"], table["onset_is_date"] = first["time"], first["is_date"]
         else:
-            table[key] = times
+            table[key] = _first_after(table, found, pd.Timedelta(0))["time"]
     if "birth_date" in table:
         ages = _completed_years(table.pop("birth_date"), table["start_time"])
         table["age"] = table["age"].fillna(ages) if "age" in table else ages
     return table
+
+
+def read_lookup(
+    lookup: Lookup, sheet: Sheet, stays: pd.DataFrame, spelling: Spelling
+) -> pd.DataFrame:
+    """Each row's `subject_id`, `time` and `is_date`."""
+    columns = {"subject_id": ([lookup.subject_id], ID), "time": (lookup.time, TIME)}
+    found = _read(sheet, columns, spelling).rename(columns={"time_is_date": "is_date"})
+    require_same_zeros(found["subject_id"], stays, lookup.table)
+    return found
+
+
+def require_same_zeros(patients: pd.Series, stays: pd.DataFrame, title: str) -> None:
+    """A spreadsheet reads 000123 as the number 123, and that patient's rows then fit no stay."""
+    known = stays["subject_id"].dropna()
+    strangers = patients[~patients.isin(known)].dropna().drop_duplicates()
+    if len(strangers) and (n := strangers.str.lstrip("0").isin(known.str.lstrip("0")).sum()):
+        raise UserError(
+            f"In {title}, {n:,} of the patients' ids match those of the stays only if leading "
+            "zeros are ignored, so one of the two tables has probably lost its leading zeros. "
+            "Export both again with the id as text, and do not save them from a spreadsheet."
+        )
 
 
 def stay_at(stays: pd.DataFrame, patients: pa.Array, times: pa.Array) -> pa.Array:
@@ -79,30 +99,35 @@ def stay_at(stays: pd.DataFrame, patients: pa.Array, times: pa.Array) -> pa.Arra
 def _read(
     sheet: Sheet, columns: dict[str, tuple[list[str], Kind]], spelling: Spelling
 ) -> pd.DataFrame:
-    def typed(piece: Piece, headings: list[str], kind: Kind) -> pa.Array:
-        return piece.times(headings) if kind is TIME else piece.typed(headings[0], kind)
+    dated = {f"{key}_is_date": columns[key][0] for key in ("onset", "time") if key in columns}
+
+    def typed(piece: Piece) -> pd.DataFrame:
+        found = {
+            key: piece.times(headings) if kind is TIME else piece.typed(headings[0], kind)
+            for key, (headings, kind) in columns.items()
+        }
+        return pa.table(found | {k: piece.is_date(each) for k, each in dated.items()}).to_pandas()
 
     kinds = {heading: kind for headings, kind in columns.values() for heading in headings}
-    frames = [
-        pa.table({key: typed(piece, *each) for key, each in columns.items()}).to_pandas()
-        for piece in sheet.pieces(kinds, spelling, unwatched)
-    ]
-    return _joined(frames, columns).dropna(how="all").reset_index(drop=True)
+    frames = list(map(typed, sheet.pieces(kinds, spelling, unwatched)))
+    types = {key: ARROW_TYPES[kind] for key, (_, kind) in columns.items()}
+    empty = pa.schema(types | dict.fromkeys(dated, ARROW_TYPES[FLAG])).empty_table().to_pandas()
+    filled = [each for each in frames if len(each)] or [empty]
+    return pd.concat(filled).dropna(how="all").reset_index(drop=True)
 
 
-def _joined(frames: list[pd.DataFrame], columns: Collection[str]) -> pd.DataFrame:
-    filled = [each for each in frames if len(each)] or frames[:1]
-    return pd.concat(filled) if filled else pd.DataFrame(columns=list(columns))
-
-
-def _first_after(stays: pd.DataFrame, found: pd.DataFrame) -> pd.Series:
-    pairs = stays[["subject_id", "start_time"]].reset_index().merge(found)
-    return (
-        pairs[pairs["time"] >= pairs["start_time"]]
-        .groupby("index")["time"]
-        .min()
-        .reindex(stays.index)
-    )
+def _first_after(
+    stays: pd.DataFrame, found: pd.DataFrame, span: pd.Series | pd.Timedelta
+) -> pd.DataFrame:
+    """Each stay's first row that is not over at its start. A date has the `span` of a day."""
+    pairs = stays[["subject_id", "start_time"]].reset_index().merge(found.assign(span=span))
+    if len(pairs) and (pairs["time"].dt.tz is None) != (pairs["start_time"].dt.tz is None):
+        raise mixed_zones("the mapping's tables")
+    if len(pairs):
+        time, start = pairs["time"], pairs["start_time"]
+        pairs = pairs[(time >= start) | (time + pairs["span"] > start)]
+    first = pairs.sort_values("time").drop_duplicates("index")
+    return first.set_index("index").reindex(stays.index)
 
 
 def _completed_years(born: pd.Series, at: pd.Series) -> pd.Series:
