@@ -10,6 +10,7 @@ import pandas as pd
 from pipelines.dataset.places import places_among
 
 _HOURS_AT_ONCE, _VALUES_AT_ONCE = 50_000, 2**21
+_ROWS_PER_BLOCK = 1024
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,18 @@ class Charts:
         for hour in range(self.lengths.max(initial=0)):
             stays = stays[self.lengths[stays] > hour]
             yield stays, self.starts[stays] + hour
+
+    def blocks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """As `steps`, but a run of hours at a time: the stays, and their rows as (hours, stays).
+
+        Work that needs no earlier hour is then done once for a block, and not once for each hour.
+        """
+        stays, hour = np.flatnonzero(self.lengths), 0
+        while len(stays):
+            end = min(self.lengths[stays].min(), hour + max(1, _ROWS_PER_BLOCK // len(stays)))
+            for some in np.split(stays, range(_ROWS_PER_BLOCK, len(stays), _ROWS_PER_BLOCK)):
+                yield some, self.starts[some] + np.arange(hour, end)[:, None]
+            stays, hour = stays[self.lengths[stays] > end], end
 
     def rows_of(self, stays: np.ndarray) -> np.ndarray:
         lengths = self.lengths[stays]

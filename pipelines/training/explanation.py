@@ -1,16 +1,17 @@
 """Why a risk is what it is: what it would lose if a variable had been ordinary all along."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.special import logit
 
 from pipelines.dataset.charts import Charts
-from pipelines.runtime.progress import Progress, portion
+from pipelines.runtime.progress import Progress
 from pipelines.training.deployed import DeployedModel
 
 N_LEADING = 3
+_HOURS_AT_ONCE = 200_000
 
 
 @dataclass(frozen=True)
@@ -53,17 +54,19 @@ def explain(
     values, medians = charts.values[:, : len(names)], np.median(prepared.quantiles, axis=0)
     latest = pd.DataFrame(values).groupby(charts.stay).ffill().to_numpy()
     contributions = np.zeros(values.shape)
-    for column in range(len(names)):
-        stays = np.unique(charts.stay[~np.isnan(values[:, column])])
-        some, rows = charts.take(stays), charts.rows_of(stays)
-        ordinary = some.values.copy()
-        ordinary[~np.isnan(ordinary[:, column]), column] = medians[column]
-        without = model.risks(
-            replace(some, values=ordinary), portion(progress, column, 1, len(names))
-        )
-        contributions[rows, column] = (
-            _log_odds(model.adjusted(risks[rows])) - _log_odds(model.adjusted(without))
-        ).round(6)
+    # A stay is copied once for each of its variables. The copies go through the hours together.
+    stays, columns = np.nonzero(~np.isnan(latest[charts.starts + charts.lengths - 1]))
+    copies = Charts(np.empty((0, 0)), charts.lengths[stays])
+    as_given, n_done, n_rows = _log_odds(model.adjusted(risks)), 0, copies.lengths.sum()
+    for group in copies.groups(_HOURS_AT_ONCE):
+        progress(n_done / n_rows)
+        some, rows = charts.take(stays[group]), charts.rows_of(stays[group])
+        column = columns[group].repeat(some.lengths)
+        measured = np.flatnonzero(~np.isnan(values[rows, column]))
+        some.values[measured, column[measured]] = medians[column[measured]]
+        without = _log_odds(model.adjusted(model.risks(some)))
+        contributions[rows, column] = (as_given[rows] - without).round(6)
+        n_done += len(rows)
     return Explanation(names, values, latest, contributions * ~np.isnan(latest))
 
 

@@ -75,6 +75,14 @@ def test_a_stored_model_goes_on_hour_by_hour_to_the_same_risks(model, series):
     np.testing.assert_allclose(np.concatenate(steps), model.risks(charts), rtol=1e-5)
 
 
+def test_a_long_stay_in_blocks_has_the_risks_of_one_hour_at_a_time(model, series, monkeypatch):
+    charts = Charts(series.charts.values[:400].copy(), np.array([300, 1, 99]))
+    charts.values[20:150, 0] = charts.values[:70, 1] = np.nan
+    in_blocks = model.risks(charts)
+    monkeypatch.setattr("pipelines.dataset.charts._ROWS_PER_BLOCK", 1)
+    np.testing.assert_allclose(in_blocks, model.risks(charts), rtol=1e-9)
+
+
 def test_a_stay_far_longer_than_any_in_training_gets_risks(model, series):
     risks = model.risks(Charts(series.charts.values[:700], np.array([700])))
     assert ((risks > 0) & (risks < 1)).all()

@@ -54,14 +54,14 @@ class History:
         """(rows, features). The charts go on from `memory`, which is brought up to their ends."""
         scores = self.preparation.normal_scores(charts.values)
         table = np.empty((len(scores), self._n_features), np.int8)
-        for stays, rows in charts.steps():
-            now = self._advance(
-                {k: v[stays] for k, v in memory.items()}, charts.values[rows], scores[rows]
-            )
-            blocks = self._describe(now, scores[rows])
-            table[rows] = np.rint(STEPS_PER_UNIT * blocks).clip(-127, 127)
-            for name, array in now.items():
-                memory[name][stays] = array
+        for stays, rows in charts.blocks():
+            own = scores[rows]
+            path = self._advance({k: v[stays] for k, v in memory.items()}, charts.values[rows], own)
+            now = {name: array.reshape(rows.size, -1) for name, array in path.items()}
+            described = self._describe(now, own.reshape(rows.size, -1))
+            table[rows.ravel()] = np.rint(STEPS_PER_UNIT * described).clip(-127, 127)
+            for name, array in path.items():
+                memory[name][stays] = array[-1]
         return table
 
     @cached_property
@@ -70,29 +70,24 @@ class History:
         return self._describe(begun, np.zeros((1, len(self.preparation.means)))).shape[1]
 
     def _advance(self, old: State, values: np.ndarray, scores: np.ndarray) -> State:
+        """The memory after each hour of a block. Arrays are (hours, stays, columns)."""
         n_variables = len(self.preparation.variables)
-        values, scores = values[:, :n_variables], scores[:, :n_variables]
+        values, scores = values[..., :n_variables], scores[..., :n_variables]
         is_new = ~np.isnan(values)
-        score = np.where(is_new, scores, old["score"])
+        hour = np.arange(1, len(values) + 1, dtype=np.float32)[:, None, None]
+        count = old["count"] + _running_count(is_new)
+        score = _carried_forward(old["score"], scores)
         # Until its first reading a variable stands at its median, which is no past to compare with.
-        is_first = is_new & (old["count"] == 0)
-        before, fast, slow, low, high = (
-            np.where(is_first, score, old[name])
-            for name in ("score", "fast", "slow", "low", "high")
-        )
-        return {
-            "latest": np.where(is_new, values, old["latest"]),
+        is_first = is_new & (count == 1)
+        step = score - np.where(is_first, score, np.concatenate([old["score"][None], score[:-1]]))
+        last_measured = _carried_forward(-old["since"], np.where(is_new, hour, np.nan))
+        return _moving_averages(old, score, np.abs(step), is_new, is_first) | {
+            "latest": _carried_forward(old["latest"], values),
             "score": score,
-            "change": np.where(is_new, score - before, old["change"]),
-            "fast": fast + (score - fast) / _FAST,
-            "slow": slow + (score - slow) / _SLOW,
-            "spread": old["spread"] + (np.abs(score - before) - old["spread"]) / (2 * _FAST),
-            "low": np.minimum(score, low + (score - low) / _SLOW),
-            "high": np.maximum(score, high + (score - high) / _SLOW),
-            "since": np.where(is_new, 0, np.minimum(old["since"] + 1, _LONG_AGO)),
-            "rate": old["rate"] + (is_new - old["rate"]) / (2 * _FAST),
-            "count": old["count"] + is_new,
-            "hour": old["hour"] + 1,
+            "change": _carried_forward(old["change"], np.where(is_new, step, np.nan)),
+            "since": np.minimum(hour - last_measured, _LONG_AGO),
+            "count": count,
+            "hour": old["hour"] + hour,
         }
 
     def _describe(self, now: State, scores: np.ndarray) -> np.ndarray:
@@ -132,3 +127,40 @@ class History:
             if {top, bottom} <= {*self.preparation.variables}:
                 columns.append(np.nan_to_num(scale * np.log(values[top] / values[bottom] / usual)))
         return np.column_stack(columns)
+
+
+def _running_count(is_new: np.ndarray) -> np.ndarray:
+    # NumPy is slow to accumulate along a very short axis.
+    return is_new if len(is_new) == 1 else is_new.cumsum(axis=0, dtype=np.float32)
+
+
+def _carried_forward(before: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Each NaN takes the last value of an earlier hour. Every pass reaches twice as far back."""
+    filled, reach = values.copy(), 1
+    while reach < len(filled):
+        filled[reach:] = np.where(np.isnan(filled[reach:]), filled[:-reach], filled[reach:])
+        reach *= 2
+    return np.where(np.isnan(filled), before, filled)
+
+
+def _moving_averages(
+    old: State, score: np.ndarray, step: np.ndarray, is_new: np.ndarray, is_first: np.ndarray
+) -> State:
+    """Exponential averages, and extremes that decay. Only these must be done hour by hour.
+
+    They share one array, so that an hour costs few calls. A closed form would round differently,
+    and change the features that stored models were trained on.
+    """
+    spans = {"low": _SLOW, "high": _SLOW, "fast": _FAST, "slow": _SLOW}
+    spans |= {"spread": 2 * _FAST, "rate": 2 * _FAST}
+    span = np.array([*spans.values()], np.float32)[:, None, None]
+    targets = np.stack([score, score, score, score, step, is_new], axis=1)
+    path, last = np.empty_like(targets), np.stack([old[name] for name in spans])
+    for hour, has_first in enumerate(is_first.any(axis=(1, 2)).tolist()):
+        target, now = targets[hour], path[hour]
+        if has_first:
+            last = np.concatenate([np.where(is_first[hour], target[:4], last[:4]), last[4:]])
+        last = np.add(last, (target - last) / span, out=now)
+        np.minimum(now[0], target[0], out=now[0])
+        np.maximum(now[1], target[1], out=now[1])
+    return dict(zip(spans, path.swapaxes(0, 1), strict=True))

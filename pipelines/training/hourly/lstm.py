@@ -1,9 +1,9 @@
 """A recurrent network over a stay's hours. PyTorch trains it, and NumPy steps through it."""
 
+from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import expit
 
 from pipelines.dataset.charts import Charts
 from pipelines.training.family import Arguments, State
@@ -23,17 +23,43 @@ class Lstm(Member):
         return {name: np.zeros((n_stays, size)) for name in ("hidden", "cell")}
 
     def log_odds(self, features: np.ndarray, charts: Charts, memory: State) -> np.ndarray:
-        # In double precision, a stay's risk does not depend on which others share its batch.
-        w = {name: array.astype(float).T for name, array in self.state.items()}
-        hidden, cell, found = memory["hidden"], memory["cell"], np.empty(len(features))
-        for stays, rows in charts.steps():
-            inputs = features[rows] / STEPS_PER_UNIT - w["centre"]
+        w, found = self._weights, np.empty(len(features))
+        size = memory["hidden"].shape[1]
+        for stays, rows in charts.blocks():
+            inputs = features[rows.ravel()] / STEPS_PER_UNIT - w["centre"]
             seen = np.maximum(inputs @ w["read.weight"] + w["read.bias"], 0)
-            gates = seen @ w["lstm.weight_ih_l0"] + hidden[stays] @ w["lstm.weight_hh_l0"]
-            write, keep, news, show = np.hsplit(
-                gates + w["lstm.bias_ih_l0"] + w["lstm.bias_hh_l0"], 4
+            driven = seen @ w["lstm.weight_ih_l0"] + w["lstm.bias_ih_l0"] + w["lstm.bias_hh_l0"]
+            path, memory["cell"][stays] = _recur(
+                driven.reshape(*rows.shape, -1),
+                w["lstm.weight_hh_l0"],
+                memory["hidden"][stays],
+                memory["cell"][stays],
             )
-            cell[stays] = expit(keep) * cell[stays] + expit(write) * np.tanh(news)
-            hidden[stays] = expit(show) * np.tanh(cell[stays])
-            found[rows] = np.hstack([hidden[stays], seen]) @ w["risk.weight"][:, 0]
+            memory["hidden"][stays] = path[-1]
+            found[rows.ravel()] = np.hstack([path.reshape(-1, size), seen]) @ w["risk.weight"][:, 0]
         return found + w["risk.bias"][0]
+
+    @cached_property
+    def _weights(self) -> State:
+        # In double precision, a stay's risk does not depend on which others share its batch.
+        return {name: np.ascontiguousarray(array.T, float) for name, array in self.state.items()}
+
+
+def _recur(
+    driven: np.ndarray, weights: np.ndarray, hidden: np.ndarray, cell: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each hour's hidden state and the last cell state, from the inputs' share of the gates."""
+    path, gates = np.empty((len(driven), *hidden.shape)), np.empty(driven.shape[1:])
+    write, keep, news, show = np.hsplit(gates, 4)
+    # As sigmoid(x) = tanh(x / 2) / 2 + 1 / 2, one call of tanh serves all four gates.
+    scale = np.repeat([0.5, 0.5, 1, 0.5], hidden.shape[1])
+    weights, shift = weights * scale, 1 - scale
+    for own, out in zip(driven * scale, path, strict=True):
+        np.dot(hidden, weights, out=gates)
+        gates += own
+        np.tanh(gates, out=gates)
+        gates *= scale
+        gates += shift
+        cell = keep * cell + write * news
+        hidden = np.multiply(show, np.tanh(cell), out=out)
+    return path, cell
