@@ -1,15 +1,19 @@
 """Download the open data sets. Nothing else in Earlyward reaches the internet."""
 
+import hashlib
 import re
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from http import HTTPStatus
 from pathlib import Path
+from typing import TypeVar
 
 import pooch
 import requests
 import urllib3
+from requests.adapters import HTTPAdapter
 
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.files import replacing
@@ -18,6 +22,19 @@ from pipelines.sources.kinds.mimic import DICTIONARIES, MimicIII, MimicIV
 
 _CHECKSUMS = "SHA256SUMS.txt"
 _PATIENCE_SECONDS = 60
+RETRY = urllib3.Retry(
+    total=5,
+    backoff_factor=1,
+    status_forcelist=(429, 500, 502, 503, 504),
+    raise_on_status=False,
+)
+"""It waits 0, 2, 4, 8 and 16 seconds, or as long as the server asks."""
+_CUT_SHORT = (
+    urllib3.exceptions.ProtocolError,
+    urllib3.exceptions.ReadTimeoutError,
+    urllib3.exceptions.SSLError,
+)
+_Result = TypeVar("_Result")
 _EICU_TABLES = "patient", "vitalPeriodic", "vitalAperiodic", "nurseCharting", "lab", "intakeOutput"
 _ODBL = (
     "Open Data Commons Open Database License 1.0, https://opendatacommons.org/licenses/odbl/1-0/"
@@ -27,6 +44,7 @@ _ODBL = (
 @dataclass(frozen=True)
 class OpenData:
     path: str
+    """Of the project's version, where PhysioNet keeps its list of checksums."""
     files: tuple[str, ...]
     credit: str
     licence: str
@@ -64,12 +82,12 @@ OPEN_DATA = {
         has_checksums=False,
     ),
     "physionet-2019": OpenData(
-        "challenge-2019/1.0.0/training",
+        "challenge-2019/1.0.0",
         (),
         "Reyna and others, PhysioNet/Computing in Cardiology Challenge 2019",
         "Creative Commons Attribution 4.0, https://creativecommons.org/licenses/by/4.0/",
         has_checksums=False,
-        folders=("training_setA", "training_setB"),
+        folders=("training/training_setA", "training/training_setB"),
     ),
 }
 
@@ -78,14 +96,19 @@ def fetch(data: OpenData, folder: Path, mirror: str, display: Display) -> int:
     """Fetch the files that are not there yet, and say how many a published checksum vouches for."""
     base = f"{mirror.rstrip('/')}/{data.path}"
     try:
-        checksums = _checksums(f"{base}/{_CHECKSUMS}", is_required=data.has_checksums)
-        for name in data.files:
-            path = folder / name
-            with display.step(path.name) as progress:
-                _retrieve(f"{base}/{name}", path, checksums.get(name), progress)
-        for name in data.folders:
-            with display.step(name) as progress:
-                _retrieve_records(f"{base}/{name}/", folder / name, progress)
+        with requests.Session() as session:
+            for scheme in "http://", "https://":
+                session.mount(scheme, HTTPAdapter(max_retries=RETRY))
+            checksums = _checksums(session, f"{base}/{_CHECKSUMS}", data.has_checksums)
+            for name in data.files:
+                path = folder / name
+                with display.step(path.name) as progress:
+                    _retrieve(session, f"{base}/{name}", path, checksums.get(name), progress)
+            for name in data.folders:
+                path = folder / Path(name).name
+                own = {key.removeprefix(f"{name}/"): each for key, each in checksums.items()}
+                with display.step(path.name) as progress:
+                    _retrieve_records(session, f"{base}/{name}/", path, own, progress)
     except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
         is_answer = isinstance(error, requests.HTTPError)
         reason = str(error) if is_answer else "the connection failed or dropped"
@@ -95,46 +118,54 @@ def fetch(data: OpenData, folder: Path, mirror: str, display: Display) -> int:
     return len(checksums.keys() & set(data.files))
 
 
-def _checksums(url: str, is_required: bool) -> dict[str, str]:
-    response = requests.get(url, timeout=_PATIENCE_SECONDS)
+def _checksums(session: requests.Session, url: str, is_required: bool) -> dict[str, str]:
+    response, content = _get(session, url)
     if response.status_code == HTTPStatus.NOT_FOUND and not is_required:
         return {}
     _require_data(response)
-    lines = (line.split(maxsplit=1) for line in response.text.splitlines())
+    lines = (line.split(maxsplit=1) for line in content.decode(errors="replace").splitlines())
     return {line[1].strip(): line[0] for line in lines if len(line) == 2}
 
 
-def _retrieve(url: str, path: Path, checksum: str | None, progress: Progress) -> None:
-    downloader = partial(_download, path.with_name(f".{path.name}.part"), progress)
+def _retrieve(
+    session: requests.Session, url: str, path: Path, checksum: str | None, progress: Progress
+) -> None:
+    def downloader(url: str, target: str, _: object) -> None:
+        part = path.with_name(f".{path.name}.part")
+        _retried(partial(_download, session, url, part, progress))
+        part.replace(target)
+
     try:
         pooch.retrieve(url, checksum, path.name, path.parent, downloader=downloader)
     except requests.RequestException:
         raise
     except ValueError:
-        raise UserError(
-            f"{url} does not match its published checksum, and was discarded. Run this again."
-        ) from None
+        raise _mismatch(url) from None
 
 
-def _retrieve_records(url: str, folder: Path, progress: Progress) -> None:
+def _retrieve_records(
+    session: requests.Session, url: str, folder: Path, checksums: dict[str, str], progress: Progress
+) -> None:
     """The folder gets its name only when it is whole, so no part is taken for the data set."""
     if folder.exists():
         return
-    index = requests.get(url, timeout=_PATIENCE_SECONDS)
-    index.raise_for_status()
-    if not (names := sorted({*re.findall(r'href="(\w+\.psv)"', index.text)})):
+    response, index = _get(session, url)
+    response.raise_for_status()
+    if not (names := sorted({*re.findall(r'href="(\w+\.psv)"', index.decode(errors="replace"))})):
         raise UserError(f"{url} lists no records. It may be a login page.")
     part = folder.with_name(f".{folder.name}.part")
     part.mkdir(parents=True, exist_ok=True)
 
     def retrieve(name: str) -> None:
         if not (part / name).exists():
-            response = session.get(url + name, timeout=_PATIENCE_SECONDS)
+            response, content = _get(session, url + name)
             _require_data(response)
+            if name in checksums and hashlib.sha256(content).hexdigest() != checksums[name]:
+                raise _mismatch(url + name)
             with replacing(part / name) as draft:
-                draft.write_bytes(response.content)
+                draft.write_bytes(content)
 
-    with requests.Session() as session, ThreadPoolExecutor(4) as threads:
+    with ThreadPoolExecutor(4) as threads:
         try:
             for n_done, _ in enumerate(threads.map(retrieve, names)):
                 progress(n_done / len(names))
@@ -143,14 +174,22 @@ def _retrieve_records(url: str, folder: Path, progress: Progress) -> None:
     part.rename(folder)
 
 
-def _download(part: Path, progress: Progress, url: str, target: str, _: object) -> None:
+def _get(session: requests.Session, url: str) -> tuple[requests.Response, bytes]:
+    def attempt() -> tuple[requests.Response, bytes]:
+        with session.get(url, stream=True, timeout=_PATIENCE_SECONDS) as response:
+            return response, response.raw.read(decode_content=True)
+
+    return _retried(attempt)
+
+
+def _download(session: requests.Session, url: str, part: Path, progress: Progress) -> None:
     """Pooch's own downloader starts afresh each time. This one goes on from an earlier part."""
     start = part.stat().st_size if part.exists() else 0
     headers = {"Range": f"bytes={start}-", "Accept-Encoding": "identity"}
-    with requests.get(url, headers=headers, stream=True, timeout=_PATIENCE_SECONDS) as response:
+    with session.get(url, headers=headers, stream=True, timeout=_PATIENCE_SECONDS) as response:
         if response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE and start:
             part.unlink()
-            return _download(part, progress, url, target, _)
+            return _download(session, url, part, progress)
         _require_data(response)
         is_resumed = response.status_code == HTTPStatus.PARTIAL_CONTENT
         with part.open("ab" if is_resumed else "wb") as file:
@@ -158,8 +197,24 @@ def _download(part: Path, progress: Progress, url: str, target: str, _: object) 
             for chunk in response.raw.stream(2**16, decode_content=False):
                 file.write(chunk)
                 progress(file.tell() / max(size, file.tell()))
-    part.replace(target)
     return None
+
+
+def _retried(attempt: Callable[[], _Result]) -> _Result:
+    """The session retries only until an answer begins. This retries one that is cut short."""
+    retry = RETRY
+    while True:
+        try:
+            return attempt()
+        except _CUT_SHORT as error:
+            retry = retry.increment("GET", error=error)
+            retry.sleep()
+
+
+def _mismatch(url: str) -> UserError:
+    return UserError(
+        f"{url} does not match its published checksum, and was discarded. Run this again."
+    )
 
 
 def _require_data(response: requests.Response) -> None:

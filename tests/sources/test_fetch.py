@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from hospital import earlyward
 
+from pipelines.sources import fetching
 from pipelines.sources.fetching import OPEN_DATA
 
 
@@ -17,6 +18,11 @@ class Mirror(BaseHTTPRequestHandler):
         server, name = self.server, self.path.split("/", 3)[3]
         start = int(re.sub(r"\D", "", self.headers.get("Range", "0"))) if server.resumes else 0
         server.requests.append((name, start))
+        fault = server.faults[name].pop(0) if server.faults.get(name) else None
+        if fault == "no answer":
+            return None
+        if isinstance(fault, int):
+            return self.send_error(fault)
         if name not in server.files:
             return self.send_error(404)
         body = server.files[name][start:]
@@ -24,16 +30,26 @@ class Mirror(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(body)))
         self.send_header("Content-Type", "text/html" if body.startswith(b"<") else "text/plain")
         self.end_headers()
-        return self.wfile.write(body[: server.cuts.pop(name, None)])
+        return self.wfile.write(body[: len(body) // 2] if fault == "cut short" else body)
 
     def log_message(self, *_):
         pass
 
 
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    """The seconds that each retry would have waited."""
+    found = []
+    monkeypatch.setattr(
+        type(fetching.RETRY), "sleep", lambda retry, *_: found.append(retry.get_backoff_time())
+    )
+    return found
+
+
 @pytest.fixture
 def mirror():
     with HTTPServer(("127.0.0.1", 0), Mirror) as server:
-        server.requests, server.cuts, server.resumes = [], {}, True
+        server.requests, server.faults, server.resumes = [], {}, True
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
@@ -43,6 +59,15 @@ def stock(mirror, name):
     files = {file: file.encode() * 20_000 for file in OPEN_DATA[name].files}
     sums = "".join(f"{hashlib.sha256(body).hexdigest()} {file}\n" for file, body in files.items())
     mirror.files = files | {"SHA256SUMS.txt": sums.encode()}
+    return files
+
+
+def stock_records(mirror):
+    files = {f"training_set{x}/p1.psv": f"HR|{x}".encode() for x in "AB"}
+    served = {f"training/{file}": body for file, body in files.items()}
+    sums = "".join(f"{hashlib.sha256(body).hexdigest()} {file}\n" for file, body in served.items())
+    indexes = {file.removesuffix("p1.psv"): b'<a href="p1.psv">p1.psv</a>' for file in served}
+    mirror.files = served | indexes | {"SHA256SUMS.txt": sums.encode()}
     return files
 
 
@@ -70,13 +95,40 @@ def test_files_are_fetched_once_and_the_licence_is_shown(mirror, tmp_path, name)
 @pytest.mark.parametrize("resumes", [True, False])
 def test_a_dropped_download_goes_on_where_it_stopped(mirror, tmp_path, resumes):
     files = stock(mirror, "mimic-iii-demo")
-    mirror.cuts["CHARTEVENTS.csv"], mirror.resumes = 2**17, resumes
+    mirror.faults["CHARTEVENTS.csv"], mirror.resumes = ["cut short"] * 6, resumes
     result = fetch("mimic-iii-demo", mirror.server_port, tmp_path)
     assert (result.exit_code, "dropped" in result.output) == (1, True)
     assert not (tmp_path / "CHARTEVENTS.csv").exists()
     assert fetch("mimic-iii-demo", mirror.server_port, tmp_path).exit_code == 0
     assert contents(tmp_path) == files
-    assert (("CHARTEVENTS.csv", 2**17) in mirror.requests) == resumes
+    starts = [start for name, start in mirror.requests if name == "CHARTEVENTS.csv"]
+    assert (starts[-1] > starts[1] > 0) == resumes
+
+
+@pytest.mark.parametrize("fault", [429, 500, 503, "no answer", "cut short"])
+@pytest.mark.parametrize("name", ["mimic-iii-demo", "physionet-2019"])
+def test_every_download_is_tried_again_after_a_passing_fault(mirror, tmp_path, name, fault):
+    files = stock_records(mirror) if name == "physionet-2019" else stock(mirror, name)
+    mirror.faults = {file: [fault] * 2 for file in mirror.files}
+    assert fetch(name, mirror.server_port, tmp_path).exit_code == 0
+    assert contents(tmp_path) == files
+    assert not any(mirror.faults.values())
+
+
+@pytest.mark.parametrize(("status", "expected"), [(503, [0, 2, 4, 8, 16]), (403, [])])
+def test_retries_wait_ever_longer_and_end(mirror, tmp_path, waits, status, expected):
+    stock(mirror, "mimic-iii-demo")
+    mirror.faults["PATIENTS.csv"] = [status] * 99
+    result = fetch("mimic-iii-demo", mirror.server_port, tmp_path)
+    assert (result.exit_code, f": {status} " in result.output, waits) == (1, True, expected)
+
+
+def test_the_checksums_of_records_are_read_from_the_projects_own_folder(mirror, tmp_path):
+    stock_records(mirror)
+    mirror.files["training/training_setB/p1.psv"] = b"other"
+    result = fetch("physionet-2019", mirror.server_port, tmp_path)
+    assert (result.exit_code, "published checksum" in result.output) == (1, True)
+    assert [*contents(tmp_path)] == ["training_setA/p1.psv"]
 
 
 @pytest.mark.parametrize(("body", "cause"), [(b"other", "checksum"), (b"<html>", "login page")])
