@@ -18,7 +18,7 @@ from pipelines.notebook.sources import AnySource, address_for_now
 from pipelines.runtime.errors import UserError
 from pipelines.steps.export import model_card
 from pipelines.steps.monitor import Monitor
-from pipelines.steps.new_source import find_model, is_file, model_and_source
+from pipelines.steps.new_source import as_written, find_model, is_file, model_and_source
 from pipelines.storage.model_file import read_card
 from pipelines.storage.publication import Publication
 from pipelines.storage.versions import Registry
@@ -73,6 +73,7 @@ def predict(
     mapping: str | Path | None = None,
     date_order: DateOrder | None = None,
     decimal_mark: DecimalMark | None = None,
+    source_timezone: str | None = None,
     units: dict[str, str] | None = None,
     explain: bool = False,
 ) -> pd.DataFrame:
@@ -80,7 +81,7 @@ def predict(
 
     It uses an exported file, or the study's current model unless `version` names another.
     """
-    written = {"date_order": date_order, "decimal_mark": decimal_mark, "units": units}
+    written = as_written(date_order, decimal_mark, source_timezone, units)
     with (
         address_for_now(source, schema, mapping) as address,
         model_and_source(study, version, _root(workspace), address, written) as (model, new),
@@ -100,12 +101,13 @@ def evaluate(
     mapping: str | Path | None = None,
     date_order: DateOrder | None = None,
     decimal_mark: DecimalMark | None = None,
+    source_timezone: str | None = None,
     units: dict[str, str] | None = None,
 ) -> StudyResults:
     """A frozen model on other stays with outcomes. Without `output`, its files are temporary."""
     keeper = None if output else TemporaryDirectory(prefix="earlyward-")
     folder = Path(keeper.name if keeper else str(output)).expanduser()
-    written = {"date_order": date_order, "decimal_mark": decimal_mark, "units": units}
+    written = as_written(date_order, decimal_mark, source_timezone, units)
     named = deployed_in(model) if isinstance(model, Model) else model
     with (
         address_for_now(source, schema, mapping) as address,

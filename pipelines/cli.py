@@ -38,6 +38,9 @@ Root = Annotated[
 Schema = Annotated[str | None, Option(help="MIMIC's schema, in a database that has several.")]
 Order = Annotated[DateOrder | None, Option(help="Settles dates such as 01/02/2024.")]
 Mark = Annotated[DecimalMark | None, Option(help="Settles numbers such as 1,234.")]
+Zone = Annotated[
+    str | None, Option(help="Such as Europe/Berlin, for your own times that state no offset.")
+]
 Units = Annotated[
     list[str] | None, Option(help="Such as creatinine=umol/L, for readings that state none.")
 ]
@@ -100,6 +103,7 @@ def run(
     schema: Schema = None,
     date_order: Order = None,
     decimal_mark: Mark = None,
+    source_timezone: Zone = None,
     unit: Units = None,
     engine: Annotated[str | None, Option(help="duckdb or spark.", show_default="duckdb")] = None,
     spark_master: Annotated[
@@ -137,16 +141,17 @@ def predict(
     schema: Schema = None,
     date_order: Order = None,
     decimal_mark: Mark = None,
+    source_timezone: Zone = None,
     unit: Units = None,
 ) -> None:
     """Give each new stay its risk by the hour, and its call or its alerts."""
     with _plain_errors():
         from pipelines.console.predictions import write_prediction
-        from pipelines.steps.new_source import model_and_source
+        from pipelines.steps.new_source import as_written, model_and_source
 
         address, written = (
             Address.given(source, schema, mapping),
-            _written(date_order, decimal_mark, unit),
+            as_written(date_order, decimal_mark, source_timezone, _units(unit)),
         )
         with model_and_source(study, version, root, address, written) as (model, new):
             write_prediction(model, new, output, explain, stay, page)
@@ -164,16 +169,17 @@ def evaluate(
     schema: Schema = None,
     date_order: Order = None,
     decimal_mark: Mark = None,
+    source_timezone: Zone = None,
     unit: Units = None,
 ) -> None:
     """Test a trained model on other stays with outcomes."""
     with _plain_errors():
         from pipelines.console import evidence
-        from pipelines.steps.new_source import model_and_source
+        from pipelines.steps.new_source import as_written, model_and_source
 
         address, written = (
             Address.given(source, schema, mapping),
-            _written(date_order, decimal_mark, unit),
+            as_written(date_order, decimal_mark, source_timezone, _units(unit)),
         )
         with model_and_source(model, version, root, address, written) as (found, new):
             evidence.evaluate(found, Path(model).name, new, task, output)
@@ -191,16 +197,17 @@ def recalibrate(
     schema: Schema = None,
     date_order: Order = None,
     decimal_mark: Mark = None,
+    source_timezone: Zone = None,
     unit: Units = None,
 ) -> None:
     """Adapt a model's risk and threshold to another site, from that site's outcomes."""
     with _plain_errors():
         from pipelines.console import evidence
-        from pipelines.steps.new_source import model_and_source
+        from pipelines.steps.new_source import as_written, model_and_source
 
         address, written = (
             Address.given(source, schema, mapping),
-            _written(date_order, decimal_mark, unit),
+            as_written(date_order, decimal_mark, source_timezone, _units(unit)),
         )
         with model_and_source(model, version, root, address, written) as (found, new):
             evidence.adapt(found, Path(model).name, new, task, Workspace.open(root), study)
@@ -360,10 +367,6 @@ def reproduce(
         files = list(map(str, data or ()))
         materialise(f"reproduce_{paper}", workspace, TerminalDisplay(), quick=quick, data=files)
     out.print(f"\n  Report: {workspace.reproduction(paper)}")
-
-
-def _written(order: str | None, mark: str | None, units: list[str] | None) -> dict[str, object]:
-    return {"date_order": order, "decimal_mark": mark, "units": _units(units)}
 
 
 def _units(given: list[str] | None) -> dict[str, str] | None:

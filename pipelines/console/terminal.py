@@ -17,7 +17,7 @@ out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
 _SECONDS_BETWEEN_LINES = 10
-_FLAGS = r"`(source|task|schema|date_order|decimal_mark|engine|workspace|unit)s?`"
+_FLAGS = r"`(source|task|schema|date_order|decimal_mark|source_timezone|engine|workspace|unit)s?`"
 
 
 class TerminalDisplay:

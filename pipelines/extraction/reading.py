@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -97,13 +98,20 @@ def _session(
         with postgres_session(place, tables) as server:
             yield server
         return
-    ingest = partial(ingested, place, spelling=request.spelling, root=store, progress=progress)
+    # Shifted or made-up dates cross no real clock change.
+    zone = request.spelling.timezone if source.has_true_dates else None
+    spelling = replace(request.spelling, timezone=zone)
+    ingest = partial(ingested, place, spelling=spelling, root=store, progress=progress)
     if request.engine == "duckdb":
         with ingest(tables) as files, duckdb_session(files) as embedded:
             yield embedded
         return
     require_spark()
-    ready = {table.name: found for table in tables if (found := place.in_place(table))}
+    ready = {
+        table.name: found
+        for table in tables
+        if (found := place.in_place(table)) and (found.is_zoned or not zone)
+    }
     others = [table for table in tables if table.name not in ready]
     with (
         ingest(others, zoned_elsewhere=[each.is_zoned for each in ready.values()]) as files,

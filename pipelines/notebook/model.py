@@ -12,7 +12,7 @@ from pipelines.config.study import DateOrder, DecimalMark
 from pipelines.notebook.display import BarDisplay
 from pipelines.notebook.sources import AnySource, address_for_now
 from pipelines.steps.monitor import Monitor
-from pipelines.steps.new_source import NewSource, settled
+from pipelines.steps.new_source import NewSource, as_written, settled
 from pipelines.steps.predict import predict_with
 from pipelines.training.deployed import DeployedModel
 
@@ -37,10 +37,11 @@ class Model:
         mapping: str | Path | None = None,
         date_order: DateOrder | None = None,
         decimal_mark: DecimalMark | None = None,
+        source_timezone: str | None = None,
         units: dict[str, str] | None = None,
     ) -> pd.DataFrame:
         """A row for each stay and hour, as `earlyward predict` writes."""
-        written = settled({"date_order": date_order, "decimal_mark": decimal_mark, "units": units})
+        written = settled(as_written(date_order, decimal_mark, source_timezone, units))
         with address_for_now(source, schema, mapping) as address, TemporaryDirectory() as root:
             return predicted(self._deployed, NewSource(address, Path(root), *written), explain)
 
@@ -50,10 +51,11 @@ class Model:
         since: datetime | str | None = None,
         date_order: DateOrder | None = None,
         decimal_mark: DecimalMark | None = None,
+        source_timezone: str | None = None,
         units: dict[str, str] | None = None,
     ) -> Monitor:
         """Score a live ward. After a restart, `since` is the `now` of the last update before it."""
-        written = settled({"date_order": date_order, "decimal_mark": decimal_mark, "units": units})
+        written = settled(as_written(date_order, decimal_mark, source_timezone, units))
         return Monitor(self._deployed, *written, since)
 
 

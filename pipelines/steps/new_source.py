@@ -57,13 +57,20 @@ class NewSource:
             yield reading
 
 
+def as_written(
+    order: str | None, mark: str | None, zone: str | None, units: Mapping[str, str] | None
+) -> dict[str, Any]:
+    """The settings that say how a source is written, by their names in a study."""
+    return {"date_order": order, "decimal_mark": mark, "source_timezone": zone, "units": units}
+
+
 def settled(
     given: Mapping[str, Any], stored: Mapping[str, Any] = {}
 ) -> tuple[Spelling, dict[str, str]]:
     """How a source is written, and its units. What is not `given` is as `stored` for the study."""
     settings = {key: each or stored[key] for key, each in given.items() if each or key in stored}
     study = parse_study("source", {**settings, "task": "any"})
-    return Spelling(study.date_order, study.decimal_mark), study.units
+    return Spelling(study.date_order, study.decimal_mark, study.source_timezone), study.units
 
 
 def is_file(model: str | Path) -> bool:

@@ -66,7 +66,6 @@ def recalibrate(
     ] * (n_outcomes < _ENOUGH_OUTCOMES)
     results = replace(results, tables=results.tables | notes, warnings=(*results.warnings, *few))
 
-    spelling = {"date_order": new.spelling.date_order, "decimal_mark": new.spelling.decimal_mark}
     settings = study.model_dump(
         include={"protocol_name", "hours", "horizon", "min_age", "min_cell"}
     )
@@ -74,7 +73,9 @@ def recalibrate(
         "source": new.address.source,
         "schema": new.address.schema,
         "mapping": new.address.mapping,
-        **spelling,
+        "date_order": new.spelling.date_order,
+        "decimal_mark": new.spelling.decimal_mark,
+        "source_timezone": new.spelling.timezone,
     }
     settings |= {
         "task": site.cohort.task.name,

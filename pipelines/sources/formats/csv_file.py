@@ -19,9 +19,9 @@ from isal import igzip, isal_zlib
 from pipelines.config.names import plain_name
 from pipelines.runtime.progress import Progress
 from pipelines.sources.formats.blocks import Block, cut_into_blocks
-from pipelines.sources.formats.columns import BadRow, Damage, find_columns, typed_rows
+from pipelines.sources.formats.columns import BadRow, Damage, find_columns, typed_rows, with_unread
 from pipelines.sources.formats.spelling import Spelling
-from pipelines.sources.formats.table import Table
+from pipelines.sources.formats.table import UNREAD_ROWS, Table
 
 MAX_LINE_BYTES = 4 * 2**20
 
@@ -91,13 +91,12 @@ def _read_stream(
     start = stream.read(MAX_LINE_BYTES)
     header = find_header(start, table)
     positions = find_columns(header.headings, table)
-    sift = None
+    sieve = None
     if table.itemids and is_large:
         from pipelines.sources.formats.sieve import Sieve
 
-        sift = Sieve(
-            header.separator, len(header.headings), positions["itemid"], table.itemids
-        ).sift
+        sieve = Sieve(header.separator, len(header.headings), positions["itemid"], table.itemids)
+    sift = sieve.sift if sieve else None
     line, separator = header.line_number + 1, header.separator.encode()
     blocks = cut_into_blocks(stream, start[header.n_bytes :], line, separator, MAX_LINE_BYTES, sift)
     if (first := next(blocks, None)) is None:
@@ -119,6 +118,10 @@ def _read_stream(
             if len(pending) > 2 * _N_PARSERS:
                 yield pending.popleft().result()
         yield from (rows.result() for rows in pending)
+    if sieve and UNREAD_ROWS in table.derived:
+        [itemids] = sieve.n_dropped.nonzero()
+        no_rows = pending[-1].result().slice(0, 0)
+        yield with_unread(no_rows, pa.array(itemids), pa.array(sieve.n_dropped[itemids]))
 
 
 def find_header(start: bytes, table: Table) -> Header:

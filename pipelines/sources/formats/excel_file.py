@@ -16,12 +16,14 @@ import pyarrow as pa
 from pipelines.config.names import nearest, plain_name
 from pipelines.runtime.progress import Progress
 from pipelines.sources.formats.columns import ROW, Damage, find_columns
-from pipelines.sources.formats.table import Table
+from pipelines.sources.formats.excel_traps import DateWatch, FillDown, merged_down
+from pipelines.sources.formats.table import RESULT, TIME, Table
 
 ENDINGS = (".xlsx", ".xlsm")
 
 _ROW_LIMITS = (2**16, 2**20)
 _MAX_TITLE_ROWS, _BATCH_ROWS = 20, 50_000
+_DAY_ONE = datetime(1900, 1, 1)
 _ERRORS = ("#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#N/A", "#SPILL!")
 
 
@@ -56,6 +58,10 @@ def read_cells(path: Path, sheet: str, table: Table, progress: Progress) -> Iter
     }
     with _opened(path) as values, _opened(path, data_only=False) as formulas:
         n_stated = _sheet(values, sheet).max_row or _ROW_LIMITS[-1]
+        with _sheet(values, sheet)._get_source() as xml:  # A sheet that is streamed hides merges.
+            ranges = merged_down(xml, below=number)
+        results = {at for name, at in positions.items() if table.columns[name] is RESULT}
+        fill_down, dates = FillDown(ranges, results), DateWatch()
         pairs = enumerate(zip(_rows(values, sheet), _rows(formulas, sheet), strict=True), start=1)
         rows, last = itertools.islice(pairs, number, None), 0
         while batch := list(itertools.islice(rows, _BATCH_ROWS)):
@@ -67,16 +73,21 @@ def read_cells(path: Path, sheet: str, table: Table, progress: Progress) -> Iter
                             f"has a column with no heading after {heading}, which may be merged "
                             "over both. Give each column a heading of its own"
                         )
-                for name, at in positions.items():
-                    cell, formula = (
-                        each[at] if at < len(each) else None for each in (row, written)
-                    )
+                own = {at: row[at] if at < len(row) else None for at in positions.values()}
+                for at, cell in own.items():
+                    formula = written[at] if at < len(written) else None
                     _require_result(cell, formula, f"row {row_number:,}, column {headings[at]},")
-                    cells[name].append(_spelt(cell))
+                filled = fill_down(row_number, own)
+                for name, at in positions.items():
+                    cells[name].append(_spelt(filled[at]))
+                    if table.columns[name] is TIME:
+                        dates.add(headings[at], filled[at])
                 last = row_number if any(cell is not None for cell in row) else last
             columns = {name: pa.array(each, pa.string()) for name, each in cells.items()}
             yield pa.table(columns | {ROW: [row_number for row_number, _ in batch]})
             progress(min(1, last / n_stated))
+    if complaint := dates.complaint():
+        raise Damage(complaint)
     if last in _ROW_LIMITS:
         raise Damage(
             f"ends at row {last:,}, which is Excel's limit, so rows were probably lost. "
@@ -100,9 +111,12 @@ def _spelt(cell: object) -> str | None:
             if cell.is_integer()
             else f"{'-' * sign}{''.join(map(str, digits))}e{power}"
         )
+    if cell == _DAY_ONE:  # Excel's way to hold 24:00.
+        cell = timedelta(days=1)
     if isinstance(cell, timedelta):
-        cell = (datetime.min + cell).time()
-    if isinstance(cell, datetime) and cell.year < 1901:  # Excel's way to hold a time of day.
+        minutes, seconds = divmod(round(cell.total_seconds()), 60)
+        return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+    if isinstance(cell, datetime) and cell.year < 1901:  # And its way to hold a time of day.
         cell = cell.time()
     return (
         cell.isoformat() if isinstance(cell, date | time) else None if cell is None else str(cell)

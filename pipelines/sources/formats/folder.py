@@ -14,7 +14,7 @@ from pipelines.sources.formats import csv_file, parquet_file
 from pipelines.sources.formats.columns import Damage
 from pipelines.sources.formats.place import Place
 from pipelines.sources.formats.spelling import ARROW_TYPES, Spelling
-from pipelines.sources.formats.table import Table
+from pipelines.sources.formats.table import UNREAD_ROWS, Table
 
 SYNTHETIC_MARKER = "SYNTHETIC.txt"
 ENDINGS = (".csv", ".csv.gz", ".tsv", ".parquet")
@@ -78,6 +78,7 @@ class Folder(Place):
     def read(self, table: Table, spelling: Spelling, progress: Progress) -> Iterator[pa.Table]:
         """Yield a table's typed rows, or say what is wrong with its file."""
         paths, n_rows, columns = self.files(table), 0, None
+        counts_unread = UNREAD_ROWS in table.derived
         for index, path in enumerate(paths):
             with reading(path):
                 share = portion(progress, index, 1, len(paths))
@@ -85,7 +86,7 @@ class Folder(Place):
                     columns = columns or rows.column_names
                     if rows.column_names != columns:
                         raise Damage(f"has other columns than {paths[0].name}. Export it again")
-                    n_rows += len(rows)
+                    n_rows += rows[UNREAD_ROWS].null_count if counts_unread else len(rows)
                     yield rows
                 if n_rows == 0 and path == paths[-1] and table.may_be_empty:
                     names = columns or table.columns

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.files import replacing
 from pipelines.sources.formats.columns import find_columns, typed_rows, with_positions
+from pipelines.sources.formats.excel_traps import DateWatch
 from pipelines.sources.formats.parquet_file import readable
 from pipelines.sources.formats.spelling import Spelling
 from pipelines.sources.formats.table import Table
@@ -58,8 +59,21 @@ def write_frames(frames: Mapping[str, pd.DataFrame], folder: Path) -> Path:
     return folder
 
 
+def _refuse_swapped_dates(column: pd.Series) -> None:
+    """A frame that was read from a workbook has the workbook's faults."""
+    if pd.api.types.infer_dtype(column) != "mixed":
+        return
+    dates = DateWatch()
+    for cell in column.dropna():
+        dates.add(str(column.name), cell)
+    if complaint := dates.complaint():
+        raise UserError(f"A data frame {complaint}.")
+
+
 def as_arrow(column: pd.Series) -> pa.Array:
     """A column of mixed objects, such as numbers among words, is read as its text."""
     is_mixed = column.dtype == object or isinstance(column.dtype, pd.CategoricalDtype)
+    if column.dtype == object:
+        _refuse_swapped_dates(column)
     array = pa.array(column.astype("str") if is_mixed else column, from_pandas=True)
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array

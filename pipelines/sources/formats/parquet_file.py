@@ -50,8 +50,10 @@ def in_place(paths: list[Path], table: Table) -> InPlace | None:
     for name, field in fields.items():
         if not any(is_ready(field.type) for is_ready in _READY_TYPES[table.columns[name]]):
             return None
-    is_zoned = any(getattr(field.type, "tz", None) for field in fields.values())
-    return InPlace(paths, {name: field.name for name, field in fields.items()}, is_zoned)
+    zoned = {bool(f.type.tz) for f in fields.values() if pa.types.is_timestamp(f.type)}
+    if len(zoned) > 1:
+        return None
+    return InPlace(paths, {name: field.name for name, field in fields.items()}, True in zoned)
 
 
 def parts(folder: Path) -> list[Path]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,9 +15,10 @@ from pipelines.config.names import nearest, plain_name
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import Progress, portion
 from pipelines.sources.formats import csv_file, excel_file, parquet_file
+from pipelines.sources.formats.clocks import Unclear
 from pipelines.sources.formats.columns import ROW, Damage
 from pipelines.sources.formats.folder import is_parquet
-from pipelines.sources.formats.spelling import BadCell, Spelling
+from pipelines.sources.formats.spelling import BadCell, Spelling, unchunked
 from pipelines.sources.formats.table import TEXT, TIME, Kind, Table
 
 if TYPE_CHECKING:
@@ -38,6 +39,9 @@ class Piece:
     def filter(self, rows: object) -> "Piece":
         return Piece(self.cells.filter(rows), self.spelling, self.title)
 
+    def take(self, rows: object) -> "Piece":
+        return Piece(self.cells.take(rows), self.spelling, self.title)
+
     def raw(self, heading: str) -> pa.ChunkedArray:
         return self.cells[plain_name(heading)]
 
@@ -50,10 +54,11 @@ class Piece:
         except BadCell as bad:
             row = self.cells[ROW][bad.index].as_py()
             raise UserError(f"{self.title} row {row:,}, column {heading}, {bad}.") from None
-        return found.combine_chunks() if isinstance(found, pa.ChunkedArray) else found
+        return unchunked(found)
 
-    def times(self, headings: Sequence[str]) -> pa.Array:
-        return self.typed(" and ".join(headings), TIME, self._time_cells(headings))
+    def times(self, headings: Sequence[str], unclear: Unclear = "drop") -> pa.Array:
+        piece = replace(self, spelling=replace(self.spelling, unclear=unclear))
+        return piece.typed(" and ".join(headings), TIME, self._time_cells(headings))
 
     def is_date(self, headings: Sequence[str]) -> pa.Array:
         return self.spelling.is_date(pa.chunked_array([self._time_cells(headings)]))

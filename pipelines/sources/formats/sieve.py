@@ -21,6 +21,8 @@ class Sieve:
         """`position` is the itemid's among a row's `n_cells`."""
         self._layout = ord(separator), n_cells, position
         self._may_be_wanted = np.zeros(_N_SLOTS, bool)  # A false match is harmless.
+        self.n_dropped = np.zeros(_N_SLOTS, np.int64)
+        """The lines of each itemid."""
         self._may_be_wanted[np.array(itemids) % _N_SLOTS] = True
 
     def sift(self, block: memoryview, newline: bytes) -> tuple[np.ndarray, np.ndarray]:
@@ -28,7 +30,7 @@ class Sieve:
         data = np.frombuffer(block, np.uint8)
         kept, is_kept = np.empty_like(data), np.empty(len(data), np.bool_)
         n_bytes, n_lines = _sift(
-            data, kept, is_kept, ord(newline), *self._layout, self._may_be_wanted
+            data, kept, is_kept, ord(newline), *self._layout, self._may_be_wanted, self.n_dropped
         )
         return kept[:n_bytes], is_kept[:n_lines].copy()
 
@@ -43,6 +45,7 @@ def _sift(
     n_cells: int,
     position: int,
     may_be_wanted: np.ndarray,
+    n_dropped: np.ndarray,
 ) -> tuple[int, int]:
     start = copied_to = n_bytes = n_lines = 0
     while True:
@@ -51,8 +54,9 @@ def _sift(
             break
         is_whole = n_separators == n_cells - 1 > position
         itemid = _number_in(data, start, separator, position) if is_whole else -1
-        is_kept[n_lines] = is_needed = itemid < 0 or may_be_wanted[itemid % _N_SLOTS]
+        is_kept[n_lines] = is_needed = not 0 <= itemid < _N_SLOTS or may_be_wanted[itemid]
         if not is_needed:
+            n_dropped[itemid] += 1
             if copied_to < start:
                 copy(kept.ctypes.data + n_bytes, data.ctypes.data + copied_to, start - copied_to)
             n_bytes, copied_to = n_bytes + start - copied_to, end

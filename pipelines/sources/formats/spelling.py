@@ -6,8 +6,9 @@ A spelling is taken from the study's settings or proven by the cells. It is neve
 import itertools
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,6 +16,7 @@ import pyarrow.compute as pc
 from pipelines.config.names import plain_name
 from pipelines.config.study import DateOrder, DecimalMark
 from pipelines.config.units import plain_unit
+from pipelines.sources.formats.clocks import ZONED, Unclear, to_utc, wall_clock
 from pipelines.sources.formats.table import Kind
 
 ARROW_TYPES = {
@@ -30,11 +32,14 @@ ARROW_TYPES = {
 NO_NAMES = ("", "null", "n/a", "#n/a", "<na>", "nan", "none", r"\n")
 """Words for "missing" that could not be a variable's name, as "Na" is sodium's."""
 
+BOUND_SIGNS = r"([<>≤≥]=?|=[<>]|(greater|less|more) +than|above|below) *"
+
 _BLANKS = pa.array([*NO_NAMES, "na", "nat"])
-_BOUND = r"^([<>≤≥]=?|=[<>]|(greater|less|more) +than|above|below) *"
+_BOUND = f"^{BOUND_SIGNS}"
 _PADDING = "".join(filter(str.isspace, map(chr, range(0x3001))))
 _NUMERIC_DATE = r"^(?P<first>\d{1,2})[-/.](?P<second>\d{1,2})[-/.]\d{4}\b"
 _NO_TIME_OF_DAY = r"^[^:]*$|^[^:]*[t ](0?0:00(:00(\.0+)?)? *(z|utc|[+-][\d:]+)?|12:00(:00)? *am.*)$"
+_DAY_END = r" 24:00((:00(\.0+)?)?( ?[+-][\d:]+)? *)$"
 _PLAIN_DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _ORDERED_DATES = {"day-first": ("%d %m %Y",), "month-first": ("%m %d %Y",), None: ()}
 _CLOCKS = (" %H:%M:%S", " %H:%M", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
@@ -54,6 +59,9 @@ class Spelling:
     date_order: DateOrder | None = None
     decimal_mark: DecimalMark | None = None
     timezone: str | None = None
+    """Of the times that state no offset. With it, all times are given in UTC."""
+    unclear: Unclear = "drop"
+    """For a time that a clock change repeats or skips."""
 
     def settled_by(self, sample: pa.Table, kinds: Mapping[str, Kind]) -> "Spelling":
         """Fill in what the settings leave open, where a sample of the cells proves it."""
@@ -62,9 +70,10 @@ class Spelling:
             columns = [_tidy(sample[name]) for name in sample.column_names if kinds[name] in wanted]
             return pa.concat_arrays([pa.array([], pa.string()), *columns])
 
-        return Spelling(
-            self.date_order or _proven_date_order(cells(Kind.TIME)),
-            self.decimal_mark or _proven_decimal_mark(cells(Kind.NUMBER, Kind.RESULT)),
+        return replace(
+            self,
+            date_order=self.date_order or _proven_date_order(cells(Kind.TIME)),
+            decimal_mark=self.decimal_mark or _proven_decimal_mark(cells(Kind.NUMBER, Kind.RESULT)),
         )
 
     def read(self, column: pa.ChunkedArray, kind: Kind) -> pa.Array | pa.ChunkedArray:
@@ -73,15 +82,23 @@ class Spelling:
             return _is_bound(column)
         typed = self._convert(column, kind) if pa.types.is_string(column.type) else column
         if kind is Kind.TIME and getattr(typed.type, "tz", None):
-            return typed.cast(pa.timestamp("us", "UTC"))
+            return typed.cast(ZONED)
+        if kind is Kind.TIME and self.timezone:
+            return to_utc(typed, self.timezone, self.unclear)
         # An engine would hold NaN to be greater than any number.
         if pa.types.is_floating(typed.type) and _any(is_nan := pc.is_nan(typed)):
             return pc.if_else(is_nan, None, typed)
         return typed
 
     def is_date(self, column: pa.ChunkedArray) -> pa.Array:
-        """1 for a time that is a bare date, or midnight as it is written, and otherwise 0."""
-        return _matches(_tidy(column), _NO_TIME_OF_DAY).cast(pa.int64())
+        """1 for a bare date or for midnight, as it is written or in the source's zone. Else 0."""
+        cells = _tidy(column)
+        is_date = _matches(cells, _NO_TIME_OF_DAY)
+        if self.timezone and _any(has_offset := _matches(cells, r":\d\d.*(z|utc|[+-][\d:]+)$")):
+            wall = wall_clock(self.read(column, Kind.TIME), self.timezone)
+            is_midnight = pc.equal(wall, pc.floor_temporal(wall, unit="day")).fill_null(False)
+            is_date = pc.or_(is_date, pc.and_(has_offset, is_midnight))
+        return unchunked(is_date.cast(pa.int64()))
 
     def _convert(self, column: pa.ChunkedArray, kind: Kind) -> pa.Array | pa.ChunkedArray:
         if kind in (Kind.ID, Kind.NAME, Kind.RESULT):  # Any text would do, even swallowed rows.
@@ -134,7 +151,8 @@ class Spelling:
         cells = pc.replace_substring_regex(cells, _BOUND, "")
         is_words = _matches(
             cells,
-            r"""^\P{Nd}*$|\d *[-/:] *\d|\d *[+%°']$|["\x{2032}\x{2033}]|' |[^\PLe]|e[^-+\d]|e$""",
+            r"^\P{Nd}*$|\d *[-/:] *\d|"
+            r"""\d *[+']+$|[%°℃℉"\x{2032}\x{2033}]|' |[^\PLe]|e[^-+\d]|e$""",
         )
         return self._numbers(pc.if_else(is_words, None, cells))
 
@@ -154,18 +172,29 @@ class Spelling:
         cells = pc.replace_substring_regex(cells, r"(:\d\d(\.\d+)? ?[+-]\d\d)$", r"\1:00")
         # A seventh decimal would make pandas count nanoseconds, which end in 2262.
         cells = pc.replace_substring_regex(cells, r"(\d)([ap]m)$|(\.\d{6})\d+", r"\1\3 \2")
+        is_day_end = _matches(cells, _DAY_END)
+        cells = pc.replace_substring_regex(cells, _DAY_END, r" 00:00\1")
+        days = pc.multiply(is_day_end.cast(pa.int64()), 86_400 * 10**6).cast(pa.duration("us"))
         unread = pc.utf8_trim_whitespace(cells).to_pandas().dropna()
         times = pd.Series(pd.NaT, index=range(len(cells)), dtype="datetime64[us, UTC]")
-        zoned: set[bool] = set()
+        zoned, has_offset = set[bool](), np.zeros(len(cells), bool)
         while not unread.empty:
             spelt, read = self._read_like_first(unread)
             zoned.add("%z" in spelt)
-            if len(zoned) > 1:
-                reason = "mixes times with and without a time zone. Give all or none one"
+            if len(zoned) > 1 and not self.timezone:
+                reason = (
+                    "mixes times with and without a time zone. Give all or none one, or set "
+                    "`source_timezone` to the zone of those without"
+                )
                 raise BadCell(int(unread.index[0]), reason)
             times[read.index] = read.dt.as_unit("us")
+            has_offset[read.index] = "%z" in spelt
             unread = unread.drop(read.index)
-        return pa.array(times if True in zoned else times.dt.tz_localize(None))
+        found = pc.add(pa.array(times.dt.tz_localize(None)), days)
+        if self.timezone:
+            local = to_utc(found, self.timezone, self.unclear)
+            return pc.if_else(has_offset, found.cast(ZONED), local)
+        return found.cast(ZONED) if True in zoned else found
 
     def _read_like_first(self, cells: pd.Series) -> tuple[str, pd.Series]:
         """The first cell's format, and the times that are spelt in it: at least one."""
@@ -254,6 +283,10 @@ def _is_bound(column: pa.ChunkedArray) -> pa.Array:
         .cast(pa.int8())
         .take(coded.indices)
     )
+
+
+def unchunked(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
 
 
 def _matches(cells: pa.Array, pattern: str) -> pa.Array:

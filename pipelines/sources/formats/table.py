@@ -28,6 +28,9 @@ class Kind(Enum):
 
 INTEGER, FLAG, NUMBER, TIME, TEXT, ID, NAME, RESULT, BOUND, UNIT, WORDS = Kind
 
+UNREAD_ROWS = "unread_rows"
+"""A derived column. A row that has it stands for so many rows of an item that was not kept."""
+
 _OF_EVENTS = {
     "value",
     "drug",
@@ -64,6 +67,8 @@ class Table:
     """The headings that differ from their columns' names."""
     derived: tuple[str, ...] = ()
     """Columns that are worked out while it is read, and that no file is asked for."""
+    is_charted: bool = False
+    """Whether its `value` may be written as staff chart it, such as "98%" or "120/80"."""
     may_be_empty: bool = False
     """Whether it can be whole and have no row to keep, as when nobody had a treatment."""
     encoding: str = "utf-8"

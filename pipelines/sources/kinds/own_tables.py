@@ -13,8 +13,10 @@ from pipelines.config.names import plain_name
 from pipelines.config.tasks import TASKS, Task, task_of_column
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import Progress, unwatched
+from pipelines.sources.formats.clocks import wall_clock
 from pipelines.sources.formats.columns import with_positions
 from pipelines.sources.formats.folder import Folder
+from pipelines.sources.formats.leading_zeros import KnownIds
 from pipelines.sources.formats.place import Place
 from pipelines.sources.formats.spelling import BadCell, Spelling
 from pipelines.sources.formats.table import (
@@ -43,6 +45,7 @@ _STAYS = Table(
     derived=("onset_is_date",),
 )  # fmt: skip
 """`label` stands for whichever column the task names, and `onset` for its `TASK_time`."""
+_DERIVED = ("position", "is_blank", "is_by_patient")
 _EVENTS = Table(
     "events",
     {
@@ -56,13 +59,16 @@ _EVENTS = Table(
         "event_id": ID,
         "position": INTEGER,
         "is_blank": FLAG,
+        "is_by_patient": FLAG,
     },
-    optional=dict.fromkeys(("unit", "known_time", "event_id", "position", "is_blank"), "nothing"),
+    optional=dict.fromkeys(("unit", "known_time", "event_id", *_DERIVED), "nothing"),
     renamed={"is_bound": "value"},
-    derived=("position", "is_blank"),
+    derived=_DERIVED,
+    is_charted=True,
 )
 """`position` orders the rows that share an `event_id`. `is_blank` marks a wide table's empty cell,
-which can withdraw a reading and is none itself."""
+which can withdraw a reading and is none itself. `is_by_patient` marks a row that names a
+patient and no stay, and so may rightly belong to none."""
 _NOT_TASKS = {"", *_STAYS.columns} - {"label", "onset"}
 _MAX_SPELLINGS = 20
 
@@ -121,15 +127,22 @@ class _Export(Folder):
     def read(self, table: Table, spelling: Spelling, progress: Progress) -> Iterator[pa.Table]:
         pieces = super().read(table, spelling, progress)
         if not table.is_events:
-            return pieces
-        return with_positions(with_times_of_day(pieces, self.files(table)[0]))
+            yield from pieces
+            return
+        stays = super().read(Table(_STAYS.name, {"stay_id": ID}), spelling, unwatched)
+        known, file = KnownIds(pa.concat_tables(stays)["stay_id"]), self.files(table)[0]
+        for rows in with_positions(with_times_of_day(pieces, file, spelling.timezone)):
+            known.require_same_zeros(rows["stay_id"], file)
+            yield rows
 
 
-def with_times_of_day(events: Iterable[pa.Table], file: object) -> Iterator[pa.Table]:
+def with_times_of_day(
+    events: Iterable[pa.Table], file: object, zone: str | None
+) -> Iterator[pa.Table]:
     has_clock = has_repeats = False
     for rows in events:
         if not has_clock:
-            times = rows["time"]
+            times = wall_clock(rows["time"], zone)
             has_clock = pc.any(pc.greater(times, pc.floor_temporal(times, unit="day"))).as_py()
             has_repeats |= len(rows.group_by(["stay_id", "variable"]).aggregate([])) < len(rows)
         yield rows

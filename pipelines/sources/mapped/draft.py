@@ -129,7 +129,7 @@ def _stays(sheet: Sheet, headings: list[str], found: dict[str, str]) -> str:
 
 
 def _events(sheet: Sheet, headings: list[str]) -> str:
-    keys = "stay_id", "subject_id", "known", "time", "date", "variable", "value", "unit"
+    keys = "stay_id", "subject_id", "event_id", "known", "time", "date", "variable", "value", "unit"
     columns = guess_columns(headings, *keys)
     key = "stay_id" if "stay_id" in columns else "subject_id"
     when = [columns[each] for each in ("date", "time") if each in columns]
@@ -145,7 +145,7 @@ def _events(sheet: Sheet, headings: list[str]) -> str:
     )
     lines |= {
         each: columns[each]
-        for each in ("known", *("variable", "value", "unit") * is_long)
+        for each in ("known", "event_id", *("variable", "value", "unit") * is_long)
         if each in columns
     }
     if is_long:

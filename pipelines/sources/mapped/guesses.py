@@ -6,6 +6,7 @@ from pipelines.config.catalogue import VARIABLES
 from pipelines.config.eicu import EICU_NAMES
 from pipelines.config.mapping import BLOOD_PRESSURE
 from pipelines.config.units import plain_unit
+from pipelines.sources.formats.words import OXYGEN_DEVICE
 
 _KEYS = {
     "stay_id": r"(icu ?)?stay( id)?|encounter.*|visit( id| no| number)?|episode.*|"
@@ -24,7 +25,9 @@ _KEYS = {
     "date": r"(\w+ )?(date|day)",
     "time": r"(\w+ ?)?(date ?time|time(stamp)?|clock)|time of day|"
     r"(taken|recorded|observed|collected|charted|drawn|sampled)( at)?",
-    "known": r"(resulted|reported|verified)( at| time)?|result time|store ?time",
+    "known": r"(resulted|reported|verified)( at| time)?|result time|store ?time|"
+    r"known( at| time)?",
+    "event_id": r"(event|result|observation|obs|reading|measurement) ?(id|no|number)",
     "variable": r"(test|variable|analyte|parameter|item|component|code)( name| code)?",
     "value": r"(numeric )?(result|value)( value)?",
     "unit": r"units?|uom",
@@ -35,6 +38,7 @@ _OTHER_NAMES = {
     "hemoglobin": "hb|haemoglobin", "platelets": "plt", "white_cells": "wcc|leukocytes",
     "glucose": "gluc|glu", "bilirubin": "bili", "urea_nitrogen": "urea",
     "avpu": "acvpu|consciousness",
+    OXYGEN_DEVICE: "oxygen device|o2 device|o2 delivery|oxygen delivery|o2 delivery device",
     BLOOD_PRESSURE: "bp|nibp|blood pressure",
 }  # fmt: skip
 

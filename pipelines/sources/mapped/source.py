@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelines.config.mapping import Lookup, Mapping, Rows
-from pipelines.config.tasks import Task, task_of_column
+from pipelines.config.names import plain_name
+from pipelines.config.tasks import REGISTERED, Task
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import Progress, portion, unwatched
 from pipelines.sources.formats.folder import Folder
@@ -78,19 +79,19 @@ class MappedPlace(Folder):
         if table.name == _REGISTER.name:
             lookup = self.mapping.stays.others[table.renamed["time"]]
             assert isinstance(lookup, Lookup)
-            yield _as_table(read_lookup(lookup, self.sheet(lookup), stays(None), spelling), table)
+            rows = read_lookup(lookup, "onset", self.sheet(lookup), stays(None), spelling)
+            yield _as_table(rows, table)
             return
         if not table.is_events:
             yield _as_table(stays(table.renamed.get("label")), table)
             return
         parts, is_strict, n_rows = self.mapping.events, table.only_for == "training", 0
         unused = [] if any(each.event_id for each in parts) else [*_VERSIONS]
+        listed = stays(None)
         for index, events in enumerate(parts):
             share = portion(progress, index, 1, len(parts))
-            pieces = read_events(
-                events, self.sheet(events), cache(partial(stays, None)), spelling, is_strict, share
-            )
-            for rows in with_times_of_day(pieces, events.table):
+            pieces = read_events(events, self.sheet(events), listed, spelling, is_strict, share)
+            for rows in with_times_of_day(pieces, events.table, spelling.timezone):
                 n_rows += len(rows)
                 yield _with_own_ids(rows, index).drop_columns(unused)
         if n_rows == 0:
@@ -114,7 +115,12 @@ class Mapped(OwnTables):
         return replace(super().origin, mapping=self.place.file.read_text(encoding="utf-8-sig"))
 
     def tasks(self) -> list[Task]:
-        return list(map(task_of_column, self.place.mapping.stays.tasks))
+        return list(map(self.task, self.place.mapping.stays.tasks))
+
+    def task(self, name: str) -> Task:
+        task = super().task(name)
+        is_looked_up = isinstance(self.place.mapping.stays.others.get(plain_name(name)), Lookup)
+        return replace(task, given_in=REGISTERED) if is_looked_up else task
 
     def tables_for(self, needs: Set[str], task: Task | None) -> list[Table]:
         stays, events = super().tables_for(needs, task)

@@ -10,7 +10,9 @@ import pyarrow as pa
 from pipelines.config.mapping import Lookup, Rows, Stays
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import unwatched
+from pipelines.sources.formats.clocks import if_unclear, wall_clock
 from pipelines.sources.formats.columns import mixed_zones
+from pipelines.sources.formats.leading_zeros import KnownIds
 from pipelines.sources.formats.sheet import Piece, Sheet
 from pipelines.sources.formats.spelling import ARROW_TYPES, Spelling
 from pipelines.sources.formats.table import FLAG, ID, NAME, NUMBER, TEXT, TIME, Kind
@@ -42,40 +44,34 @@ def read_stays(
         number = table.groupby("subject_id")["start_time"].rank(method="first").astype("Int64")
         table["stay_id"] = table["subject_id"] + "-" + number.astype("str")
     for key, lookup in lookups.items():
-        found = read_lookup(lookup, sheet_of(lookup), table, spelling).dropna()
+        found = read_lookup(lookup, key, sheet_of(lookup), table, spelling).dropna()
         if key == "birth_date":
-            table[key] = table["subject_id"].map(found.groupby("subject_id")["time"].min())
+            births = found.groupby("subject_id")["time"].min()
+            table[key] = births.reindex(table["subject_id"]).set_axis(table.index)
         elif key == "onset":
             first = _first_after(table, found, pd.to_timedelta(found["is_date"], unit="D"))
             table["onset"], table["onset_is_date"] = first["time"], first["is_date"]
         else:
             table[key] = _first_after(table, found, pd.Timedelta(0))["time"]
     if "birth_date" in table:
-        ages = _completed_years(table.pop("birth_date"), table["start_time"])
+        born, entered = (
+            wall_clock(pa.array(each), spelling.timezone).to_pandas()
+            for each in (table.pop("birth_date"), table["start_time"])
+        )
+        ages = _completed_years(born, entered)
         table["age"] = table["age"].fillna(ages) if "age" in table else ages
     return table
 
 
 def read_lookup(
-    lookup: Lookup, sheet: Sheet, stays: pd.DataFrame, spelling: Spelling
+    lookup: Lookup, role: str, sheet: Sheet, stays: pd.DataFrame, spelling: Spelling
 ) -> pd.DataFrame:
-    """Each row's `subject_id`, `time` and `is_date`."""
+    """Each row's `subject_id`, `time` and `is_date`. `role` is what the time is to a stay."""
     columns = {"subject_id": ([lookup.subject_id], ID), "time": (lookup.time, TIME)}
-    found = _read(sheet, columns, spelling).rename(columns={"time_is_date": "is_date"})
-    require_same_zeros(found["subject_id"], stays, lookup.table)
+    found = _read(sheet, columns, spelling, role).rename(columns={"time_is_date": "is_date"})
+    known = KnownIds(pa.array(stays["subject_id"]))
+    known.require_same_zeros(pa.array(found["subject_id"]), lookup.table)
     return found
-
-
-def require_same_zeros(patients: pd.Series, stays: pd.DataFrame, title: str) -> None:
-    """A spreadsheet reads 000123 as the number 123, and that patient's rows then fit no stay."""
-    known = stays["subject_id"].dropna()
-    strangers = patients[~patients.isin(known)].dropna().drop_duplicates()
-    if len(strangers) and (n := strangers.str.lstrip("0").isin(known.str.lstrip("0")).sum()):
-        raise UserError(
-            f"In {title}, {n:,} of the patients' ids match those of the stays only if leading "
-            "zeros are ignored, so one of the two tables has probably lost its leading zeros. "
-            "Export both again with the id as text, and do not save them from a spreadsheet."
-        )
 
 
 def stay_at(stays: pd.DataFrame, patients: pa.Array, times: pa.Array) -> pa.Array:
@@ -97,13 +93,15 @@ def stay_at(stays: pd.DataFrame, patients: pa.Array, times: pa.Array) -> pa.Arra
 
 
 def _read(
-    sheet: Sheet, columns: dict[str, tuple[list[str], Kind]], spelling: Spelling
+    sheet: Sheet, columns: dict[str, tuple[list[str], Kind]], spelling: Spelling, role: str = ""
 ) -> pd.DataFrame:
     dated = {f"{key}_is_date": columns[key][0] for key in ("onset", "time") if key in columns}
 
     def typed(piece: Piece) -> pd.DataFrame:
         found = {
-            key: piece.times(headings) if kind is TIME else piece.typed(headings[0], kind)
+            key: piece.times(headings, if_unclear(role or key))
+            if kind is TIME
+            else piece.typed(headings[0], kind)
             for key, (headings, kind) in columns.items()
         }
         return pa.table(found | {k: piece.is_date(each) for k, each in dated.items()}).to_pandas()
