@@ -2,6 +2,7 @@
 
 import pandas as pd
 import pytest
+from hospital import Sql
 from reading_files import FORMS, MAPPED_STAYS, STAYS, columns, events_as, folder_with, rows_of
 
 from pipelines.runtime.errors import UserError
@@ -125,6 +126,18 @@ def test_a_wide_row_gives_each_cell_an_id_and_marks_the_empty(tmp_path):
         ("supplemental_oxygen", 1, 0, 1),
     ]
     assert rows["event_id"].to_pandas().factorize()[0].tolist() == [0, 0, 1, 1, 2, 2, 3, 3]
+
+
+def test_a_corrected_wide_row_replaces_and_withdraws_its_values(tmp_path, workspace):
+    obs = "stay_id,time,id,Sats,O2\n1,2024-03-01 09:00,7,98%,None\n1,2024-03-01 09:00,7,,Mask\n"
+    obs += "1,2024-03-01 10:00,8,95%,\n"
+    folder = folder_with(tmp_path, visits_csv=STAYS, obs_csv=obs, mapping_toml=MAPPED_STAYS + WIDE)
+    variables = ["spo2", "supplemental_oxygen"]
+    sql = Sql(folder, workspace, "died", True, protocol="alarm", variables=variables)
+    assert sql.query("hourly")[["hour", "variable", "value"]].to_numpy().tolist() == [
+        [1, "supplemental_oxygen", 1],
+        [2, "spo2", 95],
+    ]
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,12 @@
 """Wall-clock times, the end of a day, and dates without a time."""
 
+from datetime import datetime
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from hospital import HOUR, Hospital, Sql
 from reading_files import (
     FORMS,
     LONG,
@@ -153,6 +156,25 @@ def test_an_onset_that_is_looked_up_may_be_the_day_of_entry(tmp_path):
     folder = stays_as("mapping", tmp_path, STAYS, keys=keys, deaths_csv=deaths)
     rows = rows_of(folder, "stays", "died")
     assert columns(rows, "onset", "onset_is_date") == [(pd.Timestamp("2024-03-01"), 1)]
+
+
+@pytest.mark.parametrize("engine", ["duckdb", pytest.param("spark", marks=pytest.mark.slow)])
+def test_the_hours_of_a_stay_are_true_hours(workspace, tmp_path, engine):
+    folder = folder_with(tmp_path, stays_csv=STAYS.replace("03-01 08:00", "03-31 00:00"))
+    times = pd.to_datetime(["2024-03-31 01:30", "2024-03-31 03:30"])
+    events = {"stay_id": 1, "time": times, "variable": "heart_rate", "value": [101.0, 102.0]}
+    pd.DataFrame(events).to_parquet(folder / "events.parquet")
+    settings = {"source_timezone": "Europe/Berlin", "engine": engine}
+    hourly = Sql(folder, workspace, "died", True, **settings).query("hourly")
+    assert hourly[["hour", "value"]].to_numpy().tolist() == [[1, 101], [2, 102]]
+
+
+def test_shifted_dates_cross_no_clock_change(workspace):
+    entered = datetime(2150, 3, 29, 0, 10)
+    hospital = Hospital().admit(1, entered=entered, charted=False).chart(1, entered + 2 * HOUR, 80)
+    assert to_utc(pa.array([entered + 2 * HOUR]), "Europe/Berlin").null_count == 1
+    sql = hospital.sql(workspace, is_prediction=True, source_timezone="Europe/Berlin")
+    assert sql.query("hourly").query("variable == 'heart_rate'")["hour"].tolist() == [2]
 
 
 def test_the_zone_of_a_study_is_the_default_for_new_stays():

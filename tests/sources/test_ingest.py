@@ -53,7 +53,9 @@ def test_every_form_of_file_gives_the_same_results(small_source, workspace, tmp_
 def test_only_the_needed_items_and_columns_are_kept(workspace):
     Hospital().admit(1).chart(1, ENTRY, "Sinus rhythm", item=212).sql(workspace).query("cohort")
     chart = pd.read_parquet(stored(workspace)["chartevents"][0])
-    assert chart["itemid"].tolist() == [211]
+    is_counted = chart["unread_rows"].notna()
+    assert chart["itemid"][~is_counted].tolist() == [211]
+    assert chart[is_counted].dropna(axis=1).to_numpy().tolist() == [[212, 1]]
     assert "icustay_id" not in chart
 
 
@@ -104,7 +106,7 @@ def test_two_files_for_one_table_are_refused(workspace, tmp_path):
 def test_the_synthetic_source_has_mimics_traps(workspace):
     results = Sql("synthetic", workspace).queries("left_out", "reading_counts", "icu_stays")
     assert results["left_out"]["rule"].nunique() == 4
-    assert results["reading_counts"]["outcome"].nunique() == 4
+    assert results["reading_counts"]["outcome"].nunique() == 5
     assert results["icu_stays"]["age"].max() >= 300
     assert results["icu_stays"]["admission_id"].duplicated().any()
     itemids = pd.read_parquet(stored(workspace)["chartevents"][0])["itemid"]
