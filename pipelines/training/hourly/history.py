@@ -156,7 +156,7 @@ def _moving_averages(
     span = np.array([*spans.values()], np.float32)[:, None, None]
     targets = np.stack([score, score, score, score, step, is_new], axis=1)
     path, last = np.empty_like(targets), np.stack([old[name] for name in spans])
-    for hour, has_first in enumerate(is_first.any(axis=(1, 2)).tolist()):
+    for hour, has_first in enumerate(np.ravel(is_first.any(axis=(1, 2))).tolist()):
         target, now = targets[hour], path[hour]
         if has_first:
             last = np.concatenate([np.where(is_first[hour], target[:4], last[:4]), last[4:]])
