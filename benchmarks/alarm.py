@@ -3,6 +3,7 @@
     python benchmarks/alarm.py results FOLDER    both sets, and thresholds set in the ward's terms
     python benchmarks/alarm.py speed FOLDER      one repeat of a tenth of the stays, and of all
     python benchmarks/alarm.py sites FOLDER      each hospital's model at the other, and a monitor
+    python benchmarks/alarm.py monitor MODEL     only the monitor, of an exported alarm
 
 FOLDER holds training_setA and training_setB, packed or not. A last argument names a workspace to
 keep.
@@ -91,18 +92,30 @@ def sites(folder: Path, root: Path) -> None:
     flags = "--source", sets["B"], "--as", "A-for-B", "--workspace", root
     subprocess.run([EARLYWARD, "recalibrate", "A", *flags], check=True, stdout=subprocess.DEVNULL)
     show("Recalibrated", api.results("A-for-B", workspace=root), "before_recalibration", "deployed")
-    monitor(api.load_model("A", workspace=root))
+    monitors(api.load_model("A", workspace=root))
 
 
-def monitor(model: api.Model, n_beds: int = 500) -> None:
-    """Each bed has six vital signs an hour, and one in ten a result that is two hours late."""
+def monitors(model: api.Model) -> None:
+    for has_ids in False, True:
+        early, late = monitor(model, has_ids)
+        print(
+            f"Monitor of 500 beds, {'with' if has_ids else 'without'} corrections: {early:.2f} s "
+            f"near hour 10 and {late:.2f} s near hour 300, or {late / early:.1f} times as long"
+        )
+
+
+def monitor(model: api.Model, has_ids: bool, n_beds: int = 500) -> tuple[float, float]:
+    """Each bed has six vital signs an hour, and one in ten a result that is two hours late.
+
+    If events have ids, one in a hundred is corrected. It gives an update's median seconds.
+    """
     start, hour, rng = pd.Timestamp("2131-05-17"), pd.Timedelta(hours=1), np.random.default_rng(0)
     stays = pd.DataFrame(
         {"stay_id": range(n_beds), "subject_id": range(n_beds), "start_time": start}
     )
     usual = {"heart_rate": 85, "spo2": 90, "systolic_bp": 120, "mean_bp": 80, "temperature": 37}
     charted = stays.merge(pd.DataFrame((usual | {"respiratory_rate": 18}).items()), how="cross")
-    live, before = model.monitor(), 0
+    live, before, seconds = model.monitor(), 0, []
     for now in *range(5, 13), *range(295, 303):
         events = [
             charted.assign(
@@ -114,19 +127,22 @@ def monitor(model: api.Model, n_beds: int = 500) -> None:
         ]
         late = stays.sample(frac=0.1, random_state=now)
         events.append(late.assign(variable="lactate", value=2.0, time=start + (now - 2.5) * hour))
-        new, started = (
-            pd.concat(events)[["stay_id", "time", "variable", "value"]],
-            time.perf_counter(),
-        )
+        new = pd.concat(events, ignore_index=True)[["stay_id", "time", "variable", "value"]]
+        if has_ids:
+            new = new.assign(event_id=now * 10**7 + new.index)
+            wrong = new.sample(frac=0.01, random_state=now)
+            new = pd.concat([new, wrong.assign(value=wrong["value"] * 0.99)])
+        started = time.perf_counter()
         live.update(stays, new, start + now * hour)
         if now % 290 in range(9, 13):
-            print(f"Monitor of {n_beds} beds at hour {now}: {time.perf_counter() - started:.2f} s")
+            seconds.append(time.perf_counter() - started)
         before = now
+    return float(np.median(seconds[:4])), float(np.median(seconds[4:]))
 
 
 if __name__ == "__main__":
     part, folder, *kept = sys.argv[1:]
     with tempfile.TemporaryDirectory() as scratch:
-        {"results": results, "speed": speed, "sites": sites}[part](
-            Path(folder).resolve(), Path(*kept or [scratch])
-        )
+        parts = {"results": results, "speed": speed, "sites": sites}
+        parts["monitor"] = lambda file, _: monitors(api.load_model(file))
+        parts[part](Path(folder).resolve(), Path(*kept or [scratch]))

@@ -1,54 +1,38 @@
-"""What a monitor keeps of one stay between updates."""
+"""What a monitor keeps of one stay between updates, beside its events."""
 
-from bisect import bisect_left
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from pipelines.training.family import State
 
-HOUR = 3_600_000_000
-"""Times are in microseconds."""
 _MEMORIES_KEPT = 24
-
-Event = tuple[int, int, float]
-"""Its time, its variable's place among the model's, and its value."""
 
 
 @dataclass
 class Bed:
     last_seen: int
-    events: list[Event] = field(default_factory=list)
-    """In order, and each once."""
+    values: np.ndarray = field(default_factory=lambda: np.empty((0, 1)))
+    """Its rows of the charts, as the model last read them."""
     time_zero: int = 0
-    traits: bytes = b""
+    n_events: int = 0
+    """The start of the stay at that time, and how many events the monitor had been sent."""
     memories: dict[int, State] = field(default_factory=dict)
     """The model's memory after so many hours, from which it can go on."""
     risks: np.ndarray = field(default_factory=lambda: np.empty(0))
     """Of the hours that have finished, as they were given at the time."""
 
-    def add(self, event: Event) -> None:
-        """A late event takes its own hour, so whatever followed that is worked out again."""
-        place = bisect_left(self.events, event)
-        if self.events[place : place + 1] == [event]:
-            return
-        self.events.insert(place, event)
-        hour = (event[0] - self.time_zero) // HOUR
-        if 0 <= hour < max(self.memories, default=0):
-            self.memories = {n: memory for n, memory in self.memories.items() if n <= hour}
-
-    def describe(self, time_zero: int, traits: bytes) -> None:
-        if (time_zero, traits) != (self.time_zero, self.traits):
-            self.time_zero, self.traits, self.memories = time_zero, traits, {}
+    def revise(self, values: np.ndarray) -> None:
+        """A late event or a correction changes an hour, so what followed it is worked out again."""
+        old, new = self.values, values[: len(self.values)]
+        changed = np.flatnonzero(((old != new) & ~(np.isnan(old) & np.isnan(new))).any(axis=1))
+        if len(changed):
+            self.memories = {n: memory for n, memory in self.memories.items() if n <= changed[0]}
+        self.values = values.copy()  # A view would keep the whole ward's array alive.
 
     @property
     def start(self) -> int:
         return max(self.memories, default=0)
-
-    def events_of(self, first: int, end: int) -> list[Event]:
-        """In those hours of the stay."""
-        low, high = (bisect_left(self.events, (self.time_zero + n * HOUR,)) for n in (first, end))
-        return self.events[low:high]
 
     def remember(self, n_hours: int, memory: State) -> None:
         self.memories[n_hours] = memory

@@ -8,23 +8,33 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from pipelines.config.catalogue import variable_named
+from pipelines.config.catalogue import LONGEST_SILENCE
 from pipelines.dataset.charts import Charts
+from pipelines.dataset.variables import Hourly
 from pipelines.extraction.live import LiveReader
 from pipelines.extraction.request import Request
 from pipelines.runtime.errors import UserError
 from pipelines.sources.formats.spelling import Spelling
-from pipelines.steps.bed import HOUR, Bed
+from pipelines.steps.bed import Bed
 from pipelines.steps.predict import LONGEST_STAY
+from pipelines.steps.ward_clock import HOUR, moment
+from pipelines.steps.ward_events import WardEvents
 from pipelines.training.deployed import DeployedModel
-from pipelines.validation import new_stays
+from pipelines.validation import new_stays, unused_rows
 
 _FORGOTTEN_AFTER = 72 * HOUR
+_REMINDED_AFTER = 24 * HOUR
+_EARLIER = "(an earlier event)"
 
 
 class Monitor:
-    """It keeps each stay's events in memory, and writes nothing to disk."""
+    """It keeps each stay's events in memory, and writes nothing to disk.
+
+    Their hourly values come from the SQL that `predict` runs, so the two follow the same rules.
+    """
 
     def __init__(
         self,
@@ -33,13 +43,23 @@ class Monitor:
         units: Mapping[str, str],
         since: datetime | str | None = None,
     ) -> None:
-        self._model, self._beds = model, dict[str, Bed]()
-        self._since = self._now = None if since is None else _moment(since)[0]
-        request = Request.without_outcome(model.study)
-        variables = model.preparation.variables
+        self._model, self._beds, self._events = model, dict[str, Bed](), WardEvents()
+        self._timezone, self._zones = spelling.timezone, set[bool]()
+        self._since = self._now = None if since is None else moment(since, self._timezone, None)[0]
+        request, prepared = Request.without_outcome(model.study), model.preparation
+        hours = LONGEST_STAY if request.design.follows_the_stay else request.hours
         self._reader = LiveReader(
-            replace(request, pinned=variables, spelling=spelling, units=dict(units))
+            replace(
+                request,
+                pinned=prepared.variables,
+                spelling=spelling,
+                units=dict(units),
+                hours=hours,
+            )
         )
+        self._left_out: list[str] = []
+        self._is_absent = np.ones(len(prepared.means), bool)
+        self._absence_told_at: int | None = None
 
     def update(
         self, stays: pd.DataFrame, new_events: pd.DataFrame, now: datetime | str
@@ -49,53 +69,70 @@ class Monitor:
         `stays` is the whole ward. Events may be late, repeated or out of order, and may come before
         their stay does. An update that is refused changes nothing.
         """
-        time, is_zoned = _moment(now)
+        time, is_zoned = moment(now, self._timezone, self._now)
         if self._now is not None and time < self._now:
-            raise UserError("`now` is earlier than at the last update. A monitor cannot go back.")
-        listed, watched, events, checked = self._reader.read(stays, new_events, is_zoned)
-        new_stays.require_ids(listed, watched)
-        notes = new_stays.require_units(
-            self._model.preparation, checked, self._reader.request.units
-        )
-        watched = watched[~(watched["age"] < self._model.study.min_age)].assign(first_hour=0)
-        notes += new_stays.left_out(listed, watched, self._model.study.min_age)
-        for note in (*notes, *new_stays.unused_readings(checked)):
-            warnings.warn(note, stacklevel=2)
+            advice = " If the clocks went back, set `source_timezone`, or give times their offsets."
+            raise UserError(
+                "`now` is earlier than at the last update. A monitor cannot go back."
+                + advice * (not is_zoned)
+            )
+        ward, sent, zones = self._reader.read(stays, new_events, self._zones | {is_zoned})
+        unseen = self._events.unseen(sent)
+        watched = self._check(ward, unseen, time)
 
-        self._now = time
-        self._take(watched, events)
-        rows = self._advance(watched.sort_values("stay_id", ignore_index=True))
+        self._now, self._zones = time, zones
+        self._events.add(unseen)
+        self._note_seen({*watched["stay_id"], *sent["stay_id"].unique().drop_null().to_pylist()})
+        rows = self._advance(ward, watched.sort_values("stay_id", ignore_index=True))
+        if len(rows) and (note := self._absence()):
+            warnings.warn(note, stacklevel=2)
         if watched["stay_id"].str.fullmatch(r"0|-?[1-9][0-9]{0,17}").all():
             rows = rows.astype({"stay_id": "int64"})
         return rows.sort_values(["stay_id", "hour"], ignore_index=True)
 
-    def _take(self, stays: pd.DataFrame, events: pd.DataFrame) -> None:
-        now, prepared = self._now or 0, self._model.preparation
-        for stay_id in {*stays["stay_id"], *events["stay_id"]}:
+    def _check(self, ward: pa.Table, unseen: pa.Table, now: int) -> pd.DataFrame:
+        """Refuse or warn, of what is new in this update alone. It gives the stays to score."""
+        # Without its earlier events, a long stay's new ones would seem to follow a long silence.
+        is_long = pc.less(ward["start_time"].cast(pa.int64()), now - LONGEST_SILENCE * HOUR // 2)
+        earlier = self._events.times_of(ward["stay_id"].filter(is_long).to_pylist(), _EARLIER)
+        # Apart from its reading, a withdrawal would seem to lack a value, and may lack a time.
+        is_reading = pc.or_(unseen["event_id"].is_null(), unseen["value"].is_valid())
+        events = pa.concat_tables([unseen.filter(is_reading), earlier], promote_options="default")
+        names = "checked_stays", "first_stays", "checked_readings"
+        listed, watched, checked = (
+            each.to_pandas() for each in self._reader.query(ward, events, *names)
+        )
+        checked, min_age = checked[checked["variable"] != _EARLIER], self._model.study.min_age
+        new_stays.require_ids(listed, watched)
+        units = self._reader.request.units
+        notes = new_stays.require_units(self._model.preparation, checked, units)
+        watched = watched[~(watched["age"] < min_age)].assign(first_hour=0)
+        left_out = new_stays.left_out(listed, watched, min_age)
+        notes += left_out if left_out != self._left_out else []
+        for note in (*notes, *unused_rows.unused_readings(checked)):
+            warnings.warn(note, stacklevel=3)
+        self._left_out = left_out
+        return watched
+
+    def _note_seen(self, stay_ids: set[str]) -> None:
+        """A stay that has been neither listed nor charted for long is forgotten."""
+        now = self._now or 0
+        for stay_id in stay_ids:
             self._beds.setdefault(stay_id, Bed(now)).last_seen = now
         self._beds = {
             k: bed for k, bed in self._beds.items() if now - bed.last_seen < _FORGOTTEN_AFTER
         }
-        traits = Charts.observe(
-            stays, np.ones(len(stays), int), events[:0], [], prepared.traits
-        ).values
-        for stay_id, time_zero, own in zip(
-            stays["stay_id"], _micros(stays["time_zero"]), traits, strict=True
-        ):
-            self._beds[stay_id].describe(time_zero, own.tobytes())
-        column = pd.Index(prepared.variables).get_indexer(pd.Index(events["variable"]))
-        used = events[column >= 0]
-        parts = _micros(used["known_at"]), column[column >= 0].tolist(), used["value"].tolist()
-        for stay_id, event in zip(used["stay_id"], zip(*parts, strict=True), strict=True):
-            self._beds[stay_id].add(event)
+        self._events.keep(self._beds)
 
-    def _advance(self, stays: pd.DataFrame) -> pd.DataFrame:
-        study = self._model.study
-        time_zero = np.array(_micros(stays["time_zero"]), np.int64)
+    def _advance(self, ward: pa.Table, stays: pd.DataFrame) -> pd.DataFrame:
+        request = self._reader.request
+        time_zero = stays["time_zero"].to_numpy("datetime64[us]").astype(np.int64)
         to_end = (stays["ended_at"] - stays["time_zero"]).to_numpy() / np.timedelta64(1, "h")
-        follows = study.protocol.design.follows_the_stay
-        last = np.fmin(np.ceil(to_end).clip(min=1), LONGEST_STAY) if follows else study.hours
-        finished = np.minimum(((self._now or 0) - time_zero) // HOUR, last).astype(int)
+        last = np.fmin(np.ceil(to_end).clip(min=1), request.hours)
+        finished = np.minimum(
+            ((self._now or 0) - time_zero) // HOUR,
+            last if request.design.follows_the_stay else request.hours,
+        ).astype(int)
         given = np.array([len(self._beds[each].risks) for each in stays["stay_id"]], int)
         due = finished > given
         stays, time_zero, to_end = stays[due], time_zero[due], to_end[due]
@@ -103,7 +140,9 @@ class Monitor:
         if not due.any():
             return self._no_rows
         beds = [self._beds[each] for each in stays["stay_id"]]
-        charts = self._score(stays, beds, finished)
+        charts = self._observe(ward, stays, beds, time_zero, finished)
+        self._is_absent &= np.isnan(charts.values).all(axis=0)
+        self._score(beds, charts)
         if self._since is not None:
             given = np.maximum(given, (self._since - time_zero) // HOUR)
         risks, is_new = (
@@ -120,54 +159,61 @@ class Monitor:
         rows = self._model.predict(pd.DataFrame({"stay_id": ["0"]}), charts, np.array([0.5]))
         return rows.assign(ended=False, provisional=False)[:0]
 
-    def _score(self, stays: pd.DataFrame, beds: list[Bed], finished: np.ndarray) -> Charts:
-        """Extend each bed's risks. The charts are what a call needs of their whole stays."""
+    def _observe(
+        self,
+        ward: pa.Table,
+        stays: pd.DataFrame,
+        beds: list[Bed],
+        time_zero: np.ndarray,
+        finished: np.ndarray,
+    ) -> Charts:
+        """All finished hours. Those that no new event can have changed are not read again."""
+        is_same = np.array([bed.time_zero for bed in beds]) == time_zero
+        events, unchanged = self._events.needed(
+            stays["stay_id"],
+            time_zero,
+            np.array([len(bed.values) for bed in beds]) * is_same,
+            np.array([bed.n_events for bed in beds]),
+        )
+        hourly = Hourly.of(self._reader.query(ward, events, "hourly_values"), stays)
+        charts = self._model.observe(stays, finished, hourly.values)
+        n_variables = len(self._model.preparation.variables)
+        for at, values in enumerate(np.split(charts.values, charts.starts[1:])):
+            bed, kept = beds[at], np.s_[: unchanged[at], :n_variables]
+            values[kept] = bed.values[kept]
+            bed.revise(values)
+            bed.time_zero, bed.n_events = time_zero[at], self._events.n_arrived
+        return charts
+
+    def _score(self, beds: list[Bed], charts: Charts) -> None:
+        """Extend each bed's risks, from the last memory that its values have not changed."""
         model, starts = self._model.model, np.array([bed.start for bed in beds], int)
-        charts = self._model.observe(stays, finished - starts, self._hourly(stays, beds, finished))
+        rest = replace(
+            charts,
+            values=charts.values[charts.hour >= starts[charts.stay]],
+            lengths=charts.lengths - starts,
+        )
         memory = model.blank(len(beds))
         for at, bed in enumerate(beds):
             for name, array in bed.memories.get(bed.start, {}).items():
                 memory[name][at] = array
         # A model without a memory reads its whole window each time.
-        risks = model.advance(charts, memory) if memory else model.risks(charts)
-        for at, (bed, own) in enumerate(zip(beds, np.split(risks, charts.starts[1:]), strict=True)):
+        risks = model.advance(rest, memory) if memory else model.risks(rest)
+        for at, (bed, own) in enumerate(zip(beds, np.split(risks, rest.starts[1:]), strict=True)):
             bed.risks = np.append(bed.risks, own[len(bed.risks) - starts[at] :])
             if memory:
-                bed.remember(
-                    finished[at], {name: array[at].copy() for name, array in memory.items()}
-                )
-        return Charts(np.empty((finished.sum(), 0)), finished) if memory else charts
+                bed.remember(len(bed.risks), {k: array[at].copy() for k, array in memory.items()})
 
-    def _hourly(self, stays: pd.DataFrame, beds: list[Bed], finished: np.ndarray) -> pd.DataFrame:
-        """As `sql/hourly_values.sql`, with each stay's hours counted from where its memory ends."""
-        rows = [
-            (at, (time - bed.time_zero) // HOUR - start, column, value)
-            for at, (bed, end) in enumerate(zip(beds, finished.tolist(), strict=True))
-            for start in [bed.start]
-            for time, column, value in bed.events_of(start, end)
-        ]
-        table = pd.DataFrame(rows, columns=["at", "hour", "column", "value"])
-        table = table.astype({"at": int, "hour": int, "column": int, "value": float})
-        table = table.groupby(["at", "hour", "column"])["value"].agg(["sum", "mean"]).reset_index()
-        names = np.array(self._model.preparation.variables)
-        is_amount = np.array([variable_named(name).is_amount for name in names])[table["column"]]
-        return table.assign(
-            stay_id=stays["stay_id"].array[table["at"].to_numpy()],
-            variable=names[table["column"]],
-            value=np.where(is_amount, table["sum"], table["mean"]).round(12),
+    def _absence(self) -> str | None:
+        """Inputs that no stay has had. It is told with the first rows, and then once a day."""
+        now, told_at, prepared = self._now or 0, self._absence_told_at, self._model.preparation
+        if not self._is_absent.any() or (told_at is not None and now - told_at < _REMINDED_AFTER):
+            return None
+        self._absence_told_at = now
+        absent = np.array([*prepared.variables, *prepared.traits])[self._is_absent].tolist()
+        listed = ", ".join(dict.fromkeys(name.partition("=")[0] for name in absent))
+        return (
+            f"The ward has had no valid value of {listed} in any finished hour. The model was "
+            "trained with them, and takes the training mean in their place, so its risks may be "
+            "off."
         )
-
-
-def _moment(time: datetime | str) -> tuple[int, bool]:
-    """In microseconds, and whether it states a time zone."""
-    try:
-        found = pd.Timestamp(datetime.fromisoformat(time) if isinstance(time, str) else time)
-        return int(found.as_unit("us").asm8.astype(np.int64)), found.tz is not None
-    except (ValueError, TypeError, AttributeError):
-        raise UserError(
-            "Give the time as a datetime, or as text such as 2031-05-17 08:00."
-        ) from None
-
-
-def _micros(times: pd.Series) -> list[int]:
-    return times.to_numpy("datetime64[us]").astype(np.int64).tolist()

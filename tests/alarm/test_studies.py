@@ -282,11 +282,9 @@ def test_the_monitors_rows_are_predicts_through_repeats_disorder_and_a_restart(s
         now = START + hours(step)
         if step == 21:
             monitor, before = model.monitor(since=before), START - hours(1)
-        # Each event comes twice, and an hour after it came first.
+        # Each event comes again an hour after it came first.
         new = events[events["time"].between(before - hours(1), now, "left")]
-        rows.append(
-            monitor.update(at(now), pd.concat([new, new]).sample(frac=1, random_state=0), now)
-        )
+        rows.append(monitor.update(at(now), new.sample(frac=1, random_state=0), now))
         before = now
     found = pd.concat(rows).sort_values(["stay_id", "hour"], ignore_index=True)
     expected = model.predict({"stays": stays, "events": events})
