@@ -1,20 +1,14 @@
 -- One row per stay to predict for, and for how many hours it has been followed.
 -- Only what is known at time zero leaves a stay out.
-WITH latest AS (
-    SELECT admission_id, MAX(known_at) AS known_at
-    FROM judged_readings
-    GROUP BY admission_id
-),
-
-timed AS (
+WITH timed AS (
     SELECT
         stay.*,
-        HOURS_BETWEEN(stay.time_zero, stay.ended_at) AS hours_to_end,
-        COALESCE(HOURS_BETWEEN(stay.time_zero, latest.known_at), 0) AS hours_to_latest,
+        HOURS_BETWEEN(stay.time_zero, extent.ended_at) AS hours_to_end,
+        COALESCE(HOURS_BETWEEN(stay.time_zero, extent.last_known_at), 0) AS hours_to_latest,
         HOURS_BETWEEN(stay.time_zero, export.known_at) AS hours_to_export
     FROM first_stays AS stay
-    LEFT JOIN latest ON latest.admission_id = stay.admission_id
-    CROSS JOIN (SELECT MAX(known_at) AS known_at FROM latest) AS export
+    JOIN stay_ends AS extent ON extent.admission_id = stay.admission_id
+    CROSS JOIN (SELECT MAX(last_known_at) AS known_at FROM stay_ends) AS export
     WHERE NOT COALESCE(stay.age < $min_age OR stay.died_at < stay.time_zero, FALSE)
 )
 

@@ -31,13 +31,15 @@ SELECT
     admission_id,
     charted_at,
     stored_at,
+    replaced_at,
     CASE
+        WHEN charted_at IS NULL THEN NULL
         -- A ward cannot act on a value before someone has entered it.
         WHEN $times_by_when_known AND stored_at > charted_at THEN stored_at
         ELSE charted_at
     END AS known_at,
     variable,
-    IF(note = 'subtracted', -amount, amount) AS value,
+    amount AS value,
     unit,
     is_vital_sign,
     is_amount,
@@ -46,7 +48,7 @@ SELECT
     amount > 0 AND (amount < usual_low OR amount > usual_high) AS is_unusual,
     note,
     CASE
-        WHEN note IN ('marked as an error', 'a copy', 'not arterial', 'not mapped') THEN note
+        WHEN note IN ('marked as an error', 'a copy', 'not arterial', 'not mapped', 'irrigant', 'a withdrawal') THEN note
         WHEN amount IS NULL THEN 'no number'
         WHEN amount < low OR (amount = low AND NOT low_is_valid)
             OR amount > high OR (amount = high AND NOT high_is_valid)

@@ -3,7 +3,6 @@
 WITH charted AS (
     SELECT
         stay_id,
-        MAX(hour) AS last_hour,
         MAX(IF((is_vital_sign OR $any_reading_counts) AND dropped_because IS NULL, 1, 0)) AS is_monitored
     FROM window_readings
     GROUP BY stay_id
@@ -30,7 +29,9 @@ SELECT
     IF($follows_the_stay, stay.first_hour, 0) AS first_hour,
     CAST(IF(
         $follows_the_stay,
-        LEAST($hours, GREATEST(1, COALESCE(CEIL(HOURS_BETWEEN(stay.time_zero, stay.ended_at)), charted.last_hour + 1))),
+        LEAST($hours, GREATEST(1, COALESCE(
+            CEIL(HOURS_BETWEEN(stay.time_zero, extent.ended_at)), FLOOR(HOURS_BETWEEN(stay.time_zero, extent.last_known_at)) + 1
+        ))),
         $hours
     ) AS INTEGER) AS n_hours,
     stay.stay_id IS NULL AS no_icu_stay,
@@ -46,5 +47,6 @@ SELECT
     HOURS_BETWEEN(stay.time_zero, outcome.occurred_at) < stay.first_hour + 1 AS existing_case
 FROM admissions AS admission
 LEFT JOIN first_stays AS stay ON stay.admission_id = admission.admission_id
+LEFT JOIN stay_ends AS extent ON extent.admission_id = admission.admission_id
 LEFT JOIN charted ON charted.stay_id = stay.stay_id
 LEFT JOIN timed AS outcome ON outcome.admission_id = admission.admission_id

@@ -1,14 +1,24 @@
--- One row per reading in the first $hours hours of a first stay.
+-- One row per reading up to the end of a first stay's first $hours hours.
 -- Hour h runs from h hours after time zero up to, but not including, h + 1.
+WITH timed AS (
+    SELECT
+        stay.stay_id,
+        CAST(GREATEST(FLOOR(HOURS_BETWEEN(stay.time_zero, reading.known_at)), -1) AS INTEGER) AS hour,
+        FLOOR(HOURS_BETWEEN(stay.time_zero, reading.replaced_at)) AS replaced_in,
+        reading.*
+    FROM judged_readings AS reading
+    JOIN first_stays AS stay ON stay.admission_id = reading.admission_id
+    WHERE reading.known_at < stay.window_end AND reading.note IS DISTINCT FROM 'not mapped'
+        AND (reading.note IS DISTINCT FROM 'restated' OR $times_by_when_known)
+)
+
 SELECT
-    stay.stay_id,
-    CAST(FLOOR(HOURS_BETWEEN(stay.time_zero, reading.known_at)) AS INTEGER) AS hour,
-    reading.variable,
-    reading.value,
-    reading.is_vital_sign,
-    reading.is_amount,
-    reading.dropped_because
-FROM judged_readings AS reading
-JOIN first_stays AS stay ON stay.admission_id = reading.admission_id
-WHERE reading.known_at >= stay.time_zero AND reading.known_at < stay.window_end
-    AND reading.note IS DISTINCT FROM 'not mapped'
+    stay_id, hour, variable, value, is_vital_sign, is_amount,
+    CASE
+        WHEN hour < 0 THEN 'before time zero'
+        WHEN dropped_because IS NOT NULL THEN dropped_because
+        -- A ward sees a value until it is corrected. A protocol that looks back sees only the final one.
+        WHEN replaced_in <= hour OR (replaced_in IS NOT NULL AND NOT $times_by_when_known) THEN 'corrected'
+        WHEN note = 'a late correction' AND $times_by_when_known THEN note
+    END AS dropped_because
+FROM timed

@@ -126,7 +126,11 @@ def balanced_splits(step: Step, cohort: Cohort, first_hours: Hourly) -> tuple[Sp
     except UserError as refusal:
         if step.run.publication.has(REPORT):
             raise
-        publish_extraction(step.run, latest_page(step.run), has_splits=False)
+        hourly = extract.hourly_with_unlabelled(cohort, first_hours, reading=_reading(step))
+        step.launcher.close_reading()
+        publish_extraction(step.run, latest_page(step.run), unsplit=hourly)
+        if len(cohort.unlabelled):
+            refusal = UserError(f"{refusal} Stays whose outcome is unknown were left out.")
         raise UserError(f"{refusal} The cohort and hourly files are in {step.run.folder}") from None
     sizes = splits.drawn.groupby(["repeat", "split"]).size().unstack()[list(SPLITS)]
     return splits, {"dagster/row_count": len(splits.drawn), "stays": table(sizes.reset_index())}

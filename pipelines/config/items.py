@@ -15,12 +15,29 @@ _ROLES = {
     "oxygen device": (467, 226732),
     # Any entry means that dialysis is running.
     "running": (152, 227290),
-    "irrigant": (227488,),
+    "irrigant in": (227488,),
+    "irrigant out": (227489, 226566),
     # Doses that are not by the kilogram.
     "by the minute": (30044, 30047, 30127),
 }
 ITEM_ROLES = {itemid: role for role, itemids in _ROLES.items() for itemid in itemids}
 """The SQL in `staging/mimic/` goes by these, and names no itemid."""
+
+_GAS_ANALYSER = {*range(50800, 50829), 52024, 52027, 52028, 52434, 52442, 52452, 52455}
+GAS_DELAY_MINUTES, LAB_DELAY_MINUTES = 6, 120
+"""In the ICU stays of MIMIC-IV's demo, nine results in ten were stored so soon after their draw."""
+
+
+def delay_of(itemid: int) -> int:
+    """The minutes that a laboratory result takes, for a row that does not say."""
+    return GAS_DELAY_MINUTES if itemid in _GAS_ANALYSER else LAB_DELAY_MINUTES
+
+
+SCREENING_SWABS = (
+    "(MRSA|VRE|CRE|CPE|ESBL|AUREUS|AURIS|& A) (SCREEN|SWAB)|INFECTION CONTROL|SURVEILLANCE|"
+    "R/O VANCOMYCIN RESISTANT"
+)
+"""A pattern for the specimens and tests that look for carriage."""
 
 ANTIBIOTICS = (
     "cillin|cef[a-z]|ceph|penem|aztreonam|floxacin|thromycin|vancomycin|clindamycin|daptomycin|"

@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from pipelines.config.catalogue import VARIABLES, Variable, variable_named
+from pipelines.config.catalogue import VARIABLES, VITAL_SIGNS, Variable, variable_named
 from pipelines.config.names import plain_name
 
 
@@ -34,10 +34,12 @@ class OwnVariable(BaseModel):
 
 
 def apart_from_the_catalogue(own: dict[str, OwnVariable]) -> dict[str, OwnVariable]:
-    owners = {itemid: name for name, each in VARIABLES.items() for itemid in each.itemids}
+    """The catalogue grows, and a stored model must still load. So only what decides who is
+    eligible is reserved. An own variable replaces any other of its name, and may share an item."""
+    owners = {itemid: name for name in VITAL_SIGNS for itemid in VARIABLES[name].itemids}
     for name, each in own.items():
-        if name in VARIABLES or name != plain_name(name):
-            raise ValueError(f"{name} needs a name in lower case that the catalogue does not have")
+        if name in VITAL_SIGNS or name != plain_name(name):
+            raise ValueError(f"{name} needs a name in lower case that is no vital sign's")
         for itemid in each.named(name).itemids:
             if owners.setdefault(itemid, name) != name:
                 raise ValueError(f"{name} has the itemid {itemid}, which is {owners[itemid]}'s")

@@ -120,6 +120,7 @@ class Study(BaseModel):
     use_treatments: bool = True
     not_leaks: list[Name] = []
     count_resistant_cultures: bool = False
+    count_screening_swabs: bool = False
     date_order: DateOrder | None = None
     decimal_mark: DecimalMark | None = None
     source_timezone: Annotated[str, AfterValidator(_time_zone)] | None = None

@@ -1,6 +1,7 @@
 """What can be predicted."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 
 from pipelines.config.catalogue import SOFA_INPUTS
 
@@ -22,9 +23,19 @@ class Task:
     sql: str = ""
     """Its label's text, if that is the workspace's own."""
     is_given: bool = False
-    """Whether the source labels it itself, in its staging's `given_outcomes`."""
+    """Whether the source labels it itself, in the staging file `given_in`."""
+    given_in: str = "given_outcomes"
+    may_be_unknown: bool = False
+    """Whether its label is blank for a stay in which nothing could have shown the outcome."""
     variants: tuple[tuple[str, "Task"], ...] = ()
     """The task that it becomes when a study switches a setting on."""
+
+    @property
+    def is_death(self) -> bool:
+        """A user's own task is known to be a death by its name alone."""
+        return bool(
+            re.search(r"(?<![a-z])die[sd]|death|dead|deceas|mortal|expired", self.name, re.I)
+        )
 
 
 _MRSA_OR_CULTURE = Task(
@@ -36,6 +47,21 @@ _MRSA_OR_CULTURE = Task(
     caveat="The label counts organism 80293, which is a positive screening swab, and any "
     "culture of oxacillin-resistant S. aureus, so it mixes carriage with infection. "
     "Admissions that were never screened or cultured count as negative.",
+)
+
+_SEPSIS_3 = (
+    "The label is Sepsis-3: an antibiotic begun in the ICU, with a culture up to 72 hours before "
+    "or 24 after, and a SOFA of 2 or more from 48 hours before that suspicion to 24 after. It "
+    "begins when both hold, so it follows the staff's own actions."
+)
+_SEPSIS = Task(
+    "sepsis",
+    "sepsis",
+    "No sepsis",
+    "Sepsis",
+    needs=("labs", "outputs", "infusions", "prescriptions", "cultures", "culture_times"),
+    caveat=f"{_SEPSIS_3} A screening swab counts as a culture, as it does in mimic-code.",
+    made_of=(*SOFA_INPUTS, "antibiotic", "culture"),
 )
 
 TASKS = {
@@ -60,22 +86,22 @@ TASKS = {
             needs=("labs", "outputs", "discharges"),
             caveat="The label is the first KDIGO stage of 1 or more by the end of the ICU stay: "
             "creatinine up 0.3 mg/dL in 48 hours or 1.5-fold in 7 days, urine under 0.5 mL/kg/h "
-            "for 6 hours, or dialysis, which may be a chronic patient's.",
-            made_of=("creatinine", "urine", "weight", "dialysis"),
+            "for 6 hours, or dialysis. A patient on long-term dialysis is an existing case. A stay "
+            "with no urine to judge and no pair of creatinines to compare is left out.",
+            made_of=("creatinine", "urine", "weight", "height", "dialysis"),
+            may_be_unknown=True,
         ),
-        Task(
-            "sepsis",
-            "sepsis",
-            "No sepsis",
-            "Sepsis",
-            needs=("labs", "outputs", "infusions", "prescriptions", "cultures", "culture_times"),
-            caveat="The label is Sepsis-3: an antibiotic begun in the ICU, with a culture up to 72 "
-            "hours before or 24 after, and a SOFA of 2 or more from 48 hours before that suspicion "
-            "to 24 after. It begins when both hold, so it follows the staff's own actions.",
-            made_of=(*SOFA_INPUTS, "antibiotic", "culture"),
+        replace(
+            _SEPSIS,
+            caveat=f"{_SEPSIS_3} A screening swab does not count as a culture.",
+            variants=(("count_screening_swabs", _SEPSIS),),
         ),
     )
 }
+
+
+REGISTERED = "registered_outcomes"
+"""The `given_in` of a task that a mapping looks up in a table of its own."""
 
 
 def task_of_column(name: str) -> Task:

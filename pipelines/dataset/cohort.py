@@ -33,6 +33,8 @@ class Cohort:
     rules: list[str]
     task: Task
     origin: Origin
+    unlabelled: pd.DataFrame
+    """`stay_id`: those that were left out only because their outcome is unknown."""
 
 
 def apply_rules(screening: pd.DataFrame, request: Request, origin: Origin) -> Cohort:
@@ -51,7 +53,9 @@ def apply_rules(screening: pd.DataFrame, request: Request, origin: Origin) -> Co
     left_out = screening.loc[is_out, ["subject_id"]].assign(rule=broken[is_out].idxmax(axis=1))
     # An id was held in a nullable type for the admissions that have no stay.
     stays = stays.astype(dict.fromkeys(stays.select_dtypes("Int64").dropna(axis=1), "int64"))
-    return Cohort(stays, left_out.reset_index(drop=True), rules, request.task, origin)
+    is_unlabelled = screening["unknown_outcome"] & (broken.sum(axis=1) == 1)
+    unlabelled = screening.loc[is_unlabelled, ["stay_id"]].astype(stays["stay_id"].dtype)
+    return Cohort(stays, left_out.reset_index(drop=True), rules, request.task, origin, unlabelled)
 
 
 def data_fingerprint(stays: pd.DataFrame, hourly: pd.DataFrame) -> str:

@@ -70,13 +70,28 @@ def _is_not_alert(latest: Latest) -> np.ndarray:
     return by_gcs | (latest["avpu"] > 0)
 
 
+def _is_on_oxygen(latest: Latest) -> np.ndarray:
+    """A device that was charted outweighs a setting that may be left over from an earlier one."""
+    device = latest["supplemental_oxygen"]
+    by_setting = (latest["fio2"] > 0.21) | (latest["oxygen_flow"] > 0)
+    return np.where(np.isnan(device), by_setting, device > 0) | (latest["ventilated"] > 0)
+
+
+def _note_oxygen_settings(hour: Latest) -> None:
+    """In an hour with no charted device, an FiO2 or a flow says as much, and is the later news."""
+    device, fio2, flow = hour["supplemental_oxygen"], hour["fio2"], hour["oxygen_flow"]
+    is_set = np.isnan(device) & ~(np.isnan(fio2) & np.isnan(flow))
+    column = hour.variables.index("supplemental_oxygen")
+    hour.values[is_set, column] = ((fio2 > 0.21) | (flow > 0))[is_set]
+
+
 # fmt: off
 BEDSIDE_SCORES = {
     "news2": Score("NEWS2", 20, (
         _banded("respiratory rate", "respiratory_rate", [8, 11, 20, 24], [3, 1, 0, 2, 3]),
         _banded("oxygen saturation", "spo2", [91, 93, 95], [3, 2, 1, 0]),
-        Part("supplemental oxygen", ("fio2", "ventilated"),
-             lambda x: 2 * ((x["fio2"] > 0.21) | (x["ventilated"] > 0))),
+        Part("supplemental oxygen", ("supplemental_oxygen", "oxygen_flow", "fio2", "ventilated"),
+             lambda x: 2 * _is_on_oxygen(x)),
         _banded("systolic pressure", "systolic_bp", [90, 100, 110, 219], [3, 2, 1, 0, 3]),
         _banded("pulse", "heart_rate", [40, 50, 90, 110, 130], [3, 1, 0, 1, 2, 3]),
         Part("consciousness", (*_GCS, "avpu"), lambda x: 3 * _is_not_alert(x)),
@@ -152,8 +167,10 @@ def score_stays(
 ) -> WardScores:
     """`sofa` is the result of `sql/sofa_scores.sql`."""
     present = set(hourly["variable"].unique())
-    variables = [name for name in (*VITAL_SIGNS, *SCORE_INPUTS) if name in present]
+    wanted = present | {"supplemental_oxygen"}
+    variables = [name for name in (*VITAL_SIGNS, *SCORE_INPUTS) if name in wanted]
     charts = Charts.observe(stays, stays["n_hours"].to_numpy(int), hourly, variables, (), True)
+    _note_oxygen_settings(Latest(variables, charts.values))
     for _, rows in itertools.islice(charts.steps(), 1, None):
         own = charts.values[rows]
         charts.values[rows] = np.where(np.isnan(own), charts.values[rows - 1], own)

@@ -6,24 +6,25 @@ from sqlglot import exp
 
 from pipelines.config.catalogue import VARIABLES, VITAL_SIGNS, Variable
 from pipelines.config.eicu import EICU_NAMES
-from pipelines.config.items import ITEM_ROLES, ITEM_UNITS, SPECIMEN_ITEMIDS
+from pipelines.config.items import ITEM_ROLES, ITEM_UNITS, SPECIMEN_ITEMIDS, delay_of
 from pipelines.config.units import Unit, plain_unit
 
 
 def catalogue_tables(read: Sequence[Variable], stated: Mapping[str, str]) -> dict[str, exp.Select]:
     """`read` are the variables that the study reads, and `stated` the units that it gives some."""
-    known = [*VARIABLES.values(), *(each for each in read if each.name not in VARIABLES)]
+    known = [*(VARIABLES | {each.name: each for each in read}).values()]
     return {
         "catalogue_read": _table("variable:TEXT", [(each.name,) for each in read]),
         "catalogue_eicu": _table(
             "place:TEXT name:TEXT variable:TEXT", [(*k, v) for k, v in EICU_NAMES.items()]
         ),
         "catalogue_items": _table(
-            "itemid:BIGINT variable:TEXT unit:TEXT role:TEXT",
-            [
-                (id, name, plain_unit(ITEM_UNITS.get(id, "")) or None, ITEM_ROLES.get(id, "value"))
-                for id, name in items_of(read).items()
-            ],
+            "itemid:BIGINT variable:TEXT unit:TEXT role:TEXT delay_minutes:BIGINT",
+            [_item(*each) for each in items_of(read)],
+        ),
+        "catalogue_all_items": _table(
+            "itemid:BIGINT variable:TEXT",
+            [(id, name or "specimen") for id, name in dict(items_of(known)).items()],
         ),
         "catalogue_parameters": _table(
             "parameter:TEXT variable:TEXT",
@@ -47,11 +48,18 @@ def catalogue_tables(read: Sequence[Variable], stated: Mapping[str, str]) -> dic
     }
 
 
-def items_of(read: Sequence[Variable]) -> dict[int, str | None]:
+def items_of(read: Sequence[Variable]) -> list[tuple[int, str | None]]:
     """Each itemid to read, and its variable."""
-    items: dict[int, str | None] = {id: each.name for each in read for id in each.itemids}
-    has_gas = any(ITEM_ROLES.get(id) == "arterial" for id in items)
-    return items | dict.fromkeys(SPECIMEN_ITEMIDS if has_gas else ())
+    items = [(id, each.name) for each in read for id in each.itemids]
+    has_gas = any(ITEM_ROLES.get(id) == "arterial" for id, _ in items)
+    return [*items, *((id, None) for id in SPECIMEN_ITEMIDS if has_gas)]
+
+
+def _item(itemid: int, variable: str | None) -> tuple[object, ...]:
+    """A user's own variable takes an item's rows as they stand."""
+    is_own = variable is not None and variable not in VARIABLES
+    role = "value" if is_own else ITEM_ROLES.get(itemid, "value")
+    return itemid, variable, plain_unit(ITEM_UNITS.get(itemid, "")) or None, role, delay_of(itemid)
 
 
 def _described(variable: Variable, stated: str | None) -> tuple[object, ...]:

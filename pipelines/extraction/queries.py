@@ -12,12 +12,13 @@ from pathlib import Path
 import sqlglot
 from sqlglot import exp
 
-from pipelines.config.items import ANTIBIOTICS
+from pipelines.config.catalogue import LONGEST_SILENCE
+from pipelines.config.items import ANTIBIOTICS, SCREENING_SWABS
 from pipelines.extraction.constants import catalogue_tables, items_of
 from pipelines.extraction.request import Request
 from pipelines.extraction.session import Keep, Location
 from pipelines.runtime.files import bundled
-from pipelines.sources.formats.table import Kind, Table
+from pipelines.sources.formats.table import UNREAD_ROWS, Kind, Table
 from pipelines.sources.source import Source
 
 _SQL_TYPES = {
@@ -74,15 +75,21 @@ class Queries:
 
     @cached_property
     def _parameters(self) -> dict[str, object]:
+        task = self.request.task
         return {
             "antibiotics": ANTIBIOTICS,
+            "screening_swabs": SCREENING_SWABS,
+            "longest_silence": LONGEST_SILENCE,
+            "count_screening_swabs": self.request.count_screening_swabs,
+            "task_is_death": bool(task and task.is_given and task.is_death),
             "hours": self.request.hours,
             "min_age": self.request.min_age,
             "count_resistant_cultures": self.request.count_resistant_cultures,
             "times_by_when_known": self.request.design.times_by_when_known,
             "follows_the_stay": self.request.design.follows_the_stay,
             "any_reading_counts": self.source.any_reading_counts,
-            "has_unknown_outcomes": self.source.has_unknown_outcomes,
+            "has_unknown_outcomes": self.source.has_unknown_outcomes
+            or bool(task and task.may_be_unknown),
             "shares_one_clock": self.source.shares_one_clock,
         }
 
@@ -91,7 +98,8 @@ class Queries:
         """The concepts go through all readings many times. Without them, a window's are enough."""
         task, design = self.request.task, self.request.design
         has_concepts = not design.n_variables or (task and task.made_of and not task.is_given)
-        return {"outcomes", "judged_readings" if has_concepts else "window_readings"}
+        readings = "judged_readings" if has_concepts else "window_readings"
+        return {"admissions", "outcomes", "reading_tallies", "stay_ends", readings}
 
     def _written(self, name: str) -> exp.Expr:
         if name == "outcomes" and self.request.task and self.request.task.sql:
@@ -112,7 +120,7 @@ class Queries:
         files = {path.stem: path for folder in folders for path in (root / folder).glob("*.sql")}
         if task and not task.sql:
             label = root / f"labels/{task.name}.sql"
-            files["outcomes"] = files["given_outcomes"] if task.is_given else label
+            files["outcomes"] = files[task.given_in] if task.is_given else label
         return files
 
     @cached_property
@@ -121,7 +129,17 @@ class Queries:
             f"raw_{table.name}": self._raw(self.request.with_own_items(table))
             for table in self.source.tables
         }
-        return raw | catalogue_tables(self.request.variables, self.request.units)
+        counts = {
+            f"items_in_{t.name}": self._item_counts(t) for t in self.source.tables if t.itemids
+        }
+        return raw | counts | catalogue_tables(self.request.variables, self.request.units)
+
+    def _item_counts(self, table: Table) -> exp.Select:
+        """Of every item. An ingested file keeps one row of each unread item, with their number."""
+        counted = Table(table.name, {"itemid": Kind.INTEGER, UNREAD_ROWS: Kind.INTEGER})
+        total = f"CAST(SUM(COALESCE({UNREAD_ROWS}, 1)) AS BIGINT) AS n_rows"
+        rows = self._raw(counted).subquery("counted")
+        return exp.select("itemid", total).from_(rows).group_by("itemid")
 
     def _raw(self, table: Table) -> exp.Select:
         """A source's table with its declared types. What the study does not read is empty."""
@@ -143,7 +161,7 @@ class Queries:
             return select.where("FALSE")
         select = select.from_(exp.alias_(location.table, "origin", table=True))
         if table.itemids:  # Spelt out, so that a database can skip whole partitions.
-            read = items_of(self.request.variables).keys()
+            read = {itemid for itemid, _ in items_of(self.request.variables)}
             itemid = exp.column(found["itemid"], table="origin", quoted=True)
             select = select.where(itemid.isin(*sorted(read & set(table.itemids)) or [-1]))
         return select

@@ -34,6 +34,7 @@ class Request:
     min_age: int
     min_cell: int
     count_resistant_cultures: bool
+    count_screening_swabs: bool
     spelling: Spelling
     engine: str
     spark_master: str
@@ -61,6 +62,7 @@ class Request:
             study.min_age,
             study.min_cell,
             study.count_resistant_cultures,
+            study.count_screening_swabs,
             Spelling(study.date_order, study.decimal_mark, study.source_timezone),
             study.engine,
             study.spark_master,
@@ -117,12 +119,15 @@ class Request:
             lost = [each.name for each in self.variables if need in each.needs]
             if absent:
                 what = ", ".join(lost) if len(lost) < 8 else f"{len(lost)} variables"
+                what = what or "the record of long-term dialysis"
                 notes.append(f"The source lacks {' and '.join(absent)}, which has {what}.")
         return notes
 
     @property
     def _needs_of_variables(self) -> set[str]:
-        return {need for each in self.variables for need in each.needs}
+        needs = {need for each in self.variables for need in each.needs}
+        is_of_kidneys = self.task and not self.task.is_given and "dialysis" in self.task.made_of
+        return needs | ({"diagnoses", "history"} if is_of_kidneys else set())
 
     def state(self, source: Source) -> str:
         """While it holds, the SQL would give the same rows again. It reads no table."""

@@ -2,6 +2,7 @@
 
 import math
 
+import pandas as pd
 from matplotlib.figure import Figure
 
 from pipelines.config.catalogue import variable_named
@@ -13,7 +14,9 @@ from pipelines.validation.drift import MIN_PATIENTS, Drift
 from pipelines.validation.findings import STAGES, Validation
 
 
-def validation_page(name: str, study: Study, origin: Origin, validation: Validation) -> str:
+def validation_page(
+    name: str, study: Study, origin: Origin, validation: Validation, unread: pd.DataFrame
+) -> str:
     drift = validation.drift
     return render(
         "validation.html",
@@ -22,6 +25,7 @@ def validation_page(name: str, study: Study, origin: Origin, validation: Validat
         origin=origin,
         validation=validation,
         stages={title: validation.findings.get(stage) for stage, title in STAGES.items()},
+        unread=unread,
         drift=drift,
         figure=drift and data_uri(drift_figure(drift), origin.is_synthetic),
         min_patients=MIN_PATIENTS,

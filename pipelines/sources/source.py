@@ -25,8 +25,8 @@ class Origin:
     has_true_dates: bool = False
     mapping: str = ""
     """The text of its mapping."""
-    lacking: tuple[str, ...] = ()
-    """What the study would have read, and did not find."""
+    notes: tuple[str, ...] = ()
+    """What the study would have read and did not find, and what it had to set aside."""
 
     @property
     def description(self) -> str:
@@ -83,6 +83,10 @@ class Source:
     def offers(self, variable: Variable) -> bool:
         """Whether its staging can give that variable, if the study asks for it."""
         return False
+
+    def item_names(self) -> dict[str, str]:
+        """The labels of the codes in its staging's `source_items`."""
+        return {}
 
     def has(self, need: str) -> bool:
         """Whether the tables for that need are there."""

@@ -1,7 +1,7 @@
 """Invent the tables of urine, infusions and prescriptions for the synthetic admissions.
 
 Urine fails in some patients, and more often in those who die. Most MRSA carriers, who are feverish,
-get an antibiotic after their swab, and some of them a vasopressor.
+get a blood culture and an antibiotic with their swab, and some of them a vasopressor.
 """
 
 import numpy as np
@@ -20,10 +20,15 @@ def care_tables(cases: pd.DataFrame, cultures: pd.DataFrame, seed: int) -> dict[
     treated = swabbed[rng.random(len(swabbed)) < np.where(swabbed["mrsa"], 0.9, 0.1)]
     shocked = treated.sample(frac=0.7, random_state=rng)
     dialysed = cases[cases["mortality"]].sample(frac=0.1, random_state=rng)
+    cultured = treated[[*_IDS, "CHARTTIME"]].assign(
+        CHARTDATE=treated["CHARTTIME"].dt.normalize(), SPEC_TYPE_DESC="BLOOD CULTURE"
+    )
     return {
+        "MICROBIOLOGYEVENTS": pd.concat([cultures, cultured]),
+        "DIAGNOSES_ICD": dialysed[_IDS].sample(frac=0.2, random_state=0).assign(ICD9_CODE="5856"),
         "OUTPUTEVENTS": _urine(cases, rng),
         "PRESCRIPTIONS": treated[_IDS].assign(
-            STARTDATE=treated["CHARTTIME"].dt.ceil("D"), DRUG="Vancomycin", ROUTE="IV"
+            STARTDATE=treated["CHARTTIME"].dt.floor("D"), DRUG="Vancomycin", ROUTE="IV"
         ),
         "INPUTEVENTS_MV": shocked[_IDS].assign(
             ITEMID=VARIABLES["norepinephrine"].infusion[-1],

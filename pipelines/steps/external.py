@@ -27,6 +27,7 @@ from pipelines.steps.validate import validate_source
 from pipelines.training.deployed import DeployedModel
 from pipelines.validation import new_stays
 from pipelines.validation.findings import Validation
+from pipelines.validation.unused_rows import set_aside
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,7 @@ def read_site(
         *new_stays.synthetic(model.is_synthetic, is_source=False),
         *new_stays.corrections(model.input_rules, model.preparation, readings, hourly.values),
         *of_units,
+        *set_aside(tables.checked, study.min_cell),
         *new_stays.unlike_training(model.preparation, charts, readings),
     )
     return Site(model, cohort, hourly, scores, charts, risks, validation.tally, warnings)

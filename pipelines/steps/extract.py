@@ -6,6 +6,7 @@ import pandas as pd
 import pyarrow as pa
 
 from pipelines.config.catalogue import VARIABLES
+from pipelines.config.tasks import REGISTERED
 from pipelines.dataset.cohort import Cohort, apply_rules
 from pipelines.dataset.scores import WardScores, score_stays
 from pipelines.dataset.variables import RARE, Hourly, least_patients
@@ -13,6 +14,8 @@ from pipelines.extraction.reading import Reading
 from pipelines.extraction.request import Request
 from pipelines.sources.mapped.events import NOT_MAPPED
 from pipelines.sources.source import Origin
+from pipelines.validation.unread_items import unread_items
+from pipelines.validation.unused_rows import set_aside
 
 CHECKS = (
     "patients",
@@ -20,6 +23,7 @@ CHECKS = (
     "checked_stays",
     "checked_readings",
     "checked_outcomes",
+    "source_items",
 )
 
 
@@ -32,6 +36,8 @@ class SourceTables:
     state: str
     checked: dict[str, pd.DataFrame]
     """What validation looks at in them."""
+    unread: pd.DataFrame
+    """The items that no variable reads."""
 
 
 def survey_tables(
@@ -39,14 +45,16 @@ def survey_tables(
 ) -> SourceTables:
     assert request.task
     names = [*CHECKS, *["checked_cultures"] * ("cultures" in request.task.needs)]
+    names += ["checked_register"] * (request.task.given_in == REGISTERED)
     checked = {name: reading.query(name) for name in names}
     readings = checked["checked_readings"]
     n_patients = readings.groupby("variable")["n_patients"].transform("max")
     is_rare = n_patients < least_patients(request.min_cell, len(checked["patients"]))
     is_own = ~readings["variable"].isin([*VARIABLES, *request.named, NOT_MAPPED])
     readings.loc[is_rare & is_own, ["variable", "unit"]] = RARE, None
-    origin = replace(origin, lacking=tuple(request.lacking(reading.source)))
-    return SourceTables(origin, request, state, checked)
+    notes = *request.lacking(reading.source), *set_aside(checked, request.min_cell)
+    unread = unread_items(checked["source_items"], reading.source.item_names(), request.min_cell)
+    return SourceTables(replace(origin, notes=notes), request, state, checked, unread)
 
 
 def select_cohort(tables: SourceTables, *, reading: Reading) -> Cohort:
@@ -56,6 +64,15 @@ def select_cohort(tables: SourceTables, *, reading: Reading) -> Cohort:
 def average_by_hour(tables: SourceTables, cohort: Cohort, *, reading: Reading) -> Hourly:
     hourly, request = Hourly.of(reading.pieces("hourly_values"), cohort.stays), tables.request
     return hourly.without_rare_names(cohort.stays, request.min_cell, request.named)
+
+
+def hourly_with_unlabelled(cohort: Cohort, hourly: Hourly, *, reading: Reading) -> pd.DataFrame:
+    """Also of the stays whose outcome is unknown. Where they leave too few, this shows why."""
+    if cohort.unlabelled.empty:
+        return hourly.values
+    stays = pd.concat([cohort.stays[["stay_id"]], cohort.unlabelled]).sort_values("stay_id")
+    names = [*hourly.variables, *(each.name for each in reading.request.variables)]
+    return Hourly.of(reading.pieces("hourly_values"), stays).only(names).values
 
 
 def score_cohort(

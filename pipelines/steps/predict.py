@@ -13,7 +13,7 @@ from pipelines.runtime.progress import Progress, portion
 from pipelines.steps.new_source import NewSource
 from pipelines.training.deployed import DeployedModel
 from pipelines.training.explanation import Explanation, explain
-from pipelines.validation import new_stays
+from pipelines.validation import new_stays, unused_rows
 
 LONGEST_STAY = 24 * 366 * 10
 
@@ -43,6 +43,9 @@ def predict_with(
             reading.query, ("followed_stays", "checked_stays", "checked_readings")
         )
         new_stays.require_ids(all_stays, stays)
+        unused_rows.require_placed(readings)
+        read = [each.name for each in request.variables]
+        new_stays.require_yield(reading.query("source_items"), readings, read)
         left_out = new_stays.left_out(all_stays, stays, request.min_age)
         if stays.empty:
             raise UserError(f"The source has no stay to predict for. {' '.join(left_out)}".strip())
@@ -66,7 +69,8 @@ def predict_with(
         *new_stays.unlike_training(model.preparation, charts, readings),
         *new_stays.unmeasured(stays, values),
         *model.caller.doubts(stays, table, request.hours),
-        *new_stays.unused_readings(readings),
+        *unused_rows.unused_readings(readings),
+        *unused_rows.wrong_ends(all_stays),
         *left_out,
     ]
     return Prediction(model, table, warnings, why)

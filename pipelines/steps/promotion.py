@@ -14,6 +14,7 @@ _QUESTION = (
     "label",
     "own_variables",
     "count_resistant_cultures",
+    "count_screening_swabs",
     "protocol",
     "hours",
     "horizon",

@@ -25,16 +25,19 @@ def cohort_line(cohort: Cohort, min_cell: int) -> str:
     positive = f", {n.n_positive:,.0f} of them positive," if known(n.n_positive) else ""
     return (
         f"The cohort has {headcount(n.n_stays)} stays{positive} from {cohort.origin.description}."
-        + "".join(f" {note}" for note in cohort.origin.lacking)
+        + "".join(f" {note}" for note in cohort.origin.notes)
     )
 
 
-def publish_extraction(run: Run, page: str, has_splits: bool = True) -> None:
-    """The cohort and its series as they are stored. `page` is validation's."""
+def publish_extraction(run: Run, page: str, unsplit: pd.DataFrame | None = None) -> None:
+    """The cohort and its series as they are stored. `page` is validation's.
+
+    A cohort that could not be split has only its hourly values, which are `unsplit`.
+    """
     cohort = run.values.load("cohort", Cohort)
     headline = Headline(cohort=cohort_line(cohort, run.study.min_cell))
     with run.publication.edition(run.label(headline)) as folder:
-        _write_data(run, folder, has_splits)
+        _write_data(run, folder, unsplit)
         (folder / VALIDATION_PAGE).write_text(page, encoding="utf-8")
 
 
@@ -75,10 +78,13 @@ def write_results(
         write_table(table, folder / ("" if name == "summary" else "tables") / f"{name}.csv")
 
 
-def _write_data(run: Run, folder: Path, has_splits: bool = True) -> None:
+def _write_data(run: Run, folder: Path, unsplit: pd.DataFrame | None = None) -> None:
     cohort = run.values.load("cohort", Cohort)
-    tables = {"cohort": cohort.stays, "hourly": run.values.load("first_hours", Hourly).values}
-    if has_splits:
+    tables = {"cohort": cohort.stays}
+    if unsplit is not None:
+        tables["hourly"] = unsplit
+    else:
+        tables["hourly"] = run.values.load("first_hours", Hourly).values
         tables["scores"] = run.values.load("ward_scores", WardScores).long(cohort.stays)
         tables["splits"] = run.values.load("balanced_splits", Splits).drawn
     for name, table in tables.items():

@@ -31,7 +31,8 @@ def validate_source(tables: SourceTables, data_docs: Path | None) -> list[Findin
     assert request.task
     are_inside = tables.origin.has_onsets_inside_stays and request.task.is_given
     onsets = source.onset_rules(request.design.follows_the_stay, are_inside)
-    suites = source.source_suites(tables.checked, request.task.needs, request.units, onsets)
+    read = [each.name for each in request.variables]
+    suites = source.source_suites(tables.checked, request.task.needs, request.units, read, onsets)
     return expect.judge(suites, data_docs)
 
 

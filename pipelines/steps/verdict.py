@@ -24,8 +24,8 @@ def record_findings(memory: Memory, findings: list[Finding]) -> Validation:
     if is_complete and run.registry.read().current:
         data = values.load("cohort", Cohort), values.load("hourly_vitals", Hourly)
         validation = against_current_model(run, validation.findings, *data)
-    origin = values.load("source_tables", SourceTables).origin
-    page = validation_page(run.name, run.study, origin, validation)
+    tables = values.load("source_tables", SourceTables)
+    page = validation_page(run.name, run.study, tables.origin, validation, tables.unread)
     values.save(_PAGE, page, memory.lineage)
     if validation.failures:
         run.publication.amend(VALIDATION_PAGE, page, run.findings_version)

@@ -1,6 +1,6 @@
 """What a user must hear before trusting a prediction. It speaks in names and counts only."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from pipelines.dataset.preparation import Preparation
 from pipelines.runtime.errors import UserError
 from pipelines.validation.corrections import corrected_inputs
 from pipelines.validation.units import impossible_units, unlikely_units
+from pipelines.validation.unread_items import NO_YIELD, NO_YIELD_FIX, yields
 
 _MIN_STAYS_TO_JUDGE_UNITS = 5
 
@@ -51,6 +52,12 @@ def require_units(
     return unlike(least_patients=1)
 
 
+def require_yield(items: pd.DataFrame, readings: pd.DataFrame, read: Collection[str]) -> None:
+    for column, [has_any] in yields(items, readings, read).to_dict("list").items():
+        if has_any is False:
+            raise UserError(f"{NO_YIELD[str(column)]} {NO_YIELD_FIX}")
+
+
 def left_out(all_stays: pd.DataFrame, cohort: pd.DataFrame, min_age: int) -> list[str]:
     others = all_stays[~all_stays["stay_id"].isin(cohort["stay_id"])]
     n_untimed = (~others["has_entry_time"]).sum()
@@ -70,15 +77,6 @@ def synthetic(is_model: bool, is_source: bool) -> Iterator[str]:
         yield "The model was trained on synthetic data. Its risks say nothing of real patients."
     if is_source:
         yield "The source is synthetic."
-
-
-def unused_readings(readings: pd.DataFrame) -> Iterator[str]:
-    for column, what in (
-        ("n_of_unknown_admission", "of unknown stays"),
-        ("n_without_time", "without a time"),
-    ):
-        if count := readings[column].sum():
-            yield f"Readings {what}, which are not used: {count:,}. Check the export."
 
 
 def unmeasured(stays: pd.DataFrame, hourly: pd.DataFrame) -> Iterator[str]:

@@ -19,6 +19,13 @@ from pipelines.validation.expect import (
     should,
 )
 from pipelines.validation.units import impossible_units, unlikely_units
+from pipelines.validation.unread_items import NO_YIELD, NO_YIELD_FIX, yields
+from pipelines.validation.unused_rows import (
+    MISPLACED_FIX,
+    MOST_MISPLACED,
+    MOST_UNPLACED_OUTCOMES,
+    n_misplaced,
+)
 
 _MIN_READINGS_TO_JUDGE = 100
 
@@ -48,16 +55,33 @@ _ADMISSIONS = (
         "MIMIC has some, mostly organ donors. Those who died before the ICU stay are left out.",
     ),
 )
-_DEATHS = (
-    should(
-        is_true("death_agrees"),
-        "A death flag comes with a time of death, and the reverse.",
-        "MIMIC has some. The flag decides the label.",
+_DEATHS = {
+    "discharged alive": (
+        "A patient who died in the admission is not discharged as alive.",
+        "The admission counts as a death.",
     ),
-)
+    "timed apart": (
+        "A death and its discharge are timed within an hour of each other.",
+        "The time of death is used.",
+    ),
+    "a date alone": (
+        "A death has a time of day.",
+        "It is timed at the admission's end if that is on the day, and otherwise at the day's end.",
+    ),
+    "admitted after death": (
+        "No admission begins after its patient's death.",
+        "Such admissions, mostly of organ donors, are left out.",
+    ),
+}
+"""The conflicts that `sql/staging/admissions.sql` settles."""
 _OUTCOMES = (
     must(counts_none("n_blank"), "None is blank.", "Fill it in with 0 or 1, or remove the stay."),
     must(counts_none("n_miscoded"), "Each is 0 or 1.", "Recode the others."),
+    should(
+        counts_none("n_far_outside"),
+        "In a stay with no end, the onset is near the readings.",
+        "The others are kept. Check their dates.",
+    ),
 )
 _STAYS = (
     must(is_present("stay_id"), "Each has an id.", _UNNAMED),
@@ -68,6 +92,11 @@ _STAYS = (
         is_true("is_in_time_order"),
         "Leaving does not come before entering.",
         "The clinical protocol leaves the others out. If there are many, check the export.",
+    ),
+    should(
+        is_true("has_likely_end"),
+        "The end is near the last reading.",
+        "The others count as ending at their last reading. Check their dates.",
     ),
     should(is_present("age"), "The patient's age is known.", "The others count as adults."),
     should(
@@ -83,6 +112,33 @@ _CLOCK = should(
 )
 _READINGS = (
     should(counts_none("n_without_time"), "Each has a time.", _UNUSED),
+    should(counts_none("n_far_outside"), "Each is dated near its stay.", _UNUSED),
+    should(
+        counts_none("n_outside_stays"),
+        "Each that names only its patient falls in one of their stays.",
+        _UNUSED,
+    ),
+    should(
+        counts_none("n_before_start"),
+        "Each is known at or after time zero.",
+        "The others are no inputs. A label can use them as a baseline.",
+    ),
+    should(
+        counts_none("n_after_end"),
+        "Each is known by the end of the first stay.",
+        "An alarm and the clinical protocol do not use the others.",
+    ),
+    should(
+        counts_none("n_corrected"),
+        "Each is a final value.",
+        "The others were corrected or withdrawn. A label uses the final value, and an input the "
+        "value that was known at the time.",
+    ),
+    should(
+        counts_none("n_irrigant"),
+        "Urine can be told from bladder irrigant.",
+        "The others are dropped, and urine output is not judged in the 6 hours after them.",
+    ),
     should(counts_none("n_marked_as_error"), "None is marked as an error.", _DROPPED),
     should(counts_none("n_without_number"), "None lacks a number.", _DROPPED),
     should(counts_none("n_out_of_range"), "None is outside its plausible range.", _DROPPED),
@@ -110,20 +166,28 @@ def source_suites(
     checked: Mapping[str, pd.DataFrame],
     needs: Collection[str],
     units: Mapping[str, str],
+    read: Collection[str],
     onset_rules: Sequence[Rule] = (),
 ) -> list[Suite]:
-    """`checked` holds the results of `sql/checks/`, and `needs` are the task's."""
-    admission_rules = _ADMISSIONS + (_DEATHS if "deaths" in needs else ())
+    """`checked` holds the results of `sql/checks/`, and `needs` are the task's.
+
+    `read` are the variables that the study reads.
+    """
     stays, readings = checked["checked_stays"], checked["checked_readings"]
     suites = [
         Suite("Patients", checked["patients"], _PATIENTS),
-        Suite("Admissions", checked["checked_admissions"], admission_rules),
+        Suite("Admissions", checked["checked_admissions"], _ADMISSIONS),
+        _deaths_suite(checked["checked_admissions"]),
         Suite("ICU stays", stays, _STAYS),
         Suite("ICU stays", stays[["has_time_of_day"]].fillna(False).agg(["any"]), [_CLOCK]),
         Suite("Outcomes", checked["checked_outcomes"], [*_OUTCOMES, *onset_rules]),
         _events_suite("Readings", readings, *_READINGS),
+        _placed_suite(readings),
+        _yield_suite(yields(checked["source_items"], readings, read)),
         *_variable_suites(readings, units),
     ]
+    if "checked_register" in checked:
+        suites += [_register_suite(checked["checked_register"])]
     if "cultures" in needs:
         suites += [_events_suite("Microbiology results", checked["checked_cultures"])]
     return suites
@@ -140,6 +204,48 @@ def onset_rules(is_alarm: bool, lie_inside_stays: bool) -> list[Rule]:
             rule(counts_none("n_after_end"), "No onset is after its stay's end.", fix),
         ]
     return rules
+
+
+def _deaths_suite(admissions: pd.DataFrame) -> Suite:
+    conflicts = admissions.loc[admissions["has_death"], "death_conflict"]
+    table = pd.DataFrame({name: conflicts.ne(name) for name in _DEATHS}, dtype=bool)
+    return Suite("Deaths", table, [should(is_true(name), *said) for name, said in _DEATHS.items()])
+
+
+def _placed_suite(readings: pd.DataFrame) -> Suite:
+    rule = must(
+        counts_at_most("n_misplaced", MOST_MISPLACED * readings["n_rows"].sum()),
+        f"At least {1 - MOST_MISPLACED:.0%} have a stay, and a time near it.",
+        MISPLACED_FIX,
+    )
+    return Suite("Readings", readings.assign(n_misplaced=n_misplaced(readings)), [rule])
+
+
+def _yield_suite(found: pd.DataFrame) -> Suite:
+    claims = {
+        "has_labs": "The laboratory's rows give results.",
+        "has_vitals": "The chart's rows give vital signs.",
+    }
+    rules = [must(is_true(k), claims[k], f"{NO_YIELD[k]} {NO_YIELD_FIX}") for k in claims]
+    return Suite("Source", found, rules)
+
+
+def _register_suite(counts: pd.DataFrame) -> Suite:
+    rules = (
+        must(
+            counts_at_most("n_unplaced", MOST_UNPLACED_OUTCOMES * counts["n_rows"].sum()),
+            f"At least {1 - MOST_UNPLACED_OUTCOMES:.0%} have a time, and a patient with a stay.",
+            "Check that the ids are spelt as the stays' are. If the table also covers other "
+            "patients, keep only this export's.",
+        ),
+        should(counts_none("n_unplaced"), "Each has a time, and a patient with a stay.", _UNUSED),
+        should(
+            counts_none("n_outside_stays"),
+            "Each falls in one of its patient's stays.",
+            "The others, such as a death after discharge, make no label.",
+        ),
+    )
+    return Suite("Rows of the table of outcomes", counts, rules)
 
 
 def _events_suite(subject: str, counts: pd.DataFrame, *rules: Rule) -> Suite:
@@ -170,8 +276,7 @@ def _variable_suites(readings: pd.DataFrame, stated: Mapping[str, str]) -> list[
         should(
             is_between("n_without_number", 0, 0.5),
             "Most readings of each are numbers.",
-            "Words, or numbers with a unit beside them, are dropped. "
-            f"Check {', '.join(wordy) or 'each'}.",
+            f"Words are dropped. Check {', '.join(wordy) or 'each'}.",
         ),
     )
     impossible = impossible_units(readings)

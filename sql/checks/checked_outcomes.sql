@@ -6,6 +6,10 @@ SELECT
     COUNT(*) FILTER (WHERE outcome.label = 1 AND outcome.occurred_at IS NULL) AS n_untimed,
     COUNT(*) FILTER (WHERE outcome.label = 0 AND outcome.occurred_at IS NOT NULL) AS n_timed_negatives,
     COUNT(*) FILTER (WHERE outcome.occurred_at < stay.time_zero) AS n_before_start,
-    COUNT(*) FILTER (WHERE outcome.occurred_at > stay.left_at) AS n_after_end
+    COUNT(*) FILTER (WHERE outcome.occurred_at > stay.left_at) AS n_after_end,
+    COUNT(*) FILTER (
+        WHERE extent.ended_at IS NULL AND HOURS_BETWEEN(extent.last_known_at, outcome.occurred_at) > $longest_silence
+    ) AS n_far_outside
 FROM outcomes AS outcome
 LEFT JOIN first_stays AS stay ON stay.admission_id = outcome.admission_id
+LEFT JOIN stay_ends AS extent ON extent.admission_id = outcome.admission_id

@@ -4,27 +4,29 @@ WITH worst AS (
     SELECT
         stay.admission_id, scored.as_known, scored.part,
         CAST(FLOOR(HOURS_BETWEEN(stay.time_zero, scored.timed_at)) AS INTEGER) AS earned_in,
+        CAST(FLOOR(HOURS_BETWEEN(stay.time_zero, scored.replaced_at)) AS INTEGER) AS corrected_in,
         MAX(scored.points) AS points
     FROM sofa_points AS scored
     JOIN first_stays AS stay ON stay.admission_id = scored.admission_id
     WHERE scored.timed_at >= stay.time_zero - INTERVAL '23' HOUR
         AND scored.timed_at < COALESCE(stay.ended_at + INTERVAL '1' HOUR, stay.time_zero + INTERVAL '10' YEAR)
-    GROUP BY 1, 2, 3, 4
+    GROUP BY 1, 2, 3, 4, 5
 ),
 
--- Points count for 24 hours, or until the same points are earned again.
+-- Points count for 24 hours, or until the reading is corrected or the same points are earned again.
 spans AS (
     SELECT
         *,
-        LEAST(earned_in + 24, LEAD(earned_in) OVER (PARTITION BY admission_id, as_known, part, points ORDER BY earned_in)) - 1
-            AS counts_until
+        LEAST(earned_in + 24, corrected_in, LEAD(earned_in) OVER (
+            PARTITION BY admission_id, as_known, part, points, corrected_in ORDER BY earned_in
+        )) - 1 AS counts_until
     FROM worst
 ),
 
 counted AS (
     SELECT admission_id, as_known, part, points, UNNEST(GENERATE_SERIES(GREATEST(earned_in, 0), counts_until)) AS hour
     FROM spans
-    WHERE counts_until >= 0
+    WHERE counts_until >= GREATEST(earned_in, 0)
 ),
 
 parts AS (

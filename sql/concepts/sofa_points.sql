@@ -2,17 +2,17 @@
 WITH ratios AS (
     -- An arterial gas goes with the latest FiO2 of the four hours up to it.
     SELECT
-        gas.admission_id, gas.as_known, gas.timed_at,
+        gas.admission_id, gas.as_known, gas.timed_at, LEAST(gas.replaced_at, oxygen.replaced_at) AS replaced_at,
         gas.value / oxygen.value AS ratio,
         RANK() OVER (PARTITION BY gas.admission_id, gas.as_known, gas.timed_at ORDER BY oxygen.timed_at DESC) AS recency
     FROM clocked_readings AS gas
     JOIN clocked_readings AS oxygen ON oxygen.admission_id = gas.admission_id AND oxygen.as_known = gas.as_known
         AND oxygen.timed_at BETWEEN gas.timed_at - INTERVAL '4' HOUR AND gas.timed_at
-    WHERE gas.variable = 'pao2' AND oxygen.variable = 'fio2'
+    WHERE gas.variable = 'pao2' AND oxygen.variable = 'fio2' AND COALESCE(oxygen.replaced_at > gas.timed_at, TRUE)
 ),
 
 scored AS (
-    SELECT gas.admission_id, gas.as_known, gas.timed_at, 'respiration' AS part, CASE
+    SELECT gas.admission_id, gas.as_known, gas.timed_at, gas.replaced_at, 'respiration' AS part, CASE
         WHEN ratio < 100 AND period.started_at IS NOT NULL THEN 4
         WHEN ratio < 200 AND period.started_at IS NOT NULL THEN 3
         WHEN ratio < 300 THEN 2
@@ -25,7 +25,7 @@ scored AS (
 
     UNION ALL
     SELECT
-        admission_id, as_known, timed_at,
+        admission_id, as_known, timed_at, replaced_at,
         CASE variable
             WHEN 'platelets' THEN 'coagulation' WHEN 'bilirubin' THEN 'liver'
             WHEN 'gcs' THEN 'cns' WHEN 'creatinine' THEN 'renal' ELSE 'cardiovascular'
@@ -46,7 +46,7 @@ scored AS (
     )
 
     UNION ALL
-    SELECT admission_id, as_known, timed_at, 'renal' AS part, CASE
+    SELECT admission_id, as_known, timed_at, NULL AS replaced_at, 'renal' AS part, CASE
         WHEN ml_24 * 24 < 200 * hours_24 THEN 4
         WHEN ml_24 * 24 < 500 * hours_24 THEN 3
     END AS points

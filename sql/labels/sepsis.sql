@@ -8,9 +8,7 @@ WITH suspicions AS (
         HOURS_BETWEEN(stay.time_zero, suspicion.suspected_at) AS suspected_in
     FROM suspected_infection AS suspicion
     JOIN first_stays AS stay ON stay.admission_id = suspicion.admission_id
-    -- Where a source gives only the day of a prescription, the day of entry is in the stay.
-    WHERE (suspicion.antibiotic_at >= stay.time_zero OR suspicion.antibiotic_at = DATE_TRUNC('day', stay.time_zero))
-        AND COALESCE(suspicion.antibiotic_at < stay.ended_at, TRUE)
+    WHERE suspicion.antibiotic_at >= stay.time_zero AND COALESCE(suspicion.antibiotic_at < stay.ended_at, TRUE)
 )
 
 SELECT

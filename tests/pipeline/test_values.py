@@ -145,8 +145,7 @@ def test_a_result_that_was_copied_into_the_chart_counts_once(workspace, charted)
         1, ENTRY + 8 * HOUR, 120, item=220621
     )
     assert hourly(hospital, workspace) == {
-        (2, "glucose"): 120,
-        (3, "glucose"): 180,
+        (3, "glucose"): 150,
         (8, "glucose"): 120,
     }
 
@@ -155,7 +154,11 @@ def test_none_as_an_oxygen_device_ends_ventilation(workspace):
     hospital = Hospital().admit(1)
     for hour, device in enumerate(["Endotracheal tube", None, "None"]):
         hospital.chart(1, ENTRY + hour * HOUR, None, 226732, words=device)
-    assert hourly(hospital, workspace) == {(0, "ventilated"): 1, (2, "ventilated"): 0}
+    assert hourly(hospital, workspace) == {
+        (hour, name): value
+        for hour, value in ((0, 1), (2, 0))
+        for name in ("ventilated", "supplemental_oxygen")
+    }
 
 
 @pytest.mark.parametrize(("item", "tube"), [(223900, "No Response-ETT"), (723, "1.0 ET/Trach")])
@@ -171,7 +174,7 @@ def test_mimics_results_are_found_by_bound_by_patient_and_in_their_unit(workspac
     hospital.lab(None, ENTRY + 3 * HOUR, 1.3, item=50912, patient=1)
     hospital.lab(1, ENTRY + 4 * HOUR, 176.8, item=50912, unit="umol/L")
     assert hourly(hospital, workspace) == pytest.approx(
-        {(0, "lactate"): 10, (1, "lactate"): 0.5, (3, "creatinine"): 1.3, (4, "creatinine"): 2}
+        {(0, "lactate"): 10, (1, "lactate"): 0.5, (5, "creatinine"): 1.3, (6, "creatinine"): 2}
     )
     assert (
         hospital.sql(workspace, protocol="clinical").query("checked_readings")["n_bounds"].sum()

@@ -22,7 +22,7 @@ def test_eicu_has_the_known_counts_and_a_loops_hourly_values(open_data, workspac
     folder = open_data / "eicu-demo"
     found = Sql(folder, workspace).queries("screening", "cohort", "hourly")
     adults = found["screening"].query("not age < 16 and not unknown_outcome and not no_icu_stay")
-    assert (len(adults), adults["label"].sum()) == (2148, 181)
+    assert (len(adults), adults["label"].sum()) == (2081, 185)
 
     readings = defaultdict(list)
 
@@ -36,9 +36,12 @@ def test_eicu_has_the_known_counts_and_a_loops_hourly_values(open_data, workspac
     for row in rows_of(folder, "vitalPeriodic"):
         for column, variable in {"heartrate": "heart_rate", "temperature": "temperature"}.items():
             take(row["patientunitstayid"], row["observationoffset"], variable, row[column])
-    names = {"Heart Rate": "heart_rate", "Temperature (C)": "temperature"}
+    names = {"Heart Rate": "heart_rate", "Pulse": "heart_rate", "Temperature (C)": "temperature"}
     for row in rows_of(folder, "nurseCharting"):
-        if variable := names.get(row["nursingchartcelltypevalname"]):
+        name = row["nursingchartcelltypevalname"].replace(
+            "Value", row["nursingchartcelltypevallabel"]
+        )
+        if variable := names.get(name):
             take(
                 row["patientunitstayid"],
                 row["nursingchartoffset"],
@@ -52,7 +55,7 @@ def test_eicu_has_the_known_counts_and_a_loops_hourly_values(open_data, workspac
         expected
     )
     print(len(kept), adults["stay_id"].isin(kept).sum())
-    assert adults["stay_id"].isin(kept).sum() >= 2118
+    assert adults["stay_id"].isin(kept).sum() >= 2060
 
 
 def test_eicu_labels_kidney_injury_the_same_on_postgres(
@@ -66,6 +69,9 @@ def test_eicu_labels_kidney_injury_the_same_on_postgres(
         "nurseCharting",
         "lab",
         "intakeOutput",
+        "treatment",
+        "pastHistory",
+        "diagnosis",
     ):
         rows = pd.read_csv(open_data / f"eicu-demo/{table}.csv.gz", dtype=str)
         rows[rows["patientunitstayid"].astype(int).isin(stays)].to_csv(

@@ -2,7 +2,7 @@
 
 from pipelines.config.catalogue import Variable
 from pipelines.config.eicu import EICU_NAMES
-from pipelines.sources.formats.table import ID, INTEGER, NUMBER, TEXT, Table
+from pipelines.sources.formats.table import ID, INTEGER, NUMBER, TEXT, WORDS, Table
 from pipelines.sources.source import Source
 
 _STAY = {"patientunitstayid": INTEGER}
@@ -19,11 +19,13 @@ class Eicu(Source):
         Table("patient",
               {**_STAY, "patienthealthsystemstayid": INTEGER, "uniquepid": ID, "gender": TEXT,
                "age": TEXT, "hospitalid": ID, "unittype": TEXT, "hospitaldischargestatus": TEXT,
+               "unitstaytype": TEXT, "unitdischargestatus": TEXT, "dischargeweight": NUMBER,
                **dict.fromkeys(("unitvisitnumber", "hospitaladmitoffset", "unitdischargeoffset",
                                 "hospitaldischargeoffset"), INTEGER),
                "admissionweight": NUMBER, "admissionheight": NUMBER},
               optional={"hospitaldischargestatus": "deaths", "unitdischargeoffset": "discharges",
-                        "hospitaldischargeoffset": "training"}),
+                        "hospitaldischargeoffset": "training", "unitstaytype": "nothing",
+                        "unitdischargestatus": "nothing", "dischargeweight": "nothing"}),
         Table("vitalperiodic",
               {**_STAY, "observationoffset": INTEGER,
                **dict.fromkeys(("temperature", "sao2", "heartrate", "respiration", "etco2",
@@ -33,7 +35,9 @@ class Eicu(Source):
                "noninvasivediastolic": NUMBER, "noninvasivemean": NUMBER}),
         Table("nursecharting",
               {**_STAY, "nursingchartoffset": INTEGER, "nursingchartentryoffset": INTEGER,
-               "nursingchartcelltypevalname": TEXT, "nursingchartvalue": TEXT}),
+               "nursingchartcelltypevallabel": TEXT, "nursingchartcelltypevalname": TEXT,
+               "nursingchartvalue": WORDS},
+              optional={"nursingchartcelltypevallabel": "nothing"}),
         Table("lab",
               {**_STAY, "labresultoffset": INTEGER, "labresultrevisedoffset": INTEGER,
                "labname": TEXT, "labresult": NUMBER, "labresulttext": TEXT},
@@ -42,6 +46,12 @@ class Eicu(Source):
               {**_STAY, "intakeoutputoffset": INTEGER, "intakeoutputentryoffset": INTEGER,
                "cellpath": TEXT, "cellvaluenumeric": NUMBER, "dialysistotal": NUMBER},
               only_for="outputs"),
+        Table("treatment", {**_STAY, "treatmentoffset": INTEGER, "treatmentstring": TEXT},
+              only_for="procedures", may_be_empty=True),
+        Table("pasthistory", {**_STAY, "pasthistorypath": TEXT},
+              only_for="history", may_be_empty=True),
+        Table("diagnosis", {**_STAY, "diagnosisstring": TEXT},
+              only_for="diagnoses", may_be_empty=True),
     )
     # fmt: on
 

@@ -3,14 +3,15 @@
 from pipelines.config.catalogue import Variable
 from pipelines.config.names import plain_name
 from pipelines.runtime.errors import UserError
-from pipelines.sources.formats.table import INTEGER, NUMBER, TEXT, TIME, Table
+from pipelines.sources.formats.table import INTEGER, NUMBER, TEXT, TIME, WORDS, Table
 from pipelines.sources.source import Source
 
 _DATA = Table(
     "data",
     {"subject_id": INTEGER, "time": TIME, "code": TEXT, "numeric_value": NUMBER,
-     "text_value": TEXT, "hadm_id": INTEGER, "icustay_id": INTEGER},
-    optional={"text_value": "nothing"},
+     "text_value": WORDS, "hadm_id": INTEGER, "icustay_id": INTEGER, "order_id": INTEGER,
+     "unit": TEXT},
+    optional=dict.fromkeys(("text_value", "order_id", "unit"), "nothing"),
 )  # fmt: skip
 _IN_DATA = ("deaths", "discharges", "labs", "outputs")
 
@@ -35,7 +36,7 @@ class Meds(Source):
         return 1
 
     def offers(self, variable: Variable) -> bool:
-        return bool(variable.chart or variable.lab or variable.output)
+        return bool(variable.itemids or variable.made_from)
 
     def _could_have(self, need: str) -> bool:
         return need in _IN_DATA

@@ -1,12 +1,26 @@
 """MIMIC-III and MIMIC-IV, as files or on PostgreSQL."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import ClassVar
 
 from pipelines.config.catalogue import Variable, itemids_in
 from pipelines.config.items import SPECIMEN_ITEMIDS
 from pipelines.config.names import plain_name
-from pipelines.sources.formats.table import FLAG, INTEGER, NAME, NUMBER, TEXT, TIME, WORDS, Table
+from pipelines.runtime.errors import UserError
+from pipelines.runtime.progress import unwatched
+from pipelines.sources.formats.spelling import Spelling
+from pipelines.sources.formats.table import (
+    FLAG,
+    INTEGER,
+    NAME,
+    NUMBER,
+    TEXT,
+    TIME,
+    UNREAD_ROWS,
+    WORDS,
+    Table,
+)
 from pipelines.sources.source import Source
 
 _HOSP, _ICU = ("hosp", "core"), ("icu",)  # Before version 2.0, MIMIC-IV had a module core.
@@ -23,33 +37,38 @@ _STAY = {"hadm_id": INTEGER, "subject_id": INTEGER, "intime": TIME, "outtime": T
          "first_careunit": TEXT}
 _STAY_OPTIONS = {"outtime": "training", "first_careunit": "traits"}
 _EVENT = {"hadm_id": INTEGER, "itemid": INTEGER, "charttime": TIME, "storetime": TIME,
-          "valuenum": NUMBER, "value": WORDS}
+          "valuenum": NUMBER, "value": WORDS, UNREAD_ROWS: INTEGER}
 _IF_THERE = dict.fromkeys(
     ("storetime", "value", "subject_id", "valueuom", "comments", "specimen_id", "iserror",
-     "patientweight", "statusdescription", "route"),
+     "patientweight", "statusdescription", "route", UNREAD_ROWS),
     "nothing",
 )
 _CHART = Table("chartevents", {**_EVENT, "error": FLAG}, itemids_in("chart"), _ICU,
-               optional=_IF_THERE | {"storetime": "known_times"})
+               optional=_IF_THERE | {"storetime": "known_times"}, derived=(UNREAD_ROWS,))
 _LABS = Table(
     "labevents",
     {**_EVENT, "subject_id": INTEGER, "specimen_id": INTEGER, "valueuom": TEXT, "comments": TEXT},
     itemids_in("lab") + SPECIMEN_ITEMIDS, _HOSP, only_for="labs", optional=_IF_THERE,
+    derived=(UNREAD_ROWS,),
 )
 _MICROBIOLOGY = Table(
     "microbiologyevents",
     {"hadm_id": INTEGER, "subject_id": INTEGER, "org_itemid": INTEGER, "chartdate": TIME,
-     "charttime": TIME, "spec_type_desc": TEXT, "ab_name": TEXT, "interpretation": TEXT},
+     "charttime": TIME, "spec_type_desc": TEXT, "ab_name": TEXT, "interpretation": TEXT,
+     "test_name": TEXT},
     folders=_HOSP,
     only_for="cultures",
     optional={"chartdate": "culture_times", "charttime": "culture_times", "subject_id": "nothing",
-              "spec_type_desc": "nothing", "ab_name": "resistance", "interpretation": "resistance"},
+              "spec_type_desc": "nothing", "test_name": "nothing", "ab_name": "resistance",
+              "interpretation": "resistance"},
 )
 _ITEM = {"hadm_id": INTEGER, "itemid": INTEGER, "storetime": TIME}
 _COURSE = {**_ITEM, "starttime": TIME, "endtime": TIME, "statusdescription": TEXT}
 _RATE = {"rate": NUMBER, "rateuom": TEXT}
-_OUTPUTS = Table("outputevents", {**_ITEM, "charttime": TIME, "value": NUMBER, "iserror": FLAG},
+_OUTPUTS = Table("outputevents", {**_ITEM, "charttime": TIME, "value": NUMBER, "iserror": FLAG,
+                                  UNREAD_ROWS: INTEGER},
                  itemids_in("output"), _ICU, "outputs", _IF_THERE | {"value": "outputs"},
+                 derived=(UNREAD_ROWS,),
                  may_be_empty=True)
 _INFUSIONS = Table("inputevents", {**_COURSE, **_RATE, "patientweight": NUMBER},
                    itemids_in("infusion"), _ICU, "infusions", _IF_THERE, may_be_empty=True)
@@ -59,6 +78,10 @@ _PRESCRIPTIONS = Table(
     "prescriptions",
     {"hadm_id": INTEGER, "starttime": TIME, "startdate": TIME, "drug": TEXT, "route": TEXT},
     folders=_HOSP, only_for="prescriptions", may_be_empty=True,
+)
+_DIAGNOSES = Table(
+    "diagnoses_icd", {"hadm_id": INTEGER, "icd_code": TEXT, "icd9_code": TEXT},
+    folders=_HOSP, only_for="diagnoses", may_be_empty=True,
 )
 DICTIONARIES = (
     Table("d_items", {"itemid": INTEGER, "label": TEXT}, folders=_ICU),
@@ -77,6 +100,7 @@ _THIRD = (
     replace(_INFUSIONS, name="inputevents_cv", columns={**_ITEM, "charttime": TIME, **_RATE}),
     replace(_PROCEDURES, name="procedureevents_mv"),
     replace(_PRESCRIPTIONS, optional=_IF_THERE | {"starttime": "nothing"}),
+    replace(_DIAGNOSES, optional={"icd_code": "nothing"}),
 )
 _FOURTH = (
     Table("patients",
@@ -91,6 +115,7 @@ _FOURTH = (
     _INFUSIONS,
     _PROCEDURES,
     replace(_PRESCRIPTIONS, optional=_IF_THERE | {"startdate": "nothing"}),
+    replace(_DIAGNOSES, optional={"icd9_code": "nothing"}),
 )
 # fmt: on
 
@@ -101,6 +126,14 @@ class _Mimic(Source):
 
     def offers(self, variable: Variable) -> bool:
         return bool(variable.chart or variable.made_from) or any(map(self.has, variable.needs))
+
+    def item_names(self) -> dict[str, str]:
+        names = {}
+        for table in filter(self.place.has, DICTIONARIES):
+            with suppress(UserError):  # No study needs them, so damage only leaves the codes bare.
+                for rows in self.place.read(table, Spelling(), unwatched):
+                    names |= {str(each["itemid"]): each["label"] for each in rows.to_pylist()}
+        return names
 
     def likeness(self) -> float:
         patients = self.tables[0]

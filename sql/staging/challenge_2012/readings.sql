@@ -6,7 +6,8 @@ SELECT
     catalogued.variable,
     record.value,
     CAST(NULL AS TEXT) AS unit,
-    CAST(NULL AS TEXT) AS note
+    CAST(NULL AS TEXT) AS note,
+    CAST(NULL AS TIMESTAMP) AS replaced_at
 FROM raw.records AS record
 JOIN catalogue_parameters AS catalogued ON catalogued.parameter = record.parameter
 -- The challenge writes -1 for what was not measured.

@@ -1,4 +1,4 @@
--- One row per unit stay.
+-- One row per stay in an ICU.
 SELECT
     patientunitstayid AS stay_id,
     patienthealthsystemstayid AS admission_id,
@@ -11,3 +11,4 @@ SELECT
     hospitalid AS hospital,
     CAST(NULL AS TIMESTAMP) AS recorded_from
 FROM unit_stays
+WHERE is_icu

@@ -1,4 +1,4 @@
--- One row per reading, at its minutes from its own unit stay's start.
+-- One row per reading that is no laboratory result, at its minutes from its own unit stay's start.
 WITH monitored AS (
     SELECT patientunitstayid, observationoffset, 'heart_rate' AS variable, heartrate AS value FROM raw.vitalperiodic
     UNION ALL SELECT patientunitstayid, observationoffset, 'spo2', sao2 FROM raw.vitalperiodic
@@ -20,27 +20,34 @@ FROM monitored
 WHERE value IS NOT NULL
 
 UNION ALL
+-- It can show that the weight on admission was mistyped, and is no input: the stay is over.
+SELECT patientunitstayid, unitdischargeoffset, unitdischargeoffset + 60, 'weight', dischargeweight, NULL
+FROM raw.patient
+WHERE dischargeweight IS NOT NULL AND unitdischargeoffset IS NOT NULL
+
+UNION ALL
 SELECT
-    patientunitstayid, nursingchartoffset, nursingchartentryoffset, named.variable,
-    CASE WHEN REGEXP_MATCHES(nursingchartvalue, '^-?[0-9]*[.]?[0-9]+$') THEN CAST(nursingchartvalue AS DOUBLE) END,
+    patientunitstayid, charted, stored, variable,
+    CASE
+        WHEN variable <> 'supplemental_oxygen' THEN number
+        WHEN LOWER(name) = 'o2 admin device' THEN GIVES_OXYGEN(words)
+        -- Litres a minute or a percentage, of which 0 and 21 are air.
+        WHEN number >= 0 THEN IF(number IN (0, 21), 0, 1)
+    END,
     NULL
-FROM raw.nursecharting
-JOIN catalogue_eicu AS named ON named.place = 'nursecharting' AND named.name = LOWER(nursingchartcelltypevalname)
-WHERE nursingchartvalue IS NOT NULL
+FROM nursing_readings
+WHERE variable IS NOT NULL AND words IS NOT NULL
 
 UNION ALL
 SELECT
-    patientunitstayid, labresultoffset, labresultrevisedoffset, named.variable,
-    COALESCE(labresult, BOUND_IN(labresulttext)),
-    CASE WHEN labresult IS NULL AND BOUND_IN(labresulttext) IS NOT NULL THEN 'a bound' END
-FROM raw.lab
-JOIN catalogue_eicu AS named ON named.place = 'lab' AND named.name = LOWER(labname)
-
-UNION ALL
-SELECT patientunitstayid, intakeoutputoffset, intakeoutputentryoffset, 'urine', cellvaluenumeric, NULL
+    patientunitstayid, intakeoutputoffset, intakeoutputentryoffset, 'urine',
+    -- A count of voids, or urine that was mixed with something else, is an unknown amount.
+    IF(REGEXP_MATCHES(LOWER(cellpath), 'count|occurrence|unmeasured|stool'), NULL, cellvaluenumeric),
+    IF(REGEXP_MATCHES(LOWER(cellpath), 'irrig|cbi'), 'irrigant', NULL)
 FROM raw.intakeoutput
-WHERE REGEXP_MATCHES(LOWER(cellpath), 'output [(]ml[)].*(urin|foley|void|nephrostomy|urethral|indwelling cath|straight cath)')
-    AND NOT REGEXP_MATCHES(LOWER(cellpath), 'count|occurrence|unmeasured|stool')
+WHERE REGEXP_MATCHES(
+    LOWER(cellpath), 'output [(]ml[)].*(urin|foley|void|nephrostomy|urethral|indwelling cath|straight cath|bladder|cbi)'
+)
 
 UNION ALL
 -- The total stands in every row of its time.
@@ -48,3 +55,10 @@ SELECT patientunitstayid, intakeoutputoffset, MIN(intakeoutputentryoffset), 'dia
 FROM raw.intakeoutput
 WHERE dialysistotal <> 0
 GROUP BY patientunitstayid, intakeoutputoffset
+
+UNION ALL
+-- Placing a catheter or a shunt is no dialysis, and nor is removing fluid alone.
+SELECT DISTINCT patientunitstayid, treatmentoffset, treatmentoffset, 'dialysis', 1, CAST(NULL AS TEXT)
+FROM raw.treatment
+WHERE LOWER(treatmentstring) LIKE '%dialysis%'
+    AND NOT REGEXP_MATCHES(LOWER(treatmentstring), 'insertion|catheter|shunt|fluid removal only')

@@ -6,7 +6,7 @@ WITH charted AS (
         COALESCE(event.valuenum, BOUND_IN(event.value)) AS value,
         event.itemid,
         event.charttime AS charted_at,
-        GREATEST(event.charttime, event.storetime) AS stored_at
+        event.storetime AS stored_at
     FROM raw.chartevents AS event
     JOIN catalogue_items AS item ON item.itemid = event.itemid AND item.role = 'copy'
     WHERE event.error IS DISTINCT FROM 1

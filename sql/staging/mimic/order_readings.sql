@@ -1,10 +1,9 @@
 -- One row per start of a systemic antibiotic, and per culture that was taken. What has only a date
--- happened on that day, and is known at its end.
+-- counts from the end of that day, the first moment by which it had surely happened.
 WITH orders AS (
     SELECT
         hadm_id AS admission_id,
-        COALESCE(starttime, startdate) AS charted_at,
-        starttime IS NULL AS has_date_alone,
+        COALESCE(starttime, DATE_TRUNC('day', startdate) + INTERVAL '1' DAY) AS charted_at,
         'antibiotic' AS variable
     FROM raw.prescriptions
     WHERE REGEXP_MATCHES(LOWER(drug), $antibiotics)
@@ -13,20 +12,25 @@ WITH orders AS (
     UNION ALL
     SELECT
         COALESCE(culture.hadm_id, admission.admission_id),
-        COALESCE(culture.charttime, culture.chartdate),
-        culture.charttime IS NULL,
+        COALESCE(culture.charttime, DATE_TRUNC('day', culture.chartdate) + INTERVAL '1' DAY),
         'culture'
     FROM raw.microbiologyevents AS culture
     -- One from the emergency department has no admission, and belongs by patient and time.
-    LEFT JOIN admissions AS admission
+    LEFT JOIN recorded_admissions AS admission
         ON admission.subject_id = IF(culture.hadm_id IS NULL, culture.subject_id, NULL)
-        AND culture.chartdate BETWEEN admission.admitted_at - INTERVAL '4' DAY AND admission.discharged_at
+        AND culture.chartdate >= admission.admitted_at - INTERVAL '4' DAY
+        AND culture.chartdate <= COALESCE(admission.discharged_at, culture.chartdate)
+    -- A swab that looks for carriage is routine, and shows no suspicion of infection.
+    WHERE $count_screening_swabs OR NOT (
+        REGEXP_MATCHES(UPPER(COALESCE(culture.spec_type_desc, '')), $screening_swabs)
+        OR REGEXP_MATCHES(UPPER(COALESCE(culture.test_name, '')), $screening_swabs)
+    )
 )
 
 SELECT DISTINCT
     admission_id,
     charted_at,
-    IF(has_date_alone, charted_at + INTERVAL '1' DAY, charted_at) AS stored_at,
+    charted_at AS stored_at,
     variable,
     CAST(1 AS DOUBLE) AS value,
     CAST(NULL AS TEXT) AS unit,

@@ -4,7 +4,6 @@ SELECT
     uniquepid AS subject_id,
     MINUTES_AFTER(entered_at, hospitaladmitoffset) AS admitted_at,
     MINUTES_AFTER(entered_at, hospitaldischargeoffset) AS discharged_at,
-    CASE WHEN LOWER(hospitaldischargestatus) = 'expired' THEN MINUTES_AFTER(entered_at, hospitaldischargeoffset) END AS died_at,
-    CASE LOWER(hospitaldischargestatus) WHEN 'expired' THEN 1 WHEN 'alive' THEN 0 END AS died_in_hospital
+    CASE LOWER(hospitaldischargestatus) WHEN 'expired' THEN 1 WHEN 'alive' THEN 0 END AS discharged_dead
 FROM unit_stays
 WHERE is_first

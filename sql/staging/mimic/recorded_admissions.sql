@@ -4,7 +4,6 @@ SELECT
     subject_id,
     admittime AS admitted_at,
     dischtime AS discharged_at,
-    deathtime AS died_at,
     -- Not patients.expire_flag, which means "died at any time".
-    hospital_expire_flag AS died_in_hospital
+    hospital_expire_flag AS discharged_dead
 FROM raw.admissions

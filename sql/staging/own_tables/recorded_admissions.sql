@@ -4,6 +4,5 @@ SELECT
     subject_id,
     entered_at AS admitted_at,
     left_at AS discharged_at,
-    CAST(NULL AS TIMESTAMP) AS died_at,
-    CAST(NULL AS INTEGER) AS died_in_hospital
+    CAST(NULL AS INTEGER) AS discharged_dead
 FROM icu_stays

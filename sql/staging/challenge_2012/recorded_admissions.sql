@@ -4,7 +4,6 @@ SELECT
     COALESCE(stay.subject_id, outcome.recordid) AS subject_id,
     stay.entered_at AS admitted_at,
     stay.left_at AS discharged_at,
-    CAST(NULL AS TIMESTAMP) AS died_at,
-    outcome.in_hospital_death AS died_in_hospital
+    outcome.in_hospital_death AS discharged_dead
 FROM icu_stays AS stay
 FULL JOIN raw.outcomes AS outcome ON outcome.recordid = stay.admission_id

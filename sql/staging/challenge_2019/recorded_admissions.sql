@@ -4,6 +4,5 @@ SELECT
     recordid AS subject_id,
     HOURS_AFTER(time_zero, hospadmtime) AS admitted_at,
     CAST(NULL AS TIMESTAMP) AS discharged_at,
-    CAST(NULL AS TIMESTAMP) AS died_at,
-    CAST(NULL AS INTEGER) AS died_in_hospital
+    CAST(NULL AS INTEGER) AS discharged_dead
 FROM record_facts

@@ -6,7 +6,10 @@ SELECT
     reading.variable,
     reading.value,
     CAST(NULL AS TEXT) AS unit,
-    reading.note
+    reading.note,
+    CAST(NULL AS TIMESTAMP) AS replaced_at
 FROM offset_readings AS reading
 LEFT JOIN unit_stays AS stay ON stay.patientunitstayid = reading.patientunitstayid
 WHERE COALESCE(stay.is_first, TRUE) AND reading.variable IN (SELECT variable FROM catalogue_read)
+UNION ALL
+SELECT * FROM corrections

@@ -1,0 +1,2 @@
+-- One row per infusion at one rate.
+SELECT * FROM courses WHERE place = 'infusion'

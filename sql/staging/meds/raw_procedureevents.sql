@@ -1,0 +1,2 @@
+-- One row per procedure.
+SELECT * FROM courses WHERE place = 'procedure'
