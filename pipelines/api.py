@@ -97,6 +97,7 @@ def evaluate(
     workspace: Place = None,
     version: int | None = None,
     task: str | None = None,
+    source_label: str | None = None,
     schema: str | None = None,
     mapping: str | Path | None = None,
     date_order: DateOrder | None = None,
@@ -109,9 +110,10 @@ def evaluate(
     folder = Path(keeper.name if keeper else str(output)).expanduser()
     written = as_written(date_order, decimal_mark, source_timezone, units)
     named = deployed_in(model) if isinstance(model, Model) else model
+    root = _root(workspace)
     with (
         address_for_now(source, schema, mapping) as address,
-        model_and_source(named, version, _root(workspace), address, written) as (found, new),
+        model_and_source(named, version, root, address, written, source_label) as (found, new),
     ):
         return StudyResults(folder, work.evaluate(found, new, task, folder), keeper)
 

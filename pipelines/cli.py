@@ -49,6 +49,9 @@ Version = Annotated[int | None, Option(help="The study's model to use.", show_de
 Task = Annotated[str | None, Option(help="The outcome's name here.", show_default="the model's")]
 Folder = Annotated[Path, Option(help="The folder for the report and its tables.")]
 Mapping = Annotated[Path | None, Option(help="A mapping.toml that describes the source.")]
+Label = Annotated[
+    str | None, Option(help="What reports call the source, such as 'Hospital B, 2023'.")
+]
 _SOURCES = "A folder or a postgresql:// URL: MIMIC, eICU, MEDS, a Challenge, or your own export."
 
 
@@ -99,6 +102,7 @@ def run(
     quick: Annotated[bool, Option("--quick", help="Train few settings, briefly.")] = False,
     force: Annotated[bool, Option("--force", help="Redo every step, even if up to date.")] = False,
     root: Root = Path(DEFAULT_ROOT),
+    source_label: Label = None,
     mapping: Mapping = None,
     schema: Schema = None,
     date_order: Order = None,
@@ -163,6 +167,7 @@ def evaluate(
     source: Annotated[str, Option(help=f"{_SOURCES} It must have outcomes.")],
     output: Folder,
     task: Task = None,
+    source_label: Label = None,
     version: Version = None,
     root: Root = Path(DEFAULT_ROOT),
     mapping: Mapping = None,
@@ -181,7 +186,7 @@ def evaluate(
             Address.given(source, schema, mapping),
             as_written(date_order, decimal_mark, source_timezone, _units(unit)),
         )
-        with model_and_source(model, version, root, address, written) as (found, new):
+        with model_and_source(model, version, root, address, written, source_label) as (found, new):
             evidence.evaluate(found, Path(model).name, new, task, output)
 
 
@@ -191,6 +196,7 @@ def recalibrate(
     source: Annotated[str, Option(help=f"{_SOURCES} It must have outcomes.")],
     study: Annotated[str, Option("--as", help="The new study that holds the adapted model.")],
     task: Task = None,
+    source_label: Label = None,
     version: Version = None,
     root: Root = Path(DEFAULT_ROOT),
     mapping: Mapping = None,
@@ -209,7 +215,7 @@ def recalibrate(
             Address.given(source, schema, mapping),
             as_written(date_order, decimal_mark, source_timezone, _units(unit)),
         )
-        with model_and_source(model, version, root, address, written) as (found, new):
+        with model_and_source(model, version, root, address, written, source_label) as (found, new):
             evidence.adapt(found, Path(model).name, new, task, Workspace.open(root), study)
 
 

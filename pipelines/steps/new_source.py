@@ -31,6 +31,8 @@ class NewSource:
     """A private folder, for typed copies of its files while they are read."""
     spelling: Spelling = field(default_factory=Spelling)
     units: Mapping[str, str] = field(default_factory=dict)
+    label: str | None = None
+    """What a report calls it, such as "Hospital B, 2023"."""
 
     def open(self, model: DeployedModel) -> Source:
         """By its own mapping, or else by the model's if that fits it."""
@@ -97,13 +99,14 @@ def model_and_source(
     root: Path,
     address: Address,
     written: Mapping[str, Any],
+    label: str | None = None,
 ) -> Iterator[tuple[DeployedModel, NewSource]]:
     """An exported model needs no workspace."""
     found = model if isinstance(model, DeployedModel) else find_model(model, version, root)
     if isinstance(model, DeployedModel) or is_file(model):
         with TemporaryDirectory(prefix="earlyward-") as folder:
-            yield found, NewSource(address, Path(folder), *settled(written))
+            yield found, NewSource(address, Path(folder), *settled(written), label)
     else:
         workspace = Workspace.existing(root)
         stored = workspace.studies().settings.get(str(model), {})
-        yield found, NewSource(address, workspace.root, *settled(written, stored))
+        yield found, NewSource(address, workspace.root, *settled(written, stored), label)

@@ -14,7 +14,7 @@ from pipelines.storage.packing import Packed, pack, unpack
 from pipelines.training.deployed import DeployedModel
 from pipelines.training.family import Setting, State, grouped
 
-FORMAT = "2"
+FORMAT = "3"
 
 
 def model_bytes(model: DeployedModel, card: str = "") -> bytes:
@@ -31,15 +31,15 @@ def read_model(path: Path) -> DeployedModel:
     try:
         with safe_open(path, framework="numpy") as file:
             metadata = file.metadata() or {}
-            if (found := metadata["format"]) not in ("1", FORMAT):
+            if (found := metadata["format"]) not in ("1", "2", FORMAT):
                 raise UserError(
                     f"{path} holds a model of format {found}, and this Earlyward reads formats up "
                     f"to {FORMAT}. Upgrade Earlyward."
                 )
             packed = Packed(metadata["facts"], {n: file.get_tensor(n) for n in file.offset_keys()})
-        if found == FORMAT and metadata["checksum"] != _checksum(packed):
+        if found != "1" and metadata["checksum"] != _checksum(packed):
             raise ValueError
-        model = unpack(packed, DeployedModel) if found == FORMAT else _from_format_1(packed)
+        model = _from_format_1(packed) if found == "1" else unpack(packed, DeployedModel)
         model.model  # noqa: B018  Loading it finds what is missing.
     except (SafetensorError, KeyError, TypeError, ValueError):
         raise UserError(
