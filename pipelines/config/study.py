@@ -31,6 +31,7 @@ from pipelines.runtime.errors import UserError
 
 MAX_VARIABLES = 200
 DEFAULT_PROTOCOL = "thesis"
+_LONGEST_LABEL = 80
 
 DateOrder = Literal["day-first", "month-first"]
 DecimalMark = Literal[".", ","]
@@ -40,6 +41,13 @@ def _without_password(source: str) -> str:
     if split_password(source)[1] is not None:
         raise ValueError("take the password out of the URL, and use PGPASSWORD or .pgpass")
     return source
+
+
+def _one_line(label: str) -> str:
+    label = " ".join(label.split())
+    if not label or len(label) > _LONGEST_LABEL or not label.isprintable():
+        raise ValueError(f'give a name of up to {_LONGEST_LABEL} characters, such as "Hospital B"')
+    return label
 
 
 def _cron(schedule: str) -> str:
@@ -92,6 +100,8 @@ class Study(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, serialize_by_alias=True)
 
     source: Annotated[str, Field(min_length=1), AfterValidator(_without_password)] = SYNTHETIC
+    source_label: Annotated[str, AfterValidator(_one_line)] | None = None
+    """What pages and exported models call the data set, such as "St Mary's, 2019 to 2023"."""
     database_schema: str | None = Field(default=None, alias="schema")
     mapping: str | None = None
     task: str = Field(min_length=1)
@@ -212,6 +222,7 @@ class Study(BaseModel):
         defaults = {name: Study.model_fields[name].default for name in self.OF_OPERATION}
         place = {
             "source": "withheld",
+            "source_label": None,
             "database_schema": None,
             "mapping": None,
             "spark_master": "local[*]",

@@ -54,6 +54,9 @@ class Results:
     elsewhere: tuple[Headline, ...] = ()
     """The model's results on the sources in `validate_on`."""
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "origin", self.origin.labelled(self.study.source_label))
+
     @cached_property
     def families(self) -> dict[str, Family]:
         return families_of(self.study)

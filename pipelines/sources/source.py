@@ -27,10 +27,20 @@ class Origin:
     """The text of its mapping."""
     notes: tuple[str, ...] = ()
     """What the study would have read and did not find, and what it had to set aside."""
+    is_icu: bool = True
+    """Whether its stays are known to be ICU stays. A hospital's own may be from any ward."""
+    label: str | None = None
+    """The user's name for the data set."""
 
     @property
     def description(self) -> str:
+        if self.label:
+            return f"{self.label} (synthetic data)" if self.is_synthetic else self.label
         return f"synthetic data in the format of {self.title}" if self.is_synthetic else self.title
+
+    def labelled(self, label: str | None) -> Self:
+        """Only pages need the label, so stored steps lack it, and a new one trains nothing."""
+        return replace(self, label=label or self.label)
 
 
 @dataclass(frozen=True)
@@ -46,6 +56,7 @@ class Source:
     """Its folders in `sql/staging/`. A later one's file replaces an earlier one's."""
     tables: ClassVar[tuple[Table, ...]]
     caveat: ClassVar[str] = ""
+    is_icu: ClassVar[bool] = True
     any_reading_counts: ClassVar[bool] = False
     """Whether any valid reading makes a stay eligible, where vital signs may have other names."""
     has_onsets_inside_stays: ClassVar[bool] = False
@@ -78,6 +89,7 @@ class Source:
             variables,
             self.has_onsets_inside_stays,
             self.has_true_dates,
+            is_icu=self.is_icu,
         )
 
     def offers(self, variable: Variable) -> bool:

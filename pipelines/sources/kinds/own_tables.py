@@ -80,6 +80,7 @@ class OwnTables(Source):
     known_by = "your own stays and events"
     staging: ClassVar[tuple[str, ...]] = ("own_tables",)
     tables: ClassVar[tuple[Table, ...]] = (_STAYS, _EVENTS)
+    is_icu = False
     any_reading_counts = True
     has_onsets_inside_stays = True
     has_true_dates = True
