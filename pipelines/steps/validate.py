@@ -65,8 +65,9 @@ def against_current_model(
 ) -> Validation:
     """There is drift to measure if the study has a current model for the same question."""
     current, settings = run.registry.read().current, run.study.model_dump()
+    validation = Validation(findings=findings, min_cell=run.study.min_cell)
     if current is None:
-        return Validation(findings=findings)
+        return validation
     drift, stays = None, cohort.stays
     if is_same_question(current, settings, cohort.origin.description):
         folder = run.registry.folder(current)
@@ -82,7 +83,8 @@ def against_current_model(
             now=Profile.of(stays, hourly.values, run.study.min_cell),
             added=Profile.of(added, hourly.values, run.study.min_cell) if has_added else None,
         )
-    return Validation(findings=findings, drift=drift, changed=changed_settings(current, settings))
+    validation.drift, validation.changed = drift, changed_settings(current, settings)
+    return validation
 
 
 def refuse_failures(run: Run, validation: Validation) -> None:

@@ -67,5 +67,6 @@ def _so_far(run: Run) -> Validation:
             stage: run.values.load(name, list[Finding])
             for stage, name in names.items()
             if is_current(run, name)
-        }
+        },
+        min_cell=run.study.min_cell,
     )

@@ -18,7 +18,7 @@ RERUN = "This is not the data's fault. Run the study again, and report it if it 
 def cohort_suites(cohort: pd.DataFrame, min_age: int) -> list[Suite]:
     has_stays = must(
         is_between("n_stays", 1, None),
-        "It has at least one stay.",
+        "An empty cohort",
         "Every admission was left out. Check `min_age`, and that the readings and the stays "
         "cover the same dates.",
     )
@@ -27,22 +27,22 @@ def cohort_suites(cohort: pd.DataFrame, min_age: int) -> list[Suite]:
         return suites
     stays = cohort.assign(is_only_stay=~cohort["subject_id"].duplicated(keep=False))
     stay_rules = (
-        must(is_unique("stay_id"), "No stay is repeated.", RERUN),
-        must(is_unique("admission_id"), "No admission has two stays.", RERUN),
-        must(is_present("subject_id"), "Each has a patient.", RERUN),
-        must(is_between("label", 0, 1), "The label is 0 or 1.", RERUN),
-        must(is_between("age", min_age, None), f"No patient is younger than {min_age}.", RERUN),
+        must(is_unique("stay_id"), "Repeated stays", RERUN),
+        must(is_unique("admission_id"), "Stays that share an admission", RERUN),
+        must(is_present("subject_id"), "Stays without a patient", RERUN),
+        must(is_between("label", 0, 1), "Labels other than 0 or 1", RERUN),
+        must(is_between("age", min_age, None), f"Patients younger than {min_age}", RERUN),
         should(
             is_true("is_only_stay"),
-            "Each is its patient's only stay.",
-            "The others are kept. A patient's stays always go into one split.",
+            "Stays of patients with several stays",
+            "They are kept. A patient's stays always go into one split.",
         ),
     )
     suites += [Suite("Eligible stays", stays, stay_rules)]
     shares = cohort["label"].value_counts(normalize=True).reindex([0, 1], fill_value=0.0)
     rare_class = should(
         is_between("share", 0.01, None),
-        "Each holds at least 1% of the stays.",
+        "Classes with under 1% of the stays",
         "Balancing will leave few stays. Check that the outcome's table is complete.",
     )
     return [*suites, Suite("Classes", shares.to_frame("share"), [rare_class])]

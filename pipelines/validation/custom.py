@@ -26,9 +26,10 @@ def custom_suite(given: Expectation, tables: Mapping[str, pd.DataFrame]) -> Suit
         expectation = kind(**arguments)
     except ValueError as error:
         raise _wrong(given, " ".join(str(error).split())) from None
-    claim = f"{given.type}: {', '.join(f'{key} = {value}' for key, value in arguments.items())}"
-    rule = (must if given.blocking else should)(expectation, claim, "It is set in studies.toml.")
-    return Suite(subject, table, [rule])
+    settings = ", ".join(f"{key} = {value}" for key, value in arguments.items())
+    found = f"Rows of {given.table} that break your {given.type}: {settings}"
+    rule = (must if given.blocking else should)(expectation, found, "It is set in studies.toml.")
+    return Suite(subject, table, [rule.of(filter(None, [given.variable]))])
 
 
 def _wrong(given: Expectation, reason: str) -> UserError:

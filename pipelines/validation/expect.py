@@ -3,8 +3,8 @@
 import re
 import shutil
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -31,16 +31,24 @@ finally:
 
 # By default a result would hold the offending values, which are patients' ids.
 _COUNTS_ONLY: dict[str, Any] = {"result_format": "SUMMARY", "partial_unexpected_count": 0}
+_NOT_PATIENTS = ("Source", "Variables", "Cohort", "Classes", "Splits")
+"""The subjects whose rows stand for no patient, and so may be counted exactly."""
 
 
 @dataclass(frozen=True)
 class Rule:
     expectation: gxe.Expectation
-    claim: str
+    found: str
+    """What breaks the rule, such as "Readings without a number"."""
     advice: str
     if_broken: Status
     is_concern: bool = False
     blocks_promotion: bool = False
+    variables: tuple[str, ...] = ()
+
+    def of(self, variables: Iterable[str]) -> "Rule":
+        """The same rule, naming the variables that break it."""
+        return replace(self, variables=tuple(variables))
 
 
 @dataclass(frozen=True)
@@ -51,19 +59,19 @@ class Suite:
     rules: Sequence[Rule]
 
 
-def must(expectation: gxe.Expectation, claim: str, advice: str) -> Rule:
+def must(expectation: gxe.Expectation, found: str, advice: str) -> Rule:
     """A rule whose breach stops training."""
-    return Rule(expectation, claim, advice, "failed")
+    return Rule(expectation, found, advice, "failed")
 
 
-def should(expectation: gxe.Expectation, claim: str, advice: str) -> Rule:
+def should(expectation: gxe.Expectation, found: str, advice: str) -> Rule:
     """A rule that real data are known to break. Its breaches are counted."""
-    return Rule(expectation, claim, advice, "warning")
+    return Rule(expectation, found, advice, "warning")
 
 
-def doubt(expectation: gxe.Expectation, claim: str, advice: str, blocks_promotion: bool) -> Rule:
+def doubt(expectation: gxe.Expectation, found: str, advice: str, blocks_promotion: bool) -> Rule:
     """A rule whose breach makes results too good. The advice is all that a reader may see of it."""
-    return Rule(expectation, claim, advice, "warning", True, blocks_promotion)
+    return Rule(expectation, found, advice, "warning", True, blocks_promotion)
 
 
 def is_present(column: str) -> gxe.Expectation:
@@ -139,7 +147,8 @@ def _finding(suite: Suite, rule: Rule, outcome: Any) -> Finding:
     # `exception_info` is one record, or one for each metric that failed.
     records = [each for each in outcome.exception_info.values() if isinstance(each, ExceptionInfo)]
     if outcome.exception_info.get("raised_exception") or any(r.raised_exception for r in records):
-        raise UserError(f"Great Expectations could not evaluate “{rule.claim}” on its table.")
+        raise UserError(f"Great Expectations could not evaluate “{rule.found}” on its table.")
+    variables, is_of_patients = rule.variables, suite.subject not in _NOT_PATIENTS
     if "unexpected_count" in outcome.result:
         n_breaches, n_rows = (
             outcome.result["unexpected_count"],
@@ -150,14 +159,19 @@ def _finding(suite: Suite, rule: Rule, outcome: Any) -> Finding:
             int(outcome.result["observed_value"] or 0),
             int(suite.table["n_rows"].sum()),
         )
+        if "variable" in suite.table:
+            is_broken = suite.table[outcome.expectation_config.kwargs["column"]] > 0
+            variables = tuple(suite.table.loc[is_broken, "variable"].dropna())
     else:  # A rule on the whole table. What it observed could be one patient's value.
-        n_breaches, n_rows = int(not outcome.success), 1
+        n_breaches, n_rows, is_of_patients = int(not outcome.success), 1, False
     return Finding(
         subject=suite.subject,
-        claim=rule.claim,
+        found=rule.found,
+        variables=[] if outcome.success else sorted(set(variables)),
         status="not run" if n_rows == 0 else "passed" if outcome.success else rule.if_broken,
         n_breaches=n_breaches,
         n_rows=n_rows,
+        is_of_patients=is_of_patients,
         advice=rule.advice,
         is_concern=rule.is_concern,
         blocks_promotion=rule.blocks_promotion,

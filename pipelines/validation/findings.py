@@ -4,30 +4,68 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Literal
 
+import pandas as pd
 from pydantic import BaseModel
 
+from pipelines.config.study import Study
+from pipelines.validation.counts import rough_count
 from pipelines.validation.drift import Drift
 
 Status = Literal["passed", "warning", "failed", "not run"]
 
 STAGES = {"source": "Source tables", "cohort": "Cohort", "series": "Series"}
+_MANY_PER_STAY = ("Readings", "Hourly values")
+_MOST_NAMED = 8
 
 
 class Finding(BaseModel):
     subject: str
-    claim: str
+    """What the checked rows are."""
+    found: str
+    """What the check looks for, such as "Readings without a number"."""
+    variables: list[str] = []
+    """Those in which it was found."""
     status: Status
     n_breaches: int
     n_rows: int
+    is_of_patients: bool = True
+    """Whether the rows are patients' records, and not variables or splits."""
     advice: str
+    """What Earlyward did with the rows or, after a failure, what the user must do."""
     is_concern: bool = False
     """Whether its breach puts the results in doubt, and so heads every page."""
     blocks_promotion: bool = False
 
+    @property
+    def claim(self) -> str:
+        return self.found
+
     def count(self, min_cell: int = 1) -> str:
-        """Where it may travel, a count that is small beside the whole is not given."""
-        is_small = 0 < self.n_breaches < min_cell <= self.n_rows
-        return f"{f'under {min_cell}' if is_small else f'{self.n_breaches:,}'} of {self.n_rows:,}"
+        """The rows found. The source's stays less the cohort's could be few, so get no total."""
+        if min_cell == 1 or not self.is_of_patients:
+            return f"{self.n_breaches:,} of {self.n_rows:,}"
+        found = rough_count(self.n_breaches, min_cell)
+        has_total = self.subject in _MANY_PER_STAY
+        return f"{found} of {rough_count(self.n_rows, min_cell)}" if has_total else found
+
+    @property
+    def named_variables(self) -> str:
+        named, n_more = ", ".join(self.variables[:_MOST_NAMED]), len(self.variables) - _MOST_NAMED
+        return f"{named} and {n_more} more" if n_more > 0 else named
+
+    @property
+    def action(self) -> str:
+        return f"Stopped. {self.advice}" if self.status == "failed" else self.advice
+
+
+def findings_table(findings: Iterable[Finding], min_cell: int) -> pd.DataFrame:
+    """The failures, then the warnings, as text that gives away no count under `min_cell`."""
+    broken = [each for each in findings if each.status in ("failed", "warning")]
+    rows = [
+        (each.found, each.named_variables, each.count(min_cell), each.action)
+        for each in sorted(broken, key=lambda each: each.status != "failed")
+    ]
+    return pd.DataFrame(rows, columns=["finding", "variable", "rows", "what was done"])
 
 
 class Validation(BaseModel):
@@ -36,6 +74,7 @@ class Validation(BaseModel):
     drift: Drift | None = None
     changed: list[str] = []
     """The settings that differ from the current model's."""
+    min_cell: int = Study.model_fields["min_cell"].default
 
     @property
     def failures(self) -> list[Finding]:
@@ -43,8 +82,10 @@ class Validation(BaseModel):
 
     @property
     def listed_failures(self) -> str:
+        """For the terminal and the run's log: a line for each."""
         return "".join(
-            f"\n- {each.subject}: “{each.claim}” does not hold ({each.count()}). {each.advice}"
+            f"\n- {each.found}{f' ({each.named_variables})' * bool(each.variables)}: "
+            f"{each.count(self.min_cell)}. {each.advice}"
             for each in self.failures
         )
 

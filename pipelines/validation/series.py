@@ -14,23 +14,23 @@ from pipelines.validation.expect import Suite, counts_none, doubt, is_between, i
 from pipelines.validation.leaks import can_be_sought, find_leaks
 
 _HOURLY = (
-    must(counts_none("n_outside_window"), "Each lies inside the window.", RERUN),
-    must(counts_none("n_repeated"), "A stay has one per hour and variable.", RERUN),
-    must(counts_none("n_implausible"), "Each lies in its variable's plausible range.", RERUN),
+    must(counts_none("n_outside_window"), "Hourly values outside the window", RERUN),
+    must(counts_none("n_repeated"), "Repeated hourly values", RERUN),
+    must(counts_none("n_implausible"), "Hourly values outside the plausible range", RERUN),
 )
 _STAYS = (
     should(
         is_true("has_value"),
-        "Each has a value of at least one of the study's variables.",
-        "The others were charted only for other vital signs, and are filled with means.",
+        "Stays with none of the study's variables",
+        "They are filled with the training means.",
     ),
 )
-_PATIENTS = (must(counts_none("n_in_two_splits"), "None is in two splits of a repeat.", RERUN),)
+_PATIENTS = (must(counts_none("n_in_two_splits"), "Patients in two splits of one repeat", RERUN),)
 _PARTS = (
-    must(is_true("has_both_classes"), "Each holds both classes.", RERUN),
-    must(is_true("is_finite"), "None has a gap left after imputation.", RERUN),
+    must(is_true("has_both_classes"), "Splits with only one class", RERUN),
+    must(is_true("is_finite"), "Splits with a gap left after imputation", RERUN),
 )
-_BALANCE = (must(is_between("positive_share", 0.5, 0.5), "Each has balanced classes.", RERUN),)
+_BALANCE = (must(is_between("positive_share", 0.5, 0.5), "Splits with unbalanced classes", RERUN),)
 
 
 def series_suites(
@@ -40,12 +40,11 @@ def series_suites(
     is_observed = ~np.isnan(charts.values[:, : len(names)])
     stays = pd.DataFrame({"has_value": np.add.reduceat(is_observed.any(axis=1), charts.starts) > 0})
     variables = pd.DataFrame({"charted": is_observed.mean(axis=0)}, index=names)
-    sparse = ", ".join(variables.index[variables["charted"] < 0.5]) or "each"
     mostly_charted = should(
         is_between("charted", 0.5, None),
-        "Each is charted in at least half of the hours.",
-        f"Most values of {sparse} are the training mean. Consider pinning other `variables`.",
-    )
+        "Variables charted in under half of the hours",
+        "Their gaps are filled with the training mean. Consider pinning other `variables`.",
+    ).of(variables.index[variables["charted"] < 0.5])
     return [
         Suite("Hourly values", _hourly_counts(hourly, cohort["n_hours"].max()), _HOURLY),
         # Labs are rarely drawn, and where values are carried forward a mask tells a model so.
@@ -70,14 +69,14 @@ def too_good_suites(
     is_certain = any(each.is_certain for each in leaks.values())
     honest = doubt(
         is_true("is_honest"),
-        "None tells the label almost perfectly by itself.",
+        "Variables that tell the label almost perfectly by themselves",
         f"A likely leak gives the label away: {told}. Leave it out of `variables` in studies.toml, "
         f"or list it under `not_leaks` if it is known before the outcome.",
         blocks_promotion=is_certain,
-    )
+    ).of(leaks)
     original = doubt(
         is_true("is_original"),
-        "None is a copy of another.",
+        "Stays that are copies of others",
         "Some stays are copies of others, perhaps moved in time. Each is kept in one split with "
         "its copies, and counts as one patient with them. Were two exports joined?",
         blocks_promotion=False,

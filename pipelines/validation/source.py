@@ -19,7 +19,7 @@ from pipelines.validation.expect import (
     should,
 )
 from pipelines.validation.units import impossible_units, unlikely_units
-from pipelines.validation.unread_items import NO_YIELD, NO_YIELD_FIX, yields
+from pipelines.validation.unread_items import NO_YIELD_FIX, yields
 from pipelines.validation.unused_rows import (
     MISPLACED_FIX,
     MOST_MISPLACED,
@@ -38,125 +38,132 @@ _UNLINKED = (
 _UNTIMED = (
     "An alarm needs to know when the outcome came. Give the time, or choose another `protocol`."
 )
-_UNUSED = "The others are not used."
+_UNUSED = "They are not used."
 _DROPPED = "They are dropped."
 
 _PATIENTS = (
-    must(is_present("subject_id"), "Each has an id.", _UNNAMED),
-    must(is_unique("subject_id"), "No id is repeated.", _REPEATED),
+    must(is_present("subject_id"), "Patients without an id", _UNNAMED),
+    must(is_unique("subject_id"), "Patients with a repeated id", _REPEATED),
 )
 _ADMISSIONS = (
-    must(is_present("admission_id"), "Each has an id.", _UNNAMED),
-    must(is_unique("admission_id"), "No id is repeated.", _REPEATED),
-    must(is_true("has_patient"), "Each belongs to a known patient.", _UNLINKED),
+    must(is_present("admission_id"), "Admissions without an id", _UNNAMED),
+    must(is_unique("admission_id"), "Admissions with a repeated id", _REPEATED),
+    must(is_true("has_patient"), "Admissions of an unknown patient", _UNLINKED),
     should(
         is_true("is_in_time_order"),
-        "Discharge does not come before admission.",
-        "MIMIC has some, mostly organ donors. Those who died before the ICU stay are left out.",
+        "Admissions that end before they begin",
+        "Those who died before their stay began are left out. MIMIC has some, mostly organ donors.",
     ),
 )
 _DEATHS = {
     "discharged alive": (
-        "A patient who died in the admission is not discharged as alive.",
+        "Deaths in an admission whose discharge is recorded as alive",
         "The admission counts as a death.",
     ),
     "timed apart": (
-        "A death and its discharge are timed within an hour of each other.",
+        "Deaths timed over an hour from their discharge",
         "The time of death is used.",
     ),
     "a date alone": (
-        "A death has a time of day.",
+        "Deaths with a date but no time of day",
         "It is timed at the admission's end if that is on the day, and otherwise at the day's end.",
     ),
     "admitted after death": (
-        "No admission begins after its patient's death.",
+        "Admissions that begin after the patient's death",
         "Such admissions, mostly of organ donors, are left out.",
     ),
 }
 """The conflicts that `sql/staging/admissions.sql` settles."""
 _OUTCOMES = (
-    must(counts_none("n_blank"), "None is blank.", "Fill it in with 0 or 1, or remove the stay."),
-    must(counts_none("n_miscoded"), "Each is 0 or 1.", "Recode the others."),
+    must(counts_none("n_blank"), "Blank outcomes", "Fill it in with 0 or 1, or remove the stay."),
+    must(counts_none("n_miscoded"), "Outcomes other than 0 or 1", "Recode them."),
     should(
         counts_none("n_far_outside"),
-        "In a stay with no end, the onset is near the readings.",
-        "The others are kept. Check their dates.",
+        "Onsets long after the last reading of a stay with no end",
+        "They are kept. Check their dates.",
     ),
 )
 _STAYS = (
-    must(is_present("stay_id"), "Each has an id.", _UNNAMED),
-    must(is_unique("stay_id"), "No id is repeated.", _REPEATED),
-    must(is_true("has_admission"), "Each belongs to a known admission of its patient.", _UNLINKED),
-    should(is_true("has_entry_time"), "Each has an entry time.", "The others are left out."),
+    must(is_present("stay_id"), "Stays without an id", _UNNAMED),
+    must(is_unique("stay_id"), "Stays with a repeated id", _REPEATED),
+    must(
+        is_true("has_admission"),
+        "Stays of an unknown admission, or of another patient's",
+        _UNLINKED,
+    ),
+    should(is_true("has_entry_time"), "Stays without an entry time", "They are left out."),
     should(
         is_true("is_in_time_order"),
-        "Leaving does not come before entering.",
-        "The clinical protocol leaves the others out. If there are many, check the export.",
+        "Stays that end before they begin",
+        "The clinical protocol leaves them out. If there are many, check the export.",
     ),
     should(
         is_true("has_likely_end"),
-        "The end is near the last reading.",
-        "The others count as ending at their last reading. Check their dates.",
+        "Stays whose end is far from their last reading",
+        "They count as ending at their last reading. Check their dates.",
     ),
-    should(is_present("age"), "The patient's age is known.", "The others count as adults."),
+    should(is_present("age"), "Stays without an age", "They count as adults."),
     should(
         is_between("age", 0, 120),
-        "The age is between 0 and 120.",
+        "Stays with an age under 0 or over 120",
         "MIMIC-III shows patients over 89 as 300 years old. They stay in, as 90.",
     ),
 )
 _CLOCK = should(
     is_true("has_time_of_day"),
-    "Entry times have a time of day.",
-    "All are at midnight. If the export dropped the times, every hour is wrong.",
+    "Entry times that are all at midnight",
+    "They are used as given. If the export dropped the times, every hour is wrong.",
 )
 _READINGS = (
-    should(counts_none("n_without_time"), "Each has a time.", _UNUSED),
-    should(counts_none("n_far_outside"), "Each is dated near its stay.", _UNUSED),
+    should(counts_none("n_without_time"), "Readings without a time", _UNUSED),
+    should(counts_none("n_far_outside"), "Readings dated far outside their stay", _UNUSED),
     should(
         counts_none("n_outside_stays"),
-        "Each that names only its patient falls in one of their stays.",
+        "Readings that name only a patient, and fall outside that patient's stays",
         _UNUSED,
     ),
     should(
         counts_none("n_before_start"),
-        "Each is known at or after time zero.",
-        "The others are no inputs. A label can use them as a baseline.",
+        "Readings from before the stay began",
+        "Models do not read them. A label can use them as a baseline.",
     ),
     should(
         counts_none("n_after_end"),
-        "Each is known by the end of the first stay.",
-        "An alarm and the clinical protocol do not use the others.",
+        "Readings from after the admission's first stay",
+        "The alarm and clinical protocols do not use them.",
     ),
     should(
         counts_none("n_corrected"),
-        "Each is a final value.",
-        "The others were corrected or withdrawn. A label uses the final value, and an input the "
-        "value that was known at the time.",
+        "Readings that were later corrected or withdrawn",
+        "A label uses the final value, and a model reads the value that was known at the time.",
     ),
     should(
         counts_none("n_irrigant"),
-        "Urine can be told from bladder irrigant.",
-        "The others are dropped, and urine output is not judged in the 6 hours after them.",
+        "Urine readings mixed with bladder irrigant",
+        "They are dropped, and urine output is not judged in the 6 hours after them.",
     ),
-    should(counts_none("n_marked_as_error"), "None is marked as an error.", _DROPPED),
-    should(counts_none("n_without_number"), "None lacks a number.", _DROPPED),
-    should(counts_none("n_out_of_range"), "None is outside its plausible range.", _DROPPED),
-    should(counts_none("n_not_mapped"), "None is of a test that a mapping leaves out.", _UNUSED),
+    should(counts_none("n_marked_as_error"), "Readings marked as an error", _DROPPED),
+    should(counts_none("n_without_number"), "Readings without a number", _DROPPED),
+    should(counts_none("n_out_of_range"), "Readings outside the plausible range", _DROPPED),
+    should(counts_none("n_not_mapped"), "Readings of a test that the mapping leaves out", _UNUSED),
     should(
-        counts_none("n_converted"), "Each is in the catalogue's unit.", "The others are converted."
+        counts_none("n_converted"),
+        "Readings in another unit than the catalogue's",
+        "They are converted.",
     ),
     should(
-        counts_none("n_bounds"), "None is a bound, such as <5.", "The bound is used as the value."
+        counts_none("n_bounds"),
+        "Readings given as a bound, such as <5",
+        "The bound is used as the value.",
     ),
     should(
         counts_none("n_copies"),
-        "None is a copy of a laboratory result.",
+        "Charted copies of a laboratory result",
         "The result counts once, from when it was first known.",
     ),
     should(
         counts_none("n_placeholders"),
-        "None is a placeholder.",
+        "Readings that are placeholders",
         "A verbal score that stands for a tube counts as ventilated, and as no score.",
     ),
 )
@@ -178,8 +185,8 @@ def source_suites(
         Suite("Patients", checked["patients"], _PATIENTS),
         Suite("Admissions", checked["checked_admissions"], _ADMISSIONS),
         _deaths_suite(checked["checked_admissions"]),
-        Suite("ICU stays", stays, _STAYS),
-        Suite("ICU stays", stays[["has_time_of_day"]].fillna(False).agg(["any"]), [_CLOCK]),
+        Suite("Stays", stays, _STAYS),
+        Suite("Source", stays[["has_time_of_day"]].fillna(False).agg(["any"]), [_CLOCK]),
         Suite("Outcomes", checked["checked_outcomes"], [*_OUTCOMES, *onset_rules]),
         _events_suite("Readings", readings, *_READINGS),
         _placed_suite(readings),
@@ -196,12 +203,12 @@ def source_suites(
 def onset_rules(is_alarm: bool, lie_inside_stays: bool) -> list[Rule]:
     """An alarm learns from the onsets, so there a wrong one stops training."""
     rule, fix = must if is_alarm else should, "Correct the time or the label."
-    rules = [must(counts_none("n_untimed"), "Each label of 1 has an onset.", _UNTIMED)] * is_alarm
+    rules = [must(counts_none("n_untimed"), "Labels of 1 without an onset", _UNTIMED)] * is_alarm
     if lie_inside_stays:
         rules += [
-            rule(counts_none("n_timed_negatives"), "No label of 0 has an onset.", fix),
-            rule(counts_none("n_before_start"), "No onset is before its stay's start.", fix),
-            rule(counts_none("n_after_end"), "No onset is after its stay's end.", fix),
+            rule(counts_none("n_timed_negatives"), "Labels of 0 with an onset", fix),
+            rule(counts_none("n_before_start"), "Onsets before the stay's start", fix),
+            rule(counts_none("n_after_end"), "Onsets after the stay's end", fix),
         ]
     return rules
 
@@ -215,18 +222,18 @@ def _deaths_suite(admissions: pd.DataFrame) -> Suite:
 def _placed_suite(readings: pd.DataFrame) -> Suite:
     rule = must(
         counts_at_most("n_misplaced", MOST_MISPLACED * readings["n_rows"].sum()),
-        f"At least {1 - MOST_MISPLACED:.0%} have a stay, and a time near it.",
+        f"Over {MOST_MISPLACED:.0%} of readings without a stay, or without a time near it",
         MISPLACED_FIX,
     )
     return Suite("Readings", readings.assign(n_misplaced=n_misplaced(readings)), [rule])
 
 
 def _yield_suite(found: pd.DataFrame) -> Suite:
-    claims = {
-        "has_labs": "The laboratory's rows give results.",
-        "has_vitals": "The chart's rows give vital signs.",
+    faults = {
+        "has_labs": "Laboratory rows that give no known result",
+        "has_vitals": "Charted rows that give no known vital sign",
     }
-    rules = [must(is_true(k), claims[k], f"{NO_YIELD[k]} {NO_YIELD_FIX}") for k in claims]
+    rules = [must(is_true(k), faults[k], NO_YIELD_FIX) for k in faults]
     return Suite("Source", found, rules)
 
 
@@ -234,15 +241,15 @@ def _register_suite(counts: pd.DataFrame) -> Suite:
     rules = (
         must(
             counts_at_most("n_unplaced", MOST_UNPLACED_OUTCOMES * counts["n_rows"].sum()),
-            f"At least {1 - MOST_UNPLACED_OUTCOMES:.0%} have a time, and a patient with a stay.",
+            f"Over {MOST_UNPLACED_OUTCOMES:.0%} of outcomes without a time or a known patient",
             "Check that the ids are spelt as the stays' are. If the table also covers other "
             "patients, keep only this export's.",
         ),
-        should(counts_none("n_unplaced"), "Each has a time, and a patient with a stay.", _UNUSED),
+        should(counts_none("n_unplaced"), "Outcomes without a time or a known patient", _UNUSED),
         should(
             counts_none("n_outside_stays"),
-            "Each falls in one of its patient's stays.",
-            "The others, such as a death after discharge, make no label.",
+            "Outcomes outside their patient's stays, such as a death after discharge",
+            "They make no label.",
         ),
     )
     return Suite("Rows of the table of outcomes", counts, rules)
@@ -253,10 +260,12 @@ def _events_suite(subject: str, counts: pd.DataFrame, *rules: Rule) -> Suite:
     unknown, tolerated = "n_of_unknown_admission", 0.01 * counts["n_rows"].sum()
     links = (
         must(
-            counts_at_most(unknown, tolerated), "At most 1% name an unknown admission.", _UNLINKED
+            counts_at_most(unknown, tolerated),
+            f"Over 1% of {subject.lower()} of an unknown admission",
+            _UNLINKED,
         ),
-        should(counts_none(unknown), "None names an unknown admission.", _UNUSED),
-        should(counts_none("n_without_admission"), "Each names its admission.", _UNUSED),
+        should(counts_none(unknown), f"{subject} of an unknown admission", _UNUSED),
+        should(counts_none("n_without_admission"), f"{subject} without an admission's id", _UNUSED),
     )
     return Suite(subject, counts, links + rules)
 
@@ -270,31 +279,31 @@ def _variable_suites(readings: pd.DataFrame, stated: Mapping[str, str]) -> list[
     rules = (
         must(
             is_between("n_out_of_range", 0, 0.5),
-            "Most readings of each lie in its plausible range.",
+            "Variables with most readings outside the plausible range",
             f"Check the unit of {', '.join(units) or 'each'}. Convert it, or rename it.",
-        ),
+        ).of(implausible),
         should(
             is_between("n_without_number", 0, 0.5),
-            "Most readings of each are numbers.",
-            f"Words are dropped. Check {', '.join(wordy) or 'each'}.",
-        ),
+            "Variables with most readings in words",
+            "The words are dropped. Check the export.",
+        ).of(wordy),
     )
     impossible = impossible_units(readings)
     unlikely = {k: v for k, v in unlikely_units(readings, stated).items() if k not in stated}
     with_units, names = readings.dropna(subset="unit")["variable"].unique(), totals.index
     possible = must(
         is_true("is_possible"),
-        "Each can be in the unit that it states.",
+        "Variables in a unit that cannot be converted",
         " ".join(impossible.values()),
-    )
+    ).of(impossible)
     likely = must(
         is_true("is_likely"),
-        "Each that states no unit can be in the catalogue's.",
+        "Variables that state no unit, and seem to be in another than the catalogue's",
         " ".join(unlikely.values()),
-    )
+    ).of(unlikely)
     common = should(
         counts_none("n_rare"),
-        "None has a name that only a few patients have.",
+        "Readings under a name that only a few patients have",
         "They are left out, and the names are shown nowhere. A smaller `min_cell` keeps more.",
     )
     return [

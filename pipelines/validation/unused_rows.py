@@ -6,6 +6,7 @@ import pandas as pd
 
 from pipelines.config.catalogue import LONGEST_SILENCE
 from pipelines.runtime.errors import UserError
+from pipelines.validation.counts import rough_count
 
 _DAYS = LONGEST_SILENCE // 24
 MISPLACED = {
@@ -37,14 +38,14 @@ def require_placed(readings: pd.DataFrame) -> None:
 def unused_readings(readings: pd.DataFrame, min_cell: int = 1) -> Iterator[str]:
     for column, what in MISPLACED.items():
         if n := readings[column].sum():
-            yield f"Readings {what}, which are not used: {_count(n, min_cell)}. Check the export."
+            yield f"Readings {what}, which are not used: {rough_count(n, min_cell)}. Check the export."
 
 
 def wrong_ends(stays: pd.DataFrame, min_cell: int = 1) -> Iterator[str]:
     if n := (~stays["has_likely_end"]).sum():
         yield (
             f"Stays whose end is before their start, or over {_DAYS} days after their last "
-            f"reading: {_count(n, min_cell)}. They count as ending at their last reading."
+            f"reading: {rough_count(n, min_cell)}. They count as ending at their last reading."
         )
 
 
@@ -55,15 +56,11 @@ def set_aside(checked: Mapping[str, pd.DataFrame], min_cell: int) -> list[str]:
     if "checked_register" in checked and (n := checked["checked_register"]["n_unplaced"].sum()):
         notes.append(
             "Rows of the table of outcomes with no time, or whose patient has no stay: "
-            f"{_count(n, min_cell)}. If they are this export's patients, labels are wrong."
+            f"{rough_count(n, min_cell)}. If they are this export's patients, labels are wrong."
         )
     if n := checked["checked_outcomes"]["n_far_outside"].sum():
         notes.append(
             f"Outcomes dated over {_DAYS} days after the last reading of a stay with no end: "
-            f"{_count(n, min_cell)}. Check their dates."
+            f"{rough_count(n, min_cell)}. Check their dates."
         )
     return notes
-
-
-def _count(n: int, min_cell: int) -> str:
-    return f"fewer than {min_cell}" if n < min_cell else f"{n:,}"
