@@ -1,8 +1,9 @@
 """The one model that a study offers for new stays, with all that it needs to read them."""
 
 import pkgutil
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from pipelines.dataset.preparation import Preparation
 from pipelines.runtime.progress import Progress, unwatched
 from pipelines.training.calls import Caller
 from pipelines.training.family import Arguments, Family, Model, Setting, State, families_of
+from pipelines.training.provenance import Provenance
 
 _HOURS_AT_ONCE = 200_000
 
@@ -27,7 +29,9 @@ class Adjustment:
     slope: float
 
     def __call__(self, risks: np.ndarray) -> np.ndarray:
-        return expit(self.intercept + self.slope * logit(risks.clip(1e-9, 1 - 1e-9)))
+        # A slope was fitted to clipped risks. A plain shift keeps even extreme risks in order.
+        risks = risks.astype(float) if self.slope == 1 else risks.clip(1e-9, 1 - 1e-9)
+        return expit(self.intercept + self.slope * logit(risks))
 
 
 @dataclass(frozen=True)
@@ -46,11 +50,16 @@ class DeployedModel:
     is_synthetic: bool
     input_rules: int = INPUT_RULES
     adjustment: Adjustment | None = None
-    """From a recalibration. The threshold is on the adjusted risk, and halting on the other."""
+    """The threshold is on the adjusted risk, and halting on the other."""
     learnt_from: np.ndarray | None = None
-    """The marks of its training and validation stays: see `dataset.marks`."""
+    """Hashes of its training and validation stays, which never leave the workspace."""
     mapping: str = ""
     """The text of the mapping that its source was read by."""
+    adapted_on: np.ndarray | None = None
+    """Likewise, hashes of the stays that it was recalibrated on."""
+    is_prevalence_corrected: bool = False
+    """Whether `adjustment` comes from `at_prevalence`, and not from a recalibration."""
+    provenance: Provenance = field(default_factory=Provenance)
 
     def __str__(self) -> str:
         return f"{self.family.title}, {self.setting}"
@@ -68,6 +77,34 @@ class DeployedModel:
     @cached_property
     def caller(self) -> Caller:
         return pkgutil.resolve_name(self.study.protocol.calls)()
+
+    @property
+    def is_recalibrated(self) -> bool:
+        return self.adjustment is not None and not self.is_prevalence_corrected
+
+    @property
+    def is_on_balanced_scale(self) -> bool:
+        """Whether its risks are still as if half of all stays had the outcome."""
+        return self.study.protocol.design.balances_classes and self.adjustment is None
+
+    @property
+    def scale_warnings(self) -> list[str]:
+        return [
+            "This model was trained on balanced classes, and its file does not record how common "
+            "the outcome was. Its risks are therefore as if half of all stays had the outcome; its "
+            "calls are not affected. Export it again from its workspace, or recalibrate it."
+        ] * self.is_on_balanced_scale
+
+    def at_prevalence(self, prevalence: float) -> Self:
+        """Correct the risks of a model of balanced classes, by Bayes's rule. No call changes."""
+        if not self.is_on_balanced_scale:
+            return self
+        shift = Adjustment(float(logit(prevalence) - logit(self.preparation.prevalence)), 1.0)
+        threshold = shift(np.array(self.threshold)).item()
+        return replace(self, adjustment=shift, threshold=threshold, is_prevalence_corrected=True)
+
+    def without_stays(self) -> Self:
+        return replace(self, learnt_from=None, adapted_on=None)
 
     def observe(self, stays: pd.DataFrame, lengths: np.ndarray, hourly: pd.DataFrame) -> Charts:
         variables, traits = self.preparation.variables, self.preparation.traits

@@ -1,0 +1,64 @@
+"""What a model's results say about it wherever it goes."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import asdict
+
+import pandas as pd
+
+from pipelines.evaluation.evaluator import BEFORE, DEPLOYED, Tables
+from pipelines.reporting.formats import MEASURES, Row, keyed, known, only
+from pipelines.training.provenance import DataSet, ShownFigure
+
+UNDERTRAINED = "The model came from a quick run, so it is undertrained."
+NO_COUNT_IN = ("auroc", "calibration_slope", "observed_to_expected")
+"""The measures from which no count of patients can be worked out."""
+SHARES = ("sensitivity", "specificity", "ppv")
+_AT_THE_THRESHOLD = ("sensitivity", "alerts_per_100_bed_days", "ppv", "specificity", "hours_seen")
+
+
+def data_set_of(name: str, tables: Tables, notices: Iterable[str]) -> DataSet:
+    n_stays = only(tables["cohort"]).n_stays
+    return DataSet(
+        name, int(n_stays) if known(n_stays) else None, shown_figures(tables), [*notices]
+    )
+
+
+def shown_figures(tables: Tables, model: str = DEPLOYED) -> list[ShownFigure]:
+    """Rates come from the tables that protect small groups, and never from the summary."""
+    if only(tables["test_set"]).is_withheld:
+        return []
+    summary = keyed(tables["summary"], model=model)
+    rates = keyed(tables["models"], model=model) if "models" in tables else {}
+    if (calls := "calls_before" if model == BEFORE else "operating_point") in tables:
+        rates |= keyed(tables[calls])
+    rows = [summary.get("auroc"), *map(rates.get, _AT_THE_THRESHOLD)]
+    rows += map(summary.get, NO_COUNT_IN[1:])
+    return [rounded(row) for row in rows if row is not None]
+
+
+def rounded(row: Row) -> ShownFigure:
+    """To the decimals that a page prints, since further ones could give a count away."""
+    decimals = 2 if row.measure in SHARES else MEASURES[row.measure][1]
+    low, high = (float(end) if math.isfinite(end) else None for end in (row.low, row.high))
+    if math.isfinite(row.value):
+        ends = (end and round(end, decimals) for end in (low, high))
+        return ShownFigure(row.measure, round(float(row.value), decimals), *ends)
+    steps = 10**decimals  # Bounds are rounded outward, so that they stay true.
+    low = low and math.floor(round(low * steps, 6)) / steps
+    return ShownFigure(row.measure, None, low, high and math.ceil(round(high * steps, 6)) / steps)
+
+
+def as_table(figures: list[ShownFigure]) -> pd.DataFrame:
+    table = pd.DataFrame(map(asdict, figures), columns=["measure", "value", "low", "high"])
+    return table.astype(dict.fromkeys(("value", "low", "high"), float))
+
+
+def notices_of(tables: Tables, is_quick: bool, concerns: Iterable[str]) -> list[str]:
+    """The doubts about a study's model that no later test removes."""
+    return [
+        *[UNDERTRAINED] * is_quick,
+        *(f"The checks of the training data warned: {each}" for each in concerns),
+        *["The original test set was too small for its figures to mean much."]
+        * bool(only(tables["test_set"]).is_too_small),
+    ]
