@@ -7,8 +7,9 @@ from typing import get_type_hints
 
 import dagster as dg
 
-from pipelines.assets.page_server import page_url
+from pipelines.assets.pages import keep_validation_page
 from pipelines.assets.resources import STUDIES, plain_failures
+from pipelines.assets.step import markdown
 from pipelines.dataset.cohort import Cohort
 from pipelines.dataset.scores import WardScores
 from pipelines.dataset.series import Series
@@ -18,9 +19,8 @@ from pipelines.runtime.memory import give_back
 from pipelines.steps import validate
 from pipelines.steps.extract import SourceTables
 from pipelines.steps.memory import Memory, load_current
-from pipelines.steps.verdict import record_findings
-from pipelines.storage.publication import VALIDATION_PAGE
-from pipelines.validation.findings import STAGES, Finding, Status, Validation
+from pipelines.steps.verdict import latest_page, record_findings
+from pipelines.validation.findings import STAGES, Finding, Status, Validation, findings_table
 
 _STEADY = "series_resembles_the_current_models"
 _ODDITIES = (
@@ -73,9 +73,9 @@ def stage_checks(stage: str, asset: str) -> Callable[[Validator], dg.AssetChecks
                 values |= dict.fromkeys(values)  # Publishing loads the large ones again.
                 give_back()
                 validation = record_findings(memory, findings)
-                page = page_url(run, VALIDATION_PAGE)
-                yield _result(oddities, findings, "warning", page)
-                yield _result(valid, findings, "failed", page)
+                page = keep_validation_page(run, context.run.run_id, latest_page(run))
+                yield _result(oddities, findings, "warning", page, run.study.min_cell)
+                yield _result(valid, findings, "failed", page, run.study.min_cell)
                 if _STEADY in descriptions:
                     yield _drift_result(validation)
                 validate.refuse_failures(run, validation)
@@ -121,18 +121,17 @@ def series_checks(
 ALL_CHECKS = [source_checks, cohort_checks, series_checks]
 
 
-def _result(name: str, findings: list[Finding], status: Status, page: str) -> dg.AssetCheckResult:
+def _result(
+    name: str, findings: list[Finding], status: Status, page: str, min_cell: int
+) -> dg.AssetCheckResult:
     broken, is_blocking = [each for each in findings if each.status == status], status == "failed"
     n_not_run = sum(each.status == "not run" for each in findings)
     weight = "Nothing is trained until this is put right." if is_blocking else "Training goes on."
-    said = " ".join(
-        f"{each.subject}: “{each.claim}” does not hold. {each.advice}" for each in broken
-    )
     return dg.AssetCheckResult(
         check_name=name,
         passed=not broken,
         severity=dg.AssetCheckSeverity.ERROR if is_blocking else dg.AssetCheckSeverity.WARN,
-        description=f"{weight} {said}"
+        description=f"{weight}\n\n{markdown(findings_table(broken, min_cell))}"
         if broken
         else f"{len(findings) - n_not_run} expectations were checked, and {n_not_run} not run.",
         metadata={

@@ -21,6 +21,7 @@ from pipelines.steps.planning import require_splittable, require_trainable
 from pipelines.steps.publish import cohort_line, publish_extraction
 from pipelines.steps.verdict import latest_page
 from pipelines.storage.publication import REPORT
+from pipelines.validation.counts import rough_count
 
 
 def _reading(step: Step) -> Reading:
@@ -48,11 +49,11 @@ def source_tables(step: Step) -> tuple[SourceTables, Metadata]:
     tables = step.memory.make(
         extract.survey_tables, source.origin, request, request.state(source), reading=reading
     )
+    n_readings = int(tables.checked["checked_readings"]["n_rows"].sum())
     return tables, {
         "source": tables.origin.description,
         "tables": ", ".join(each.name for each in request.tables(source)),
-        "admissions": len(tables.checked["checked_admissions"]),
-        "readings": int(tables.checked["checked_readings"]["n_rows"].sum()),
+        "readings": rough_count(n_readings, step.study.min_cell),
     }
 
 
@@ -76,6 +77,7 @@ def hourly_vitals(
         extract.average_by_hour, source_tables, cohort, reading=_reading(step)
     )
     fates = hourly.readings.groupby("outcome", as_index=False)[["n_readings"]].sum()
+    fates["n_readings"] = [rough_count(n, step.study.min_cell) for n in fates["n_readings"]]
     return hourly, {"dagster/row_count": len(hourly.values), "readings": table(fates)}
 
 

@@ -1,7 +1,5 @@
 """All that Dagster loads for one workspace."""
 
-import os
-import pkgutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,7 +8,7 @@ import dagster as dg
 from pipelines.assets import checks, extraction, jobs, models, papers, release
 from pipelines.assets.housekeeping import housekeeping, notice_of
 from pipelines.assets.io_manager import study_io_manager
-from pipelines.assets.liveness import EXECUTOR_VARIABLE, launcher
+from pipelines.assets.liveness import executor_for, launcher
 from pipelines.assets.resources import Settings
 from pipelines.assets.retraining import schedule_for, sensor_for
 from pipelines.runtime.errors import UserError
@@ -21,9 +19,10 @@ def definitions_for(root: Path) -> dg.Definitions:
     schedules, sensors = [], [housekeeping]
     with suppress(UserError, OSError):  # Housekeeping fails if the file cannot be read at all.
         file = Workspace(root).studies()
-        schedules += [schedule_for(file, name) for name in file.names]
+        mistakes = file.mistakes()
+        schedules += [schedule_for(file, name) for name in file.names if name not in mistakes]
         sensors += [sensor_for(file, name) for name in file.names]
-        if mistakes := file.mistakes():
+        if mistakes:
             sensors.append(notice_of(" ".join(mistakes.values())))
     return dg.Definitions(
         assets=[*dg.load_assets_from_modules([extraction, models, release]), *papers.paper_assets],
@@ -36,8 +35,5 @@ def definitions_for(root: Path) -> dg.Definitions:
             "launcher": launcher,
             "io_manager": study_io_manager,
         },
-        # A process for each step would cost more than most steps take. Training has its workers.
-        executor=pkgutil.resolve_name(
-            os.environ.get(EXECUTOR_VARIABLE) or "dagster:in_process_executor"
-        ),
+        executor=executor_for(root),
     )

@@ -3,6 +3,7 @@
 import dagster as dg
 
 from pipelines.assets.checks import ALL_CHECKS
+from pipelines.assets.dagster_internals import keep_check_results
 from pipelines.assets.liveness import close_dead_runs
 from pipelines.assets.resources import STUDIES, Settings, plain_failures
 from pipelines.steps.planning import known_studies
@@ -21,7 +22,10 @@ def housekeeping(context: dg.SensorEvaluationContext, settings: Settings) -> dg.
         # A mistyped heading can hide a study, so nothing is removed until the file can be read.
         if not file.unreadable:
             for deleted in set(instance.get_dynamic_partitions(name)) - set(studies):
-                _forget(context, deleted)
+                instance.delete_dynamic_partition(name, deleted)
+            # All studies share the checks, and a check's page shows its last result.
+            checks = [key.name for each in ALL_CHECKS for key in each.check_keys]
+            keep_check_results(instance, checks, studies)
         return dg.SkipReason(" ".join(file.mistakes().values()) or "studies.toml has no mistake.")
 
 
@@ -32,15 +36,3 @@ def notice_of(mistakes: str) -> dg.SensorDefinition:
         evaluation_fn=lambda: dg.SkipReason(mistakes),
         description=mistakes,
     )
-
-
-def _forget(context: dg.SensorEvaluationContext, study: str) -> None:
-    # All studies share the checks, and a check's page shows its last result, whoever's that was.
-    for check in (key for each in ALL_CHECKS for key in each.check_keys):
-        said = f"Study {study} was deleted, so nothing of it is left to check."
-        context.instance.report_runless_asset_event(
-            dg.AssetCheckEvaluation(
-                check.asset_key, check.name, True, description=said, partition=study
-            )
-        )
-    context.instance.delete_dynamic_partition(str(STUDIES.name), study)

@@ -4,6 +4,7 @@ from typing import Any
 
 import dagster as dg
 
+from pipelines.assets.dagster_internals import drop_held_outputs
 from pipelines.assets.resources import Settings, plain_failures
 from pipelines.steps.memory import load_current
 from pipelines.storage.values import Lineage
@@ -26,9 +27,7 @@ class StudyIOManager(dg.IOManager):
                 Lineage(**metadata[LINEAGE].value),
                 is_new=not metadata[IS_REUSED].value,
             )
-        # For a run in the caller's process, Dagster would hold every value until the end.
-        if held := context.step_context.output_capture:
-            held.clear()
+        drop_held_outputs(context)
 
     def load_input(self, context: dg.InputContext) -> object:
         with plain_failures("Load an input"):

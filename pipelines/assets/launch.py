@@ -7,9 +7,9 @@ from typing import Any
 
 import dagster as dg
 import sqlalchemy.exc
-from dagster._core import remote_origin
 from filelock import FileLock
 
+from pipelines.assets.dagster_internals import as_from_the_uis_location
 from pipelines.assets.graph import definitions_for
 from pipelines.assets.liveness import alive, close_dead_runs, remove_sign
 from pipelines.assets.resources import STUDIES, Launcher
@@ -17,21 +17,7 @@ from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import Display
 from pipelines.storage.workspace import Workspace
 
-LOCATION = "pipelines.definitions"
-
 _SILENT_CONSOLE = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
-
-
-def _as_from_the_uis_location(instance: dg.DagsterInstance) -> None:
-    """The UI's Overview leaves out runs of no code location, and no public call names one."""
-    location = remote_origin.RegisteredCodeLocationOrigin(LOCATION)
-    repository = remote_origin.RemoteRepositoryOrigin(location, "__repository__")
-    create = instance.create_run_for_job
-
-    def create_here(job_def: dg.JobDefinition, **others: Any) -> dg.DagsterRun:
-        return create(job_def, remote_job_origin=repository.get_job_origin(job_def.name), **others)
-
-    instance.create_run_for_job = create_here  # type: ignore[assignment, method-assign]
 
 
 def open_instance(workspace: Workspace, studies: list[str]) -> dg.DagsterInstance:
@@ -69,7 +55,7 @@ def materialise(
     try:
         with open_instance(workspace, [study] if study else []) as instance:
             close_dead_runs(workspace, instance)
-            _as_from_the_uis_location(instance)
+            as_from_the_uis_location(instance)
             with alive(workspace, run_id):
                 result = (
                     definitions_for(workspace.root)

@@ -7,7 +7,7 @@ import dagster as dg
 import pandas as pd
 
 from pipelines.assets.models import TRAINED
-from pipelines.assets.page_server import page_url
+from pipelines.assets.pages import link_report, version_url
 from pipelines.assets.step import Metadata, Step, plot, study_asset, table
 from pipelines.dataset.cohort import Cohort
 from pipelines.dataset.scores import WardScores
@@ -112,14 +112,17 @@ def report(
     results = _results(step, cohort, evaluation, model_version.standing)
     results = replace(results, elsewhere=tuple(external_validation.headlines))
     state = study_state(run, run.values.load("source_tables", SourceTables).state)
+    if not step.memory.has_current_inputs:
+        state = ""  # Launched alone after an upgrade, so the next whole run is not skipped.
     said = publish_results(
         run, evaluation, results, contents_of(results), model_version, page, state
     )
+    link_report(run, step.run_id, model_version)
     return said, {
         **_said(said.caveats, said.answer, said.models),
         "model": model_version.standing,
-        "report": dg.MetadataValue.url(page_url(run, REPORT)),
-        "validation report": dg.MetadataValue.url(page_url(run, VALIDATION_PAGE)),
+        "report": dg.MetadataValue.url(version_url(run, model_version, REPORT)),
+        "validation report": dg.MetadataValue.url(version_url(run, model_version, VALIDATION_PAGE)),
         "files": dg.MetadataValue.path(run.folder),
     }
 

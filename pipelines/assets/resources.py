@@ -8,25 +8,43 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import dagster as dg
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from pipelines.extraction.reading import Reading
 from pipelines.runtime.errors import DEBUG_VARIABLE, UserError, describe_fault, explain
 from pipelines.runtime.progress import Display, Progress
 from pipelines.steps.run import Run
-from pipelines.storage.workspace import Workspace
+from pipelines.storage.workspace import Workspace, default_root
 
 STUDIES = dg.DynamicPartitionsDefinition(name="studies")
 
 
+def workspace_of(instance: dg.DagsterInstance | None, named: Path) -> Workspace:
+    """The one that holds the instance's history. A run's config keeps the path at which it first
+    ran, and the workspace may have been moved or copied since."""
+    if instance and not instance.is_ephemeral:
+        home = Path(instance.root_directory)
+        around = Workspace(home.parent)
+        if around.dagster_home == home and around.studies_file.exists():
+            return Workspace.open(around.root)
+    return Workspace.open(named) if named == default_root().resolve() else Workspace.existing(named)
+
+
 class Settings(dg.ConfigurableResource):
-    workspace: str = Field(description="The folder that holds studies.toml.")
+    workspace: str = Field(
+        description="The folder that holds studies.toml, if Dagster's home is not in a workspace."
+    )
     quick: bool = Field(default=False, description="Train few settings, briefly.")
     force: bool = Field(default=False, description="Redo each step, even if nothing has changed.")
     data: list[str] = Field(default=[], description="Files for reproducing a paper.")
 
+    _instance: dg.DagsterInstance | None = PrivateAttr(default=None)
+
+    def setup_for_execution(self, context: dg.InitResourceContext) -> None:
+        self._instance = context.instance
+
     def open_workspace(self) -> Workspace:
-        return Workspace.open(Path(self.workspace))
+        return workspace_of(self._instance, Path(self.workspace))
 
     def run(self, study: str) -> Run:
         return Run(self.open_workspace(), study, self.quick)

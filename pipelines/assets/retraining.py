@@ -4,12 +4,14 @@ import json
 import re
 import time
 from contextlib import suppress
+from typing import NamedTuple
 
 import dagster as dg
 
 from pipelines.assets.jobs import run_study
 from pipelines.assets.liveness import PARTITION_TAG
 from pipelines.assets.resources import STUDIES, Settings, plain_failures
+from pipelines.config.address import is_url
 from pipelines.config.studies_file import StudiesFile
 from pipelines.config.study import Study
 from pipelines.runtime.errors import UserError
@@ -22,23 +24,28 @@ _UNFINISHED = [
     dg.DagsterRunStatus.STARTING,
     dg.DagsterRunStatus.STARTED,
 ]
+# A hospital's database may never be quiet, and each run reads it as it stood at one moment.
+# Files have no such limit, since one that is being written would be read in part.
+_MOST_SETTLES_FOR_A_DATABASE = 6
 
 
-def _as_written(file: StudiesFile, name: str) -> tuple[Study, str]:
-    """A study with a mistake keeps its schedule and sensor, which then say what it is."""
-    try:
-        return file.study(name), ""
-    except UserError as error:
-        return Study(task="unknown"), f"Cannot run. {error}"
+class _Seen(NamedTuple):
+    """The sensor's cursor."""
+
+    state: str | None = None
+    since: float = 0
+    was_tried: bool = False
+    waiting_since: float | None = None
+    """The first change that no run has been asked to take up."""
 
 
 def schedule_for(file: StudiesFile, name: str) -> dg.ScheduleDefinition:
-    study, mistake = _as_written(file, name)
+    study = file.study(name)
 
     @dg.schedule(
         study.schedule,
         name=f"retrain_{_identifier(name)}",
-        description=mistake or f"Retrains {name} if its data, settings or code have changed.",
+        description=f"Retrains {name} if its data, settings or code have changed.",
         execution_timezone=study.timezone,
         job=run_study,
     )
@@ -52,12 +59,15 @@ def schedule_for(file: StudiesFile, name: str) -> dg.ScheduleDefinition:
 
 
 def sensor_for(file: StudiesFile, name: str) -> dg.SensorDefinition:
-    study, mistake = _as_written(file, name)
+    """A study with a mistake keeps its sensor, which then says what the mistake is."""
+    try:
+        study, said = file.study(name), f"Retrains {name} once its source has changed and settled."
+    except UserError as error:
+        study, said = Study(task="unknown"), f"Cannot run. {error}"
 
     @dg.sensor(
         name=f"watch_{_identifier(name)}",
-        description=mistake
-        or f"Retrains {name} once its source has changed and is no longer being written.",
+        description=said,
         minimum_interval_seconds=min(study.settle_seconds, 60),
         job=run_study,
     )
@@ -66,19 +76,21 @@ def sensor_for(file: StudiesFile, name: str) -> dg.SensorDefinition:
     ) -> dg.RunRequest | dg.SkipReason:
         with plain_failures("The sensor"):
             run = settings.run(name)
-            present, state = run.study, source_state(run)
-        seen, since, was_tried = json.loads(context.cursor or "[null, 0, false]")
-        if state != seen:
-            since, was_tried = time.time(), False
+            study, state = run.study, source_state(run)
+        seen, now = _Seen(*json.loads(context.cursor or "[]")), time.time()
+        if state != seen.state:
+            seen = _Seen(state, now, False, seen.waiting_since or now)
+        limit = _MOST_SETTLES_FOR_A_DATABASE * study.settle_seconds
+        is_overdue = is_url(study.source) and now - (seen.waiting_since or now) >= limit
         answer: dg.RunRequest | dg.SkipReason
-        if was_tried:
+        if seen.was_tried:
             answer = dg.SkipReason("The source has not changed since the last run.")
-        elif time.time() - since < present.settle_seconds:
-            answer = dg.SkipReason(f"Waiting for {present.settle_seconds} s with no write.")
+        elif now - seen.since < study.settle_seconds and not is_overdue:
+            answer = dg.SkipReason(f"Waiting for {study.settle_seconds} s with no write.")
         else:
             answer = _request(context.instance, run)
-        was_tried |= isinstance(answer, dg.RunRequest)
-        context.update_cursor(json.dumps([state, since, was_tried]))
+            seen = _Seen(state, seen.since, isinstance(answer, dg.RunRequest))
+        context.update_cursor(json.dumps(seen))
         return answer
 
     return sensor

@@ -1,5 +1,6 @@
 """What every asset of a study shares: its memory, its progress, and how it shows its results."""
 
+import re
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -29,6 +30,7 @@ class Step:
     memory: Memory
     launcher: Launcher
     progress: Progress
+    run_id: str
 
     @property
     def study(self) -> Study:
@@ -74,7 +76,8 @@ def study_asset(
                     launcher.display.step(title) if is_shown(run.study) else nullcontext(unwatched)
                 )
                 with shown as progress:
-                    value, metadata = function(Step(run, memory, launcher, progress), **values)
+                    step = Step(run, memory, launcher, progress, context.run.run_id)
+                    value, metadata = function(step, **values)
                 lineage = memory.lineage
             metadata |= {LINEAGE: lineage.model_dump(), IS_REUSED: memory.is_reused}
             return dg.Output(value, metadata=metadata)
@@ -85,8 +88,23 @@ def study_asset(
 
 
 def table(rows: pd.DataFrame) -> dg.MetadataValue:
-    cells = rows.astype(object).where(rows.notna(), "–")
-    return dg.MetadataValue.md(tabulate(cells, "keys", "github", floatfmt=",.0f", showindex=False))
+    return dg.MetadataValue.md(markdown(rows))
+
+
+def markdown(rows: pd.DataFrame) -> str:
+    """Text is shown as it stands, even where it looks like a number or like Markdown."""
+    cells = [list(map(_cell, row)) for row in rows.itertuples(index=False)]
+    return tabulate(cells, list(map(_cell, rows.columns)), "github", disable_numparse=True)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, str):
+        return re.sub(r"[\\|*`<\[]|(?<!\w)_", r"\\\g<0>", " ".join(value.split()))
+    if pd.isna(value):
+        return "–"
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return str(value)
+    return f"{value:,.0f}" if value % 1 == 0 else f"{value:,.3f}"
 
 
 def plot(figure: Figure, is_synthetic: bool) -> dg.MetadataValue:

@@ -1,6 +1,7 @@
 """A protocol: how stays become series, which models learn from them, and how they are judged."""
 
 import pkgutil
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -30,7 +31,7 @@ class Design:
 class Protocol:
     """Its code is named as "module:object" and not imported.
 
-    A command therefore loads only what it uses, and a step depends only on the part that it runs.
+    A command therefore loads only what it uses. `steps.freshness` follows these names.
     """
 
     summary: str
@@ -53,6 +54,13 @@ class Protocol:
     """The families that `training.deploy` can name. The first is expected to be the best."""
     halting_rules: tuple[str, ...] = ("optimal",)
     max_hours: int = 168
+
+    def modules(self, with_report: bool) -> set[str]:
+        """Those that it names, in any field."""
+        values = [value for key, value in vars(self).items() if with_report or key != "report"]
+        texts = [each for v in values for each in (v if isinstance(v, tuple) else [v])]
+        names = (re.fullmatch(r"([\w.]+):\w+", each) for each in texts if isinstance(each, str))
+        return {name[1] for name in names if name}
 
 
 def protocol_names() -> list[str]:

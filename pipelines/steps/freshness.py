@@ -1,15 +1,43 @@
-"""Whether a study's published results still stand, so that a run would change nothing."""
+"""Whether a step's stored value, or a study's published results, still stand."""
 
+from collections.abc import Iterable, Iterator
+
+from pipelines.config import protocols
 from pipelines.config.address import Address
 from pipelines.config.study import Study
 from pipelines.extraction.request import Request, address_of
-from pipelines.runtime.code import whole_version
+from pipelines.runtime.code import modules_used, whole_version
 from pipelines.runtime.errors import UserError, explain
 from pipelines.runtime.files import digest
 from pipelines.sources.recognition import open_source
 from pipelines.steps.run import Run
+from pipelines.storage.values import Values
 
 UP_TO_DATE = "The study is up to date: its data, settings and code are unchanged."
+
+
+def step_modules(run: Run, parts: Iterable[object]) -> set[str]:
+    """The modules that a step can run, from its function and its arguments.
+
+    A step that is given the study can also run what the protocol names. The protocol's report
+    counts only for a step that can draw a page, so that an edit to it evaluates nothing again.
+    """
+    given = list(_flattened(parts))
+    modules = modules_used(
+        Values.__module__, *(each.__module__ for each in given if callable(each))
+    )
+    if not any(isinstance(each, Study | Run) for each in given):
+        return modules
+    named = run.study.protocol.modules(with_report="pipelines.reporting.report" in modules)
+    return modules | modules_used(f"{protocols.__name__}.{run.study.protocol_name}", *named)
+
+
+def _flattened(parts: Iterable[object]) -> Iterator[object]:
+    for part in parts:
+        if isinstance(part, tuple | list | dict):
+            yield from _flattened(part.values() if isinstance(part, dict) else part)
+        else:
+            yield part
 
 
 def source_state(run: Run, password: str | None = None) -> str:

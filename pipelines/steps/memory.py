@@ -11,11 +11,13 @@ from pydantic_core import to_jsonable_python
 
 from pipelines.config.study import Study
 from pipelines.dataset.variables import Hourly
-from pipelines.runtime.code import code_version
+from pipelines.runtime.code import version_of, whole_version
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.files import digest
+from pipelines.steps.freshness import step_modules
 from pipelines.steps.run import Run
 from pipelines.storage.values import Lineage
+from pipelines.validation.findings import STAGES
 
 T = TypeVar("T")
 
@@ -37,7 +39,8 @@ class Memory:
 
         The positional arguments are all that the result may depend on.
         """
-        self.key = digest(self._version(function), self._version(used))
+        code = version_of(step_modules(self.run, [function, used, aids]))
+        self.key = digest(code, self._version(function), self._version(used))
         record = self.run.values.record(self.name)
         self.is_reused = bool(record and record.lineage.key == self.key and not self.is_forced)
         if self.is_reused:
@@ -47,7 +50,14 @@ class Memory:
     @property
     def lineage(self) -> Lineage:
         inputs = {name: self.run.values.version(name) for name in self.inputs}
-        return Lineage(key=self.key, settings=_stamps(self.run)[self.uses_models], inputs=inputs)
+        settings = _stamps(self.run)[self.uses_models]
+        return Lineage(key=self.key, settings=settings, inputs=inputs, code=whole_version())
+
+    @property
+    def has_current_inputs(self) -> bool:
+        """Whether every earlier step and check has been run, or skipped, by the present code."""
+        names, code = [*self.inputs, *(f"{stage}_findings" for stage in STAGES)], whole_version()
+        return all(is_current(self.run, name, code) for name in names)
 
     def _version(self, part: Any) -> object:
         for name, value in self.inputs.items():
@@ -62,20 +72,22 @@ class Memory:
         if isinstance(part, pd.DataFrame):
             return digest(pd.util.hash_pandas_object(part, index=False).to_numpy().tobytes())
         if callable(part):
-            return part.__qualname__, code_version(part.__module__)
+            return part.__module__, part.__qualname__
         return str(part) if isinstance(part, PurePath) else to_jsonable_python(part)
 
 
-def is_current(run: Run, name: str) -> bool:
+def is_current(run: Run, name: str, code: str | None = None) -> bool:
     """Whether it was made under the study's present settings, from inputs that still stand."""
-    stamps, version_of = _stamps(run), cache(run.values.version)
+    stamps, version = _stamps(run), cache(run.values.version)
 
     @cache
     def stands(name: str) -> bool:
         record = run.values.record(name)
         if record is None or record.lineage.settings not in stamps:
             return False
-        return all(version_of(k) == v and stands(k) for k, v in record.lineage.inputs.items())
+        if code not in (None, record.lineage.code):
+            return False
+        return all(version(k) == v and stands(k) for k, v in record.lineage.inputs.items())
 
     return stands(name)
 

@@ -26,6 +26,8 @@ class Lineage(BaseModel):
     """Of the study when the step last ran."""
     inputs: dict[str, str]
     """The version of each."""
+    code: str = ""
+    """Of all Earlyward's code when the step last ran, or found that it need not."""
 
 
 class Record(BaseModel):

@@ -1,12 +1,13 @@
 """The folder that holds studies, ingested sources and Dagster's history."""
 
+import fcntl
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import tomlkit
 from filelock import FileLock, Timeout
@@ -118,15 +119,26 @@ class Workspace:
     @contextmanager
     def reserve(self, name: str, wait: bool = False) -> Iterator[None]:
         """Hold a study for one run. The operating system frees the lock if the run dies."""
-        lock = FileLock(self.study_folder(name) / ".lock")
-        try:
-            lock.acquire(blocking=wait)
-        except Timeout:
-            raise UserError(f"Study {name} is already running. Wait for it to end.") from None
-        try:
+        with ExitStack() as held:
+            try:
+                lock = FileLock(self.study_folder(name) / ".lock")
+                held.enter_context(lock.acquire(blocking=wait))
+                with self._steps_lock(name) as steps:
+                    fcntl.flock(steps, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            except (Timeout, BlockingIOError):
+                raise UserError(f"Study {name} is already running. Wait for it to end.") from None
             yield
-        finally:
-            lock.release()
+
+    @contextmanager
+    def step_under_way(self, name: str) -> Iterator[None]:
+        """A step in its own process can outlive its run. No other run starts until it has ended."""
+        with self._steps_lock(name) as steps:
+            fcntl.flock(steps, fcntl.LOCK_SH)
+            yield
+
+    def _steps_lock(self, name: str) -> IO[bytes]:
+        self.study_folder(name).mkdir(parents=True, exist_ok=True)
+        return (self.study_folder(name) / ".steps.lock").open("a+b")
 
     def _make_private(self) -> None:
         """Keep patient data from other users and from git."""
