@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 
 from pipelines.config.protocol import Gaps
+from pipelines.dataset.percentiles import LEVELS, percentiles
 from pipelines.runtime.errors import UserError
-
-_LEVELS = (np.arange(100) + 0.5) / 100
 
 
 @dataclass(frozen=True)
@@ -21,11 +21,13 @@ class Preparation:
     means: np.ndarray
     """(variables + traits,)"""
     quantiles: np.ndarray
-    """(levels, variables + traits), all 0 for a variable that training never saw."""
+    """(levels, variables + traits), all 0 for a variable that too few patients had in training."""
     prevalence: float
     gaps: Gaps
     charted: np.ndarray | None = None
     """(variables + traits,): the share of hours with a value. A model of format 1 lacks it."""
+    is_pooled: bool = False
+    """Whether each of these numbers rests on at least `min_cell` patients."""
 
     @classmethod
     def learn(
@@ -35,20 +37,30 @@ class Preparation:
         values: np.ndarray,
         labels: np.ndarray,
         gaps: Gaps,
+        patients: np.ndarray | None = None,
+        min_cell: int = 1,
     ) -> "Preparation":
-        """`values` are the rows of the training split's charts."""
-        known = [column[~np.isnan(column)] for column in map(np.ascontiguousarray, values.T)]
-        unseen = [name for name, each in zip(variables, known, strict=False) if not each.size]
+        """`values` are the rows of the training split's charts, and `patients` says whose."""
+        patients = np.arange(len(values)) if patients is None else patients
+        is_known = ~np.isnan(values.T)
+        unseen = [name for name, each in zip(variables, is_known, strict=False) if not each.any()]
         if unseen and gaps == "training mean":
             raise UserError(
                 f"A training split has no value of {', '.join(unseen)}, so there is no mean to "
                 "fill its gaps. In studies.toml, pin `variables` that are charted more often."
             )
-        charted = np.array([each.size / len(values) for each in known])
-        known = [each if each.size else np.zeros(1) for each in known]
-        means = np.array([each.mean(dtype=float) for each in known])
-        quantiles = np.stack([_quantiles(each) for each in known], axis=1)
-        return cls(variables, traits, means, quantiles, float(labels.mean()), gaps, charted)
+        n_patients = np.array([len(pd.unique(patients[each])) for each in is_known])
+        # A model that needs every mean, or that has hardly any patients, takes what there is.
+        least = min(min_cell, n_patients.min() if gaps == "training mean" else n_patients.max())
+        means, charted = np.zeros((2, len(is_known)))
+        quantiles = np.zeros((len(LEVELS), len(is_known)))
+        for column in np.flatnonzero(n_patients >= max(least, 1)):
+            rows = is_known[column]
+            own = values[rows, column]
+            means[column], charted[column] = own.mean(dtype=float), rows.mean()
+            quantiles[:, column] = percentiles(own, patients[rows], least)
+        prevalence, is_pooled = float(labels.mean()), bool(least == min_cell)
+        return cls(variables, traits, means, quantiles, prevalence, gaps, charted, is_pooled)
 
     def inputs(self, charts: np.ndarray) -> np.ndarray:
         """What the networks and trees read.
@@ -89,16 +101,8 @@ class Preparation:
         return weighed[:, 1] / weighed.sum(axis=1)
 
 
-def _quantiles(values: np.ndarray) -> np.ndarray:
-    quantiles = np.quantile(values, _LEVELS)
-    # A flag that is raised in under one hour of 200 would otherwise be read as a constant.
-    if quantiles[0] == quantiles[-1]:
-        quantiles[[0, -1]] = values.min(), values.max()
-    return quantiles
-
-
 def _normal_scores(values: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
     """Laboratory values have long tails and typing errors, which would swamp a plain scale."""
     knots, ties = np.unique(quantiles, return_inverse=True)
-    levels = np.bincount(ties, _LEVELS) / np.bincount(ties)
+    levels = np.bincount(ties, LEVELS) / np.bincount(ties)
     return np.interp(values, knots, ndtri(levels)).astype(np.float32)

@@ -85,13 +85,11 @@ def assemble_series(
     if design.follows_the_stay:
         onsets = stays["onset_hour"].to_numpy(float)
         is_learnt &= Onsets(charts.hour, onsets[charts.stay], horizon).at_risk
-    preparations = [
-        Preparation.learn(
-            variables, traits, charts.values[own[charts.stay] & is_learnt], labels[own], design.gaps
-        )
-        for own in drawn == SPLITS.index(TRAIN)
-    ]
-    patients = pd.factorize(stays["subject_id"])[0]
+    patients, preparations = pd.factorize(stays["subject_id"])[0], []
+    for own in drawn == SPLITS.index(TRAIN):
+        rows = own[charts.stay] & is_learnt
+        learnt = charts.values[rows], labels[own], design.gaps, patients[charts.stay[rows]]
+        preparations.append(Preparation.learn(variables, traits, *learnt, min_cell))
     return Series(charts, labels, patients, drawn, preparations, onsets, horizon)
 
 

@@ -25,6 +25,7 @@ def caveats_of(results: Results, is_calibrated: bool = True) -> list[str]:
     )
     return [
         *results.warnings,
+        *(results.model.provenance.notices if results.is_external else ()),
         *doubts,
         *(f"{results.title(name)} {NOT_STORABLE}" for name in refused),
     ]

@@ -8,6 +8,7 @@ import pandas as pd
 
 from pipelines.evaluation.evaluator import BEFORE, DEPLOYED, Tables
 from pipelines.reporting.formats import MEASURES, Row, keyed, known, only
+from pipelines.sources.source import Origin
 from pipelines.training.provenance import DataSet, ShownFigure
 
 UNDERTRAINED = "The model came from a quick run, so it is undertrained."
@@ -17,11 +18,10 @@ SHARES = ("sensitivity", "specificity", "ppv")
 _AT_THE_THRESHOLD = ("sensitivity", "alerts_per_100_bed_days", "ppv", "specificity", "hours_seen")
 
 
-def data_set_of(name: str, tables: Tables, notices: Iterable[str]) -> DataSet:
+def data_set_of(origin: Origin, tables: Tables, notices: Iterable[str]) -> DataSet:
     n_stays = only(tables["cohort"]).n_stays
-    return DataSet(
-        name, int(n_stays) if known(n_stays) else None, shown_figures(tables), [*notices]
-    )
+    size = int(n_stays) if known(n_stays) else None
+    return DataSet(origin.description, size, shown_figures(tables), [*notices], origin.is_icu)
 
 
 def shown_figures(tables: Tables, model: str = DEPLOYED) -> list[ShownFigure]:

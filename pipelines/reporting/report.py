@@ -2,7 +2,7 @@
 
 import pkgutil
 import platform
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.metadata import version
 
@@ -13,12 +13,13 @@ from pipelines.config.study import Study
 from pipelines.config.tasks import Task
 from pipelines.dataset.scores import SCORES
 from pipelines.evaluation.bootstrap import N_RESAMPLES
-from pipelines.evaluation.evaluator import BEFORE, DEPLOYED, Tables
+from pipelines.evaluation.evaluator import DEPLOYED, Tables
 from pipelines.evaluation.groups import TRAITS
 from pipelines.reporting.canvas import as_uri, rendered
 from pipelines.reporting.checklist import checklist
+from pipelines.reporting.external import Frame
 from pipelines.reporting.flow import flow_figure
-from pipelines.reporting.formats import MEASURES, estimated, keyed
+from pipelines.reporting.formats import MEASURES
 from pipelines.reporting.pages import render
 from pipelines.sources.source import Origin
 from pipelines.storage.publication import Headline
@@ -53,6 +54,8 @@ class Results:
     """Whether the model was trained elsewhere, and is only tested on these stays."""
     elsewhere: tuple[Headline, ...] = ()
     """The model's results on the sources in `validate_on`."""
+    is_overlapping: bool = False
+    """Whether a model from elsewhere is known to have been fitted to some of these stays."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "origin", self.origin.labelled(self.study.source_label))
@@ -61,12 +64,21 @@ class Results:
     def families(self) -> dict[str, Family]:
         return families_of(self.study)
 
+    @cached_property
+    def frame(self) -> Frame | None:
+        if not self.is_external:
+            return None
+        known = self.model.provenance, self.origin.description, self.tables, self.is_overlapping
+        return Frame(self.study, *known)
+
     def title(self, model: str) -> str:
         """Of a value in a table's column `model`."""
         if model in self.families:
             return self.families[model].title
         if model in SCORES:
             return SCORES[model].title
+        if model == DEPLOYED and "recalibration" in self.tables:
+            return "After recalibration"
         return "Deployed model" if model == DEPLOYED else model.replace("_", " ").capitalize()
 
     def variable_title(self, name: str) -> str:
@@ -110,13 +122,9 @@ class Contents:
 
 def contents_of(results: Results) -> Contents:
     contents = pkgutil.resolve_name(results.study.protocol.report)(results)
-    if "recalibration" in results.tables and not results.tables["test_set"]["is_withheld"].item():
-        ratios = keyed(results.tables["summary"], "model", measure="observed_to_expected")
-        contents.answer.insert(
-            0,
-            "On patients that it did not use, recalibration takes observed ÷ expected from "
-            f"{estimated(ratios[BEFORE], 2)} to {estimated(ratios[DEPLOYED], 2)}.",
-        )
+    if frame := results.frame:
+        models = frame.before_and_after() if frame.is_recalibration else contents.models
+        contents = replace(contents, answer=[*frame.sentences(), *contents.answer], models=models)
     contents.figures["flow"] = flow_figure(results.tables["attrition"], results.tables["cohort"])
     return contents
 
@@ -129,8 +137,9 @@ def report_files(results: Results, contents: Contents) -> dict[str, bytes]:
         for kind in ("svg", "pdf")
     }
     page = render(
-        contents.template,
-        **vars(results),
+        "external_report.html" if results.is_external else contents.template,
+        protocol_template=contents.template,
+        **vars(results) | {"frame": results.frame},
         results=results,
         training=results.study.training,
         answer=contents.answer,

@@ -12,6 +12,7 @@ from pipelines.steps.external import evaluate_on, read_site
 from pipelines.steps.new_source import NewSource
 from pipelines.steps.output import write_evaluation
 from pipelines.steps.run import Run
+from pipelines.steps.stored_model import with_workspace_facts
 from pipelines.storage.model_file import read_model
 from pipelines.storage.publication import Headline
 from pipelines.storage.versions import MODEL, Version
@@ -28,13 +29,14 @@ def validate_elsewhere(
 ) -> Elsewhere:
     """Each report goes into the version's folder. `states` only say when to redo it."""
     folder, headlines = run.registry.folder(version), []
+    path = folder / MODEL
     with suppress(FileNotFoundError):
         shutil.rmtree(folder / "external")
     for number, source in enumerate(run.study.validate_on, start=1):
         output = Path("external", str(number))
         try:
             new = NewSource(Address(source), run.workspace.root)
-            site = read_site(read_model(folder / MODEL), new, display)
+            site = read_site(with_workspace_facts(read_model(path), path), new, display)
             found = write_evaluation(folder / output, site, *evaluate_on(site, run.name, display))
             found.cohort += f" Its report is in models/{version.number}/{output}."
         except (UserError, OSError) as error:

@@ -3,36 +3,51 @@
 import re
 from pathlib import Path
 
-import pandas as pd
-
 from pipelines.config.catalogue import variable_named
-from pipelines.evaluation.evaluator import DEPLOYED, ENOUGH_PATIENTS
-from pipelines.reporting.formats import MEASURES
+from pipelines.reporting.external import cell, measure_titles
 from pipelines.reporting.pages import render
-from pipelines.runtime.errors import UserError
+from pipelines.reporting.provenance import as_table
 from pipelines.runtime.files import replacing
+from pipelines.steps.for_sharing import for_sharing
+from pipelines.steps.stored_model import with_workspace_facts
 from pipelines.storage.model_file import model_bytes, read_model
 from pipelines.storage.versions import Registry
-
-_ON_THE_CARD = ("auroc", "calibration_slope", "observed_to_expected")
-"""None of them gives a count away."""
+from pipelines.training.deployed import DeployedModel
 
 
 def model_card(registry: Registry, number: int | None) -> str:
-    path = registry.model_file(number)
-    model, version = read_model(path), registry.read().numbered(int(path.parent.name))
-    figures = []
-    if (summary := path.with_name("summary.csv")).exists() and version.n_stays >= ENOUGH_PATIENTS:
-        rows = pd.read_csv(summary).itertuples()
-        figures = [row for row in rows if row.model == DEPLOYED and row.measure in _ON_THE_CARD]
-    variables = map(variable_named, model.preparation.variables)
-    facts = {"model": model, "version": version, "variables": variables, "figures": figures}
-    return re.sub(r"\n{3,}", "\n\n", render("model_card.md", **facts, measures=MEASURES))
+    return _as_exported(registry, number)[1]
 
 
-def export_model(registry: Registry, number: int | None, path: Path) -> None:
-    if path.is_dir() or (path.exists() and path.suffix != ".safetensors"):
-        raise UserError(f"{path} is in the way. Name a file that ends in .safetensors.")
-    content = model_bytes(read_model(registry.model_file(number)), model_card(registry, number))
+def export_model(registry: Registry, number: int | None, path: Path) -> list[str]:
+    """It returns what the user must know about the file's contents."""
+    model, card, notes = _as_exported(registry, number)
     with replacing(path) as draft:
-        draft.write_bytes(content)
+        draft.write_bytes(model_bytes(model, card))
+    return notes
+
+
+def _as_exported(registry: Registry, number: int | None) -> tuple[DeployedModel, str, list[str]]:
+    path = registry.model_file(number)
+    version = registry.read().numbered(int(path.parent.name))
+    model, notes = for_sharing(with_workspace_facts(read_model(path), path))
+    data = model.provenance.recalibrated_on or model.provenance.trained_on
+    card = render(
+        "model_card.md",
+        model=model,
+        notes=notes,
+        is_synthetic=version.is_synthetic,
+        is_icu=bool(data and data.is_icu),
+        fingerprint=version.fingerprint,
+        variables=map(variable_named, model.preparation.variables),
+        titles=measure_titles(model.study),
+        as_table=as_table,
+        as_text=_as_text,
+        cell=cell,
+    )
+    return model, re.sub(r"\n{3,}", "\n\n", card), notes
+
+
+def _as_text(text: str) -> str:
+    """So that Markdown makes no link or HTML of a user's words."""
+    return re.sub(r"[\\<\[]", r"\\\g<0>", text)

@@ -1,6 +1,7 @@
 """Test a frozen model on other stays with outcomes."""
 
 import pkgutil
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,17 +18,25 @@ from pipelines.evaluation.evaluator import Evaluator, Tables
 from pipelines.evaluation.population import population_tables
 from pipelines.evaluation.shift import shift_table
 from pipelines.extraction.request import Request
+from pipelines.reporting import external
 from pipelines.reporting.report import Results
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import Display
 from pipelines.steps import extract
 from pipelines.steps.evaluate import stacked
+from pipelines.steps.for_sharing import WITHHELD_LABEL
 from pipelines.steps.new_source import NewSource
 from pipelines.steps.validate import validate_source
 from pipelines.training.deployed import DeployedModel
 from pipelines.validation import new_stays
+from pipelines.validation.counts import rough_count
 from pipelines.validation.findings import Validation
 from pipelines.validation.unused_rows import set_aside
+
+_UNCHECKED = (
+    "Earlyward cannot check whether the model was trained on any of these stays: an exported file "
+    "holds no record of its training stays, and nor does a model from an early release."
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +52,8 @@ class Site:
     """Before any recalibration."""
     checks: str
     warnings: tuple[str, ...]
+    is_overlapping: bool
+    """Whether the model is known to have been fitted to some of these stays."""
 
     @property
     def stays(self) -> pd.DataFrame:
@@ -64,9 +75,16 @@ class Site:
         patients = Disclosure(cohort.stays["subject_id"].to_numpy(), study.min_cell)
         tables["shift"] = shift_table(model.preparation, self.charts, patients)
         tables["ward_scores"] = self.scores.described
+        tables[external.TABLE] = external.side_by_side(model.provenance, tables)
         fingerprint = data_fingerprint(cohort.stays, self.hourly.values)
         facts = name, study, cohort.task, cohort.origin, tables, model, fingerprint
-        return Results(*facts, checks=self.checks, warnings=self.warnings, is_external=True)
+        return Results(
+            *facts,
+            checks=self.checks,
+            warnings=self.warnings,
+            is_external=True,
+            is_overlapping=self.is_overlapping,
+        )
 
 
 def read_site(
@@ -74,6 +92,11 @@ def read_site(
 ) -> Site:
     """`task` is the outcome's name in this source, if that differs."""
     source, study = new.open(model), model.study
+    if study.label == WITHHELD_LABEL and not task:
+        raise UserError(
+            f"The model's file leaves out the SQL that defined {study.task}. Name this source's "
+            "outcome with --task."
+        )
     named = study.model_copy(update={"task": task, "label": None} if task else {})
     request = new.adapt(Request.of(named, source), model)
     with (
@@ -83,7 +106,9 @@ def read_site(
         tables = extract.survey_tables(source.origin, request, "", reading=reading)
         readings = tables.checked["checked_readings"]
         of_units = new_stays.require_units(model.preparation, readings, new.units)
-        validation = Validation(findings={"source": validate_source(tables, None)})
+        validation = Validation(
+            findings={"source": validate_source(tables, None)}, min_cell=study.min_cell
+        )
         if validation.failures:
             raise UserError(f"The source failed validation.{validation.listed_failures}")
         cohort = extract.select_cohort(tables, reading=reading)
@@ -101,15 +126,20 @@ def read_site(
             cohort.stays, lengths_of(cohort.stays, study.protocol.design), hourly.values
         )
         risks = model.risks(charts, progress)
+    cohort = replace(cohort, origin=cohort.origin.labelled(new.label))
+    overlaps = list(_overlaps(model, cohort.stays, charts))
     warnings = (
-        *_overlap(model, cohort.stays, charts),
+        *overlaps,
+        *[_UNCHECKED] * (model.learnt_from is None),
         *new_stays.synthetic(model.is_synthetic, is_source=False),
         *new_stays.corrections(model.input_rules, model.preparation, readings, hourly.values),
         *of_units,
         *set_aside(tables.checked, study.min_cell),
         *new_stays.unlike_training(model.preparation, charts, readings),
     )
-    return Site(model, cohort, hourly, scores, charts, risks, validation.tally, warnings)
+    return Site(
+        model, cohort, hourly, scores, charts, risks, validation.tally, warnings, bool(overlaps)
+    )
 
 
 def evaluate_on(site: Site, name: str, display: Display) -> tuple[Results, pd.DataFrame]:
@@ -117,23 +147,17 @@ def evaluate_on(site: Site, name: str, display: Display) -> tuple[Results, pd.Da
         found = site.predictions(site.model, np.arange(len(site.charts)))
         predictions = stacked({model: [rows] for model, rows in found.items()})
         results = site.results(name, site.model, predictions)
-    if site.model.study.protocol.design.balances_classes and not site.model.adjustment:
-        balanced = (
-            "The model was trained on balanced classes, so its risks are too high for these stays. "
-            "`earlyward recalibrate` mends that."
-        )
-        results = replace(results, warnings=(*results.warnings, balanced))
-    return results, predictions
+    return replace(results, warnings=(*results.warnings, *site.model.scale_warnings)), predictions
 
 
-def _overlap(model: DeployedModel, stays: pd.DataFrame, charts: Charts) -> list[str]:
-    if model.learnt_from is None:
-        return ["This model is too old to tell whether it was trained on any of these stays."]
-    is_known = np.isin(marks_of(charts, len(model.preparation.variables)), model.learnt_from)
-    if not is_known.any():
-        return []
-    is_small = Disclosure(stays["subject_id"].to_numpy(), model.study.min_cell)[is_known].is_small
-    return [
-        f"The model was trained on {'a few' if is_small else f'{is_known.sum():,}'} of these "
-        "stays, so this is no external validation, and its figures are too hopeful."
-    ]
+def _overlaps(model: DeployedModel, stays: pd.DataFrame, charts: Charts) -> Iterator[str]:
+    marks = marks_of(charts, len(model.preparation.variables))
+    patients = Disclosure(stays["subject_id"].to_numpy(), model.study.min_cell)
+    for verb, used in {"trained": model.learnt_from, "recalibrated": model.adapted_on}.items():
+        if used is not None and (is_used := np.isin(marks, used)).any():
+            is_few = patients[is_used].is_small
+            n = "a few" if is_few else rough_count(int(is_used.sum()), model.study.min_cell)
+            yield (
+                f"The model was {verb} on {n} of these stays, so this is no external validation, "
+                "and its figures are too hopeful."
+            )

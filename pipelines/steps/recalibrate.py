@@ -11,6 +11,7 @@ from pipelines.dataset.copies import patient_groups
 from pipelines.dataset.marks import marks_of
 from pipelines.dataset.splits import TEST, TRAIN, draw_halves
 from pipelines.evaluation.evaluator import BEFORE, DEPLOYED, LEAST_PATIENTS
+from pipelines.reporting.provenance import data_set_of
 from pipelines.reporting.report import Results, contents_of
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import Display
@@ -18,13 +19,14 @@ from pipelines.steps.evaluate import stacked
 from pipelines.steps.external import Site
 from pipelines.steps.new_source import NewSource
 from pipelines.steps.publish import cohort_line, write_results
-from pipelines.steps.release import store_version
 from pipelines.steps.run import Run
+from pipelines.steps.stored_model import store_version
 from pipelines.storage.model_file import model_checksum
 from pipelines.storage.publication import Headline, Label
 from pipelines.storage.tables import write_table
 from pipelines.storage.versions import Registry, Version
 from pipelines.storage.workspace import Workspace
+from pipelines.training.deployed import DeployedModel
 from pipelines.validation.drift import Profile
 
 _ENOUGH_OUTCOMES = 100
@@ -48,22 +50,23 @@ def recalibrate(
     n_outcomes = _require_outcomes(stays["label"], patients, is_test)
     used, tested = np.flatnonzero(~is_test), np.flatnonzero(is_test)
     with display.step("Recalibrate"):
-        unadjusted = replace(site.model, adjustment=None)
+        unadjusted = replace(site.model, adjustment=None, is_prevalence_corrected=False)
         model, notes = site.evaluator.adapt(
             unadjusted, site.predictions(unadjusted, used)[DEPLOYED], stays
         )
-        if model.learnt_from is not None:
-            marks = marks_of(site.charts.take(used), len(model.preparation.variables))
-            model = replace(model, learnt_from=np.union1d(model.learnt_from, marks[marks > 0]))
-        model = replace(model, mapping=site.cohort.origin.mapping)
+        marks = marks_of(site.charts.take(used), len(model.preparation.variables))
+        adapted_on = np.unique(marks[marks > 0])
+        model = replace(model, adapted_on=adapted_on, mapping=site.cohort.origin.mapping)
         found = site.predictions(model, tested)
         found[BEFORE] = site.predictions(site.model, tested)[DEPLOYED]
         predictions = stacked({each: [rows] for each, rows in found.items()})
         results = site.results(name, model, predictions)
     few = [
-        f"Under {_ENOUGH_OUTCOMES} patients with the outcome were there to adapt the model on. "
-        "That is too few for a precise recalibration, so go by the intervals."
+        f"The model was recalibrated on under {_ENOUGH_OUTCOMES} patients with the outcome. That "
+        "is too few for a precise recalibration, so go by the intervals."
     ] * (n_outcomes < _ENOUGH_OUTCOMES)
+    here = data_set_of(results.origin, results.tables, few)
+    model = replace(model, provenance=replace(model.provenance, recalibrated_on=here))
     results = replace(results, tables=results.tables | notes, warnings=(*results.warnings, *few))
 
     settings = study.model_dump(
@@ -71,6 +74,7 @@ def recalibrate(
     )
     settings |= {
         "source": new.address.source,
+        "source_label": new.label,
         "schema": new.address.schema,
         "mapping": new.address.mapping,
         "date_order": new.spelling.date_order,
@@ -88,7 +92,7 @@ def recalibrate(
         )
         splits = stays[["stay_id", "subject_id"]].assign(split=np.where(is_test, TEST, TRAIN))
         metrics = site.evaluator.score(found[DEPLOYED], stays)
-        return _publish(Run(workspace, name), site, results, predictions, splits, metrics)
+        return _publish(Run(workspace, name), site, model, results, predictions, splits, metrics)
 
 
 def _require_outcomes(labels: pd.Series, patients: pd.Series, is_test: np.ndarray) -> int:
@@ -105,12 +109,13 @@ def _require_outcomes(labels: pd.Series, patients: pd.Series, is_test: np.ndarra
 def _publish(
     run: Run,
     site: Site,
+    model: DeployedModel,
     results: Results,
     predictions: pd.DataFrame,
     splits: pd.DataFrame,
     metrics: dict[str, float],
 ) -> Headline:
-    model, cohort = results.model, site.cohort
+    cohort = site.cohort
     with run.registry.editing() as versions:
         version = Version(
             number=versions.next_number,

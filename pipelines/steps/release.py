@@ -1,6 +1,7 @@
 """Keep a trained model as a version, and promote it if it deserves that."""
 
 import pkgutil
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pandas as pd
@@ -9,15 +10,18 @@ from pipelines.dataset.cohort import Cohort
 from pipelines.dataset.series import as_learnt, lengths_of
 from pipelines.dataset.splits import TEST, TRAIN, VALIDATION, Splits, draw_splits
 from pipelines.dataset.variables import Hourly
+from pipelines.reporting.provenance import data_set_of, notices_of
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.files import digest
 from pipelines.steps import promotion
 from pipelines.steps.evaluate import Evaluation
 from pipelines.steps.run import Run
+from pipelines.steps.stored_model import store_provenance, store_version
 from pipelines.steps.validate import against_current_model
-from pipelines.storage.model_file import model_bytes, model_checksum, read_model
-from pipelines.storage.versions import MODEL, PATIENTS, PROFILE, Registry, Version
+from pipelines.storage.model_file import model_checksum, read_model
+from pipelines.storage.versions import MODEL, PATIENTS, Version
 from pipelines.training.deployed import DeployedModel
+from pipelines.training.provenance import Provenance
 from pipelines.validation.drift import Profile
 from pipelines.validation.findings import Validation
 
@@ -34,8 +38,13 @@ def release(
     """The same model of the same data is no new version, unless it is forced."""
     model, registry = evaluation.model, run.registry
     training_id = digest(model_checksum(model), evaluation.fingerprint, run.is_quick)
+    origin, tables = cohort.origin.labelled(run.study.source_label), evaluation.tables
+    notices = notices_of(tables, run.is_quick, (each.advice for each in validation.concerns))
+    model = replace(model, provenance=Provenance(data_set_of(origin, tables, notices)))
     with registry.editing() as versions:
         if versions.kept and versions.kept[-1].training_id == training_id and not is_forced:
+            versions.kept[-1].settings["source_label"] = run.study.source_label
+            store_provenance(registry, versions.kept[-1], model.provenance)
             return versions.kept[-1]
         # By patient and before balancing, so the test set is as large as it can be, and is stable.
         learnt = as_learnt(cohort.stays, run.study.protocol.design, run.study.horizon_hours)
@@ -71,18 +80,6 @@ def release(
         if decision.is_promoted:
             versions.promoted.append(version.number)
     return version
-
-
-def store_version(
-    registry: Registry,
-    version: Version,
-    model: DeployedModel,
-    profile: Profile,
-    stays: pd.DataFrame,
-) -> None:
-    registry.store(version, MODEL, model_bytes(model))
-    registry.store(version, PROFILE, profile.model_dump_json().encode())
-    registry.store(version, PATIENTS, stays[["stay_id", "subject_id", "split"]].to_parquet())
 
 
 def score(run: Run, model: DeployedModel, stays: pd.DataFrame, hourly: Hourly) -> dict[str, float]:

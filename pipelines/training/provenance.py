@@ -22,6 +22,8 @@ class DataSet:
     """Of the model, on the stays of this data set that were held out to test it."""
     notices: list[str] = field(default_factory=list)
     """The doubts that arose here and hold wherever the model is used, such as "undertrained"."""
+    is_icu: bool = False
+    """Whether its stays are known to be ICU stays."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,159 @@
+"""The frame of an external validation: both data sets, and the original figures beside the new."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from pipelines.config.study import Study
+from pipelines.evaluation.evaluator import BEFORE, DEPLOYED, Tables
+from pipelines.reporting.formats import (
+    MEASURES,
+    WITHHELD,
+    Row,
+    estimated,
+    keyed,
+    known,
+    number,
+    percent,
+)
+from pipelines.reporting.provenance import SHARES, as_table, shown_figures
+from pipelines.training.provenance import Provenance
+
+TABLE = "external_validation"
+ORIGINAL, EARLIER = "original", "earlier_recalibration"
+_BURDEN = "alerts_per_100_bed_days"
+
+
+def side_by_side(provenance: Provenance, tables: Tables) -> pd.DataFrame:
+    """`model, measure, value, low, high`. Before and after are of the same patients."""
+    earlier = {ORIGINAL: provenance.trained_on, EARLIER: provenance.recalibrated_on}
+    columns = {name: data.figures for name, data in earlier.items() if data}
+    here = [name for name in (BEFORE, DEPLOYED) if name in {*tables["summary"]["model"]}]
+    columns |= {name: shown_figures(tables, name) for name in here}
+    table = pd.concat({name: as_table(own) for name, own in columns.items()}, names=["model"])
+    return table.reset_index("model").reset_index(drop=True)
+
+
+def measure_titles(study: Study) -> dict[str, str]:
+    """Each names the moment that its figure is from."""
+    titles = {name: title for name, (title, _) in MEASURES.items()}
+    if study.protocol.design.follows_the_stay:
+        return titles | {"sensitivity": "Onsets caught", "ppv": "Alerts followed by an onset (PPV)"}
+    moments = dict.fromkeys(SHARES, "at the call") | dict.fromkeys(
+        ("auroc", "calibration_slope", "observed_to_expected"), f"at hour {study.hours}"
+    )
+    return titles | {name: f"{titles[name]} {moment}" for name, moment in moments.items()}
+
+
+def cell(row: Row | None, has_interval: bool = True) -> str:
+    if row is None:
+        return WITHHELD
+    is_bare = not (has_interval and known(row.value) and known(row.low) and known(row.high))
+    if row.measure in SHARES:
+        ends = "" if is_bare else f" ({number(100 * row.low, 0)} to {number(100 * row.high, 0)})"
+        return percent(row) + ends
+    decimals = MEASURES[row.measure][1]
+    return number(row.value, decimals) if is_bare else estimated(row, decimals)
+
+
+@dataclass(frozen=True)
+class Frame:
+    study: Study
+    provenance: Provenance
+    source: str
+    """The name of the data set that the model is tested on."""
+    tables: Tables
+    is_overlapping: bool
+
+    @property
+    def is_recalibration(self) -> bool:
+        return "recalibration" in self.tables
+
+    @property
+    def there(self) -> str:
+        data = self.provenance.trained_on
+        if data is None:
+            return "other data"
+        return data.name + " (development set)" * (data.name == self.source)
+
+    @property
+    def here(self) -> str:
+        others = self.provenance.trained_on, self.provenance.recalibrated_on
+        return self.source + " (validation set)" * any(d and d.name == self.source for d in others)
+
+    @property
+    def kind(self) -> str:
+        if self.is_overlapping:
+            done = "recalibration" if self.is_recalibration else "test"
+            return f"Not an external validation: a {done}"
+        return "External validation" + " and recalibration" * self.is_recalibration
+
+    @property
+    def history(self) -> str:
+        """As in "a model trained on 1,500 stays from Hospital A"."""
+        trained, adapted = self.provenance.trained_on, self.provenance.recalibrated_on
+        size = f"{trained.n_stays:,} stays from " if trained and trained.n_stays else ""
+        return f"developed on {size}{self.there}" + (
+            f" and recalibrated on {adapted.name}" if adapted else ""
+        )
+
+    @cached_property
+    def _figures(self) -> dict[str, dict[str, Row]]:
+        table = self.tables[TABLE]
+        return {name: keyed(table, model=name) for name in table["model"].unique()}
+
+    def sentences(self) -> Iterator[str]:
+        now, then = (self._figures.get(name, {}).get("auroc") for name in (DEPLOYED, ORIGINAL))
+        opening = f"{self.kind} on {self.here} of a model {self.history}"
+        if now is None:
+            yield f"{opening}."
+            return
+        before = f", against {cell(then)} in its original test" if then else ""
+        yield f"{opening}: its {measure_titles(self.study)['auroc']} is {cell(now)} here{before}."
+        if self.is_recalibration:
+            yield self._change()
+
+    def _change(self) -> str:
+        def change(measure: str, has_interval: bool) -> str:
+            old, new = (self._figures[name].get(measure) for name in (BEFORE, DEPLOYED))
+            return f"from {cell(old, has_interval)} to {cell(new, has_interval)}"
+
+        titles = measure_titles(self.study)
+        ratio = f"{titles['observed_to_expected'].lower()} {change('observed_to_expected', True)}"
+        rates = (
+            f"The onsets caught go {change('sensitivity', False)}, and the alerts per 100 bed-days "
+            f"{change(_BURDEN, False)}."
+            if self.study.protocol.design.follows_the_stay
+            else f"At the call, sensitivity goes {change('sensitivity', False)}, and specificity "
+            f"{change('specificity', False)}."
+        )
+        return (
+            f"On the same patients, whom it was not fitted to, recalibration takes {ratio}. {rates}"
+        )
+
+    def table(self) -> list[list[str]]:
+        """Under its headings. It is empty if the new figures are withheld."""
+        if DEPLOYED not in self._figures:
+            return []
+        adapted = self.provenance.recalibrated_on
+        headings = {
+            ORIGINAL: f"{self.there}, original test",
+            EARLIER: f"{adapted.name if adapted else ''}, recalibrated",
+            BEFORE: f"{self.here}, before recalibration",
+            DEPLOYED: self.here + ", after recalibration" * self.is_recalibration,
+        }
+        titles = measure_titles(self.study)
+        return [
+            ["Measure", *(headings[name] for name in self._figures)],
+            *(
+                [titles[measure], *(cell(own.get(measure)) for own in self._figures.values())]
+                for measure in self._figures[DEPLOYED]
+            ),
+        ]
+
+    def before_and_after(self) -> list[list[str]]:
+        """The table's last two columns, which fit a terminal."""
+        rows = [[title, *cells[-2:]] for title, *cells in self.table()[1:]]
+        return rows and [["Measure", "Before recalibration", "After"], *rows]
