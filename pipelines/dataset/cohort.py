@@ -11,17 +11,19 @@ from pipelines.sources.source import Origin
 
 _ALWAYS = ("no_icu_stay", "too_young", "unknown_outcome", "died_before_entry", "no_vital_sign")
 _RULES = {
-    "no_icu_stay": "No ICU stay, or no entry time",
+    "no_icu_stay": "No {stay}, or no entry time",
     "too_young": "Younger than {min_age}",
     "unknown_outcome": "Outcome not known",
-    "died_before_entry": "Died before entering the ICU",
+    "died_before_entry": "Died before {entering}",
     "no_vital_sign": "No valid vital sign in the first {hours} h",
     "died_in_window": "Died in the first {hours} h",
-    "left_in_window": "Left the ICU in the first {hours} h",
+    "left_in_window": "{leaving} in the first {hours} h",
     "outcome_in_window": "Had the outcome by hour {hours}",
     "existing_case": "Existing case: had the outcome before the first prediction",
 }
 """The columns of `sql/screening.sql` that can leave an admission out."""
+_IN_ICU = {"stay": "ICU stay", "entering": "entering the ICU", "leaving": "Left the ICU"}
+_ELSEWHERE = {"stay": "stay", "entering": "the stay began", "leaving": "Stay ended"}
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,10 @@ class Cohort:
 def apply_rules(screening: pd.DataFrame, request: Request, origin: Origin) -> Cohort:
     assert request.task
     names = [*_ALWAYS, *request.design.exclusions]
-    rules = [_RULES[name].format(min_age=request.min_age, hours=request.hours) for name in names]
+    words = _IN_ICU if origin.is_icu else _ELSEWHERE
+    rules = [
+        _RULES[name].format(min_age=request.min_age, hours=request.hours, **words) for name in names
+    ]
     broken = screening[names].eq(True).set_axis(rules, axis=1)
     is_out = broken.any(axis=1)
     stays = screening[~is_out].drop(columns=list(_RULES)).reset_index(drop=True)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from pipelines.evaluation.disclosure import Disclosure
 
 GROUPINGS = {"sex": "Sex", "age": "Age", "care_unit": "Care unit", "hospital": "Hospital"}
-TRAITS = GROUPINGS | {"hours_before_icu": "Hours in hospital before the ICU"}
+TRAITS = GROUPINGS | {"hours_before_icu": "Hours in hospital before the stay"}
 _AGE_EDGES = (45, 65, 80)
 _MAX_CATEGORIES = 12
 

@@ -9,24 +9,38 @@ from pipelines.dataset.places import places_among
 from pipelines.dataset.variables import VALID, Hourly
 from pipelines.evaluation.disclosure import Disclosure
 from pipelines.evaluation.groups import groupings
+from pipelines.validation.counts import count_range, rough_count
+
+_ADMISSIONS = "Hospital admissions"
+_SHARE_STEPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5)
 
 
 def population_tables(cohort: Cohort, hourly: Hourly, min_cell: int) -> dict[str, pd.DataFrame]:
-    dropped = hourly.readings[hourly.readings["outcome"] != VALID]
-    # By variable, a count of readings could be one of stays, and give away what is withheld.
-    dropped = dropped.groupby("outcome", as_index=False)[["n_readings"]].sum()
+    counts = reading_counts(hourly, min_cell)
     return {
         "cohort": sizes(cohort.stays, min_cell),
         "attrition": attrition(cohort, min_cell),
         "baseline": baseline(cohort.stays, hourly.values, min_cell),
-        "dropped_readings": dropped.assign(
-            n_readings=dropped["n_readings"].where(dropped["n_readings"] >= min_cell)
-        ),
+        "dropped_readings": counts[counts["outcome"] != VALID].reset_index(drop=True),
     }
 
 
+def reading_counts(hourly: Hourly, min_cell: int) -> pd.DataFrame:
+    """`outcome, n_readings, rounded`: how many were valid, and how many dropped for what.
+
+    An exact count, less the validation page's or another step's, could be a small one. So
+    `n_readings` is given only where nothing is protected.
+    """
+    totals = hourly.readings.groupby("outcome", as_index=False)[["n_readings"]].sum()
+    rounded = [rough_count(n, min_cell) for n in totals["n_readings"]]
+    return totals.assign(rounded=rounded, **({"n_readings": np.nan} if min_cell > 1 else {}))
+
+
 def sizes(stays: pd.DataFrame, min_cell: int) -> pd.DataFrame:
-    """One row: the stays, their patients and those with the outcome."""
+    """One row: the stays, their patients and those with the outcome.
+
+    A small count is NaN, and `stays` and `positive` then say in words what may be said of it.
+    """
     everyone, is_positive = _disclosure(stays, min_cell), stays["label"].to_numpy(bool)
     # The stays less the patients are a count too.
     returning = everyone[stays["subject_id"].duplicated()]
@@ -36,24 +50,44 @@ def sizes(stays: pd.DataFrame, min_cell: int) -> pd.DataFrame:
         "n_patients": np.nan if np.isnan(returning.count + everyone.count) else everyone.n_patients,
         "n_positive": low if low == high else np.nan,
         "is_timed": stays["hours_to_outcome"].notna().any(),
+        "stays": _few(len(stays), min_cell) if np.isnan(everyone.count) else f"{len(stays):,}",
+        "positive": _bound(low, high, len(stays)),
     }
     return pd.DataFrame([row])
 
 
 def attrition(cohort: Cohort, min_cell: int) -> pd.DataFrame:
-    """`step, left_out, remaining`. A rule that left few out is joined to the next."""
+    """`step, left_out, remaining, bound`. A rule that left few out is joined to the next.
+
+    Where a count is NaN, `bound` stands for it: for the admissions in the first row, and for those
+    left out in the others.
+    """
     applied = [rule for rule in cohort.rules if (cohort.left_out["rule"] == rule).any()]
     rule = pd.Index(applied).get_indexer(pd.Index(cohort.left_out["rule"]))
     runs = _disclosure(cohort.left_out, min_cell).pooled(rule, len(applied)) if applied else []
-    remaining = len(cohort.stays) + len(rule)
-    rows = [("Hospital admissions", 0.0, float(remaining))]
-    for run in runs:
-        n = np.isin(rule, run).sum()
-        remaining -= n
-        rows.append(("; or ".join(applied[each] for each in run), n, remaining))
-    if _disclosure(cohort.stays, min_cell).is_small or (applied and not runs):
-        rows = [("Hospital admissions", 0, np.nan), ("Left out", np.nan, np.nan)]
-    return pd.DataFrame(rows, columns=["step", "left_out", "remaining"])
+    steps = [
+        ("; or ".join(applied[each] for each in run), np.isin(rule, run).sum()) for run in runs
+    ]
+    n_stays, is_small = len(cohort.stays), _disclosure(cohort.stays, min_cell).is_small
+    rows: list[tuple[str, float, float, str]]
+    if applied and not runs:
+        total = f"over {n_stays:,}" if not is_small else "a small number"
+        if not is_small and len(rule) < min_cell:
+            total = f"{n_stays + 1:,} to {n_stays + min_cell - 1:,}"
+        few = _few(len(rule), min_cell) + " admissions" * (len(rule) >= min_cell)
+        rows = [("; or ".join(applied), np.nan, np.nan if is_small else n_stays, few)]
+        rows.insert(0, (_ADMISSIONS, 0, np.nan, total))
+    elif is_small:
+        # The admissions' bound says no more than the rows below it do.
+        least = sum(count_range(n, min_cell)[0] for _, n in steps)
+        rows = [(_ADMISSIONS, 0, np.nan, f"at least {least:,}" if least else "a small number")]
+        rows += [(step, np.nan, np.nan, rough_count(n, min_cell)) for step, n in steps]
+    else:
+        rows = [(_ADMISSIONS, 0, n_stays + len(rule), "")]
+        for step, n in steps:
+            rows.append((step, n, rows[-1][2] - n, ""))
+    table = pd.DataFrame(rows, columns=["step", "left_out", "remaining", "bound"])
+    return table.astype({"left_out": float, "remaining": float})
 
 
 def baseline(stays: pd.DataFrame, hourly: pd.DataFrame, min_cell: int) -> pd.DataFrame:
@@ -100,11 +134,26 @@ def coverage(stays: pd.DataFrame, hourly: pd.DataFrame, min_cell: int) -> pd.Dat
         seen = csr_array((np.ones(len(rows)), (hour, patient_of[stay[rows]])))
         cells = pd.DataFrame({"size": seen.sum(axis=1), "nunique": np.diff(seen.indptr)})
         cells = cells[cells["size"] > 0]
-        # Hundredths, so that nearly all stays cannot be told from all.
-        share = (cells["size"] / n_lasting[cells.index]).round(2)
+        # A step spans a small group, so that nearly all stays cannot be told from all.
+        whole = n_lasting[cells.index]
+        step = np.array([*_SHARE_STEPS, 1])[np.searchsorted(_SHARE_STEPS, (min_cell - 1) / whole)]
+        share = ((cells["size"] / whole / step).round() * step).round(2)
         tables.append((name, share.where(cells["nunique"] >= min_cell)))
     shares = [(name, hour, each) for name, share in tables for hour, each in share.items()]
     return pd.DataFrame(shares, columns=["variable", "hour", "share"])
+
+
+def _few(n_rows: int, min_cell: int) -> str:
+    """A count of the rows of a few patients, who may have many."""
+    return f"fewer than {min_cell}" + " patients'" * (n_rows >= min_cell)
+
+
+def _bound(low: int, high: int, whole: int) -> str:
+    if low == high:
+        return f"{low:,}"
+    if low > 0:
+        return f"at least {low:,}"
+    return f"fewer than {high + 1:,}" if high < whole else ""
 
 
 def _quartiles(values: np.ndarray, rows: Disclosure) -> dict[str, float]:

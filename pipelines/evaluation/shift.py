@@ -3,20 +3,31 @@
 import numpy as np
 import pandas as pd
 
+from pipelines.config.catalogue import variable_named
 from pipelines.dataset.charts import Charts
 from pipelines.dataset.preparation import Preparation
 from pipelines.evaluation.disclosure import Disclosure
 
-_COLUMNS = ["variable", "median_then", "median_now", "shift", "charted_then", "charted_now"]
+_COLUMNS = [
+    "variable", "unit", "median_then", "median_now", "shift",
+    "charted_then", "charted_now", "frequency_shift",
+]  # fmt: skip
 
 
 def shift_table(prepared: Preparation, charts: Charts, stays: Disclosure) -> pd.DataFrame:
-    """`shift` is the values' mean normal score by the training data, where it was 0."""
+    """A row for each variable, the most changed first, in either its values or its frequency.
+
+    `shift` is the values' mean normal score by the training data, where it was 0.
+    `frequency_shift` is Cohen's h of the share of hours with a value. Both are in standard
+    deviations. Age is not measured by the hour, and so has no frequency.
+    """
     names = [*prepared.variables, *["age"] * ("age" in prepared.traits)]
-    stay, n_hours, rows = charts.stay, charts.is_recorded.sum(), []
-    for column, name in enumerate(names):
+    columns, stay, rows = [*prepared.variables, *prepared.traits], charts.stay, []
+    is_recorded = charts.is_recorded
+    for name in names:
+        column, is_hourly = columns.index(name), name in prepared.variables
         is_known, quantiles = ~np.isnan(charts.values[:, column]), prepared.quantiles[:, column]
-        values, charted = charts.values[is_known, column], round(is_known.sum() / n_hours, 3)
+        values, charted = charts.values[is_known, column], round(is_known[is_recorded].mean(), 3)
         now = np.nan, np.nan
         if stays[np.unique(stay[is_known])].is_small or not len(values):
             charted = np.nan if len(values) else 0
@@ -26,7 +37,15 @@ def shift_table(prepared: Preparation, charts: Charts, stays: Disclosure) -> pd.
                 - prepared.scores_of(column, quantiles).mean()
             )
             now = np.median(values), moved
+        median = np.median(quantiles)
+        if not quantiles.any() and prepared.charted is not None and not prepared.charted[column]:
+            median, now = np.nan, (now[0], np.nan)  # Training never saw it.
         then = np.nan if prepared.charted is None else prepared.charted[column].round(3)
-        rows.append((name, np.median(quantiles), *now, then, charted))
+        # What only a few patients have ranks as if none had it, which tells nothing of how few.
+        change = 2 * (np.arcsin(np.sqrt(np.nan_to_num(charted))) - np.arcsin(np.sqrt(then)))
+        frequency = (then, charted, change) if is_hourly else (np.nan,) * 3
+        unit = variable_named(name).unit if is_hourly else "years"
+        rows.append((name, unit, median, *now, *frequency))
     table = pd.DataFrame(rows, columns=_COLUMNS)
-    return table.sort_values("shift", key=abs, ascending=False, kind="stable", ignore_index=True)
+    size = table[["shift", "frequency_shift"]].abs().max(axis=1)
+    return table.loc[size.sort_values(ascending=False, kind="stable").index].reset_index(drop=True)

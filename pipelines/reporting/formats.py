@@ -74,14 +74,18 @@ def headcount(n: float) -> str:
     return number(n, 0) if known(n) else "a withheld number of"
 
 
+def significant(value: float) -> str:
+    """To three figures, which suits a pH and a platelet count alike."""
+    if not known(value):
+        return WITHHELD
+    return np.format_float_positional(value, 3, fractional=False, trim="-").replace("-", "−")
+
+
 def quartiles(row: Row) -> str:
     """The median and the interquartile range, to three figures."""
     if not known(row.median):
         return WITHHELD
-    low, median, high = (
-        np.format_float_positional(each, 3, fractional=False, trim="-").replace("-", "−")
-        for each in (row.q1, row.median, row.q3)
-    )
+    low, median, high = map(significant, (row.q1, row.median, row.q3))
     return f"{median} ({low} to {high})"
 
 
@@ -107,6 +111,6 @@ FILTERS = {
     each.__name__: each
     for each in (
         keyed, only, known, number, interval, estimated, percent, headcount, quartiles, duration,
-        listed, in_a_sentence,
+        listed, in_a_sentence, significant,
     )
 }  # fmt: skip

@@ -4,7 +4,9 @@ from typing import Any
 
 import jinja2
 
+from pipelines.reporting.flow import attrition_as_text
 from pipelines.reporting.formats import FILTERS
+from pipelines.reporting.layout import TABLE_WIDTHS, laid_out
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("pipelines.reporting"),
@@ -13,8 +15,10 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update(FILTERS, thousands="{:,.0f}".format)
+_TEMPLATES.filters.update(FILTERS, thousands="{:,.0f}".format, attrition_as_text=attrition_as_text)
+_TEMPLATES.globals["table_widths"] = TABLE_WIDTHS
 
 
 def render(template: str, **values: Any) -> str:
-    return _TEMPLATES.get_template(template).render(**values)
+    text = _TEMPLATES.get_template(template).render(**values)
+    return laid_out(text) if "<body>" in text and template.endswith(".html") else text

@@ -11,8 +11,9 @@ from pipelines.dataset.splits import Splits
 from pipelines.dataset.variables import Hourly
 from pipelines.evaluation.population import sizes
 from pipelines.reporting.checklist import checklist
-from pipelines.reporting.formats import headcount, known, only
+from pipelines.reporting.formats import only
 from pipelines.reporting.report import Contents, Results, report_files
+from pipelines.reporting.validation_page import without_report_link
 from pipelines.steps.evaluate import Evaluation
 from pipelines.steps.run import Run
 from pipelines.storage.publication import METRICS, REPORT, VALIDATION_PAGE, Headline
@@ -20,12 +21,11 @@ from pipelines.storage.tables import write_table
 from pipelines.storage.versions import Version
 
 
-def cohort_line(cohort: Cohort, min_cell: int) -> str:
-    n = only(sizes(cohort.stays, min_cell))
-    positive = f", {n.n_positive:,.0f} of them positive," if known(n.n_positive) else ""
-    return (
-        f"The cohort has {headcount(n.n_stays)} stays{positive} from {cohort.origin.description}."
-        + "".join(f" {note}" for note in cohort.origin.notes)
+def cohort_line(cohort: Cohort, min_cell: int, source_label: str | None = None) -> str:
+    n, origin = only(sizes(cohort.stays, min_cell)), cohort.origin.labelled(source_label)
+    positive = f", {n.positive} of them positive," if n.positive else ""
+    return f"The cohort has {n.stays} stays{positive} from {origin.description}." + "".join(
+        f" {note}" for note in cohort.origin.notes
     )
 
 
@@ -35,10 +35,10 @@ def publish_extraction(run: Run, page: str, unsplit: pd.DataFrame | None = None)
     A cohort that could not be split has only its hourly values, which are `unsplit`.
     """
     cohort = run.values.load("cohort", Cohort)
-    headline = Headline(cohort=cohort_line(cohort, run.study.min_cell))
+    headline = Headline(cohort=cohort_line(cohort, run.study.min_cell, run.study.source_label))
     with run.publication.edition(run.label(headline)) as folder:
         _write_data(run, folder, unsplit)
-        (folder / VALIDATION_PAGE).write_text(page, encoding="utf-8")
+        (folder / VALIDATION_PAGE).write_text(without_report_link(page), encoding="utf-8")
 
 
 def publish_results(
@@ -51,7 +51,8 @@ def publish_results(
     state: str,
 ) -> Headline:
     """All at once. The model's version keeps a copy of the files that hold no patient's data."""
-    cohort = cohort_line(run.values.load("cohort", Cohort), run.study.min_cell)
+    study = run.study
+    cohort = cohort_line(run.values.load("cohort", Cohort), study.min_cell, study.source_label)
     headline = contents.headline(f"{cohort} {results.checks}")
     for site in results.elsewhere:
         headline.answer += [f"Elsewhere: {site.cohort}", *site.answer[:1]]

@@ -19,7 +19,7 @@ from pipelines.storage.publication import VALIDATION_PAGE
 from pipelines.storage.versions import PATIENTS, PROFILE
 from pipelines.validation.corrections import MEANT_OTHERWISE
 from pipelines.validation.drift import MIN_PATIENTS, Drift, Profile
-from pipelines.validation.findings import Finding, Validation
+from pipelines.validation.findings import MIN_CELL, Finding, Validation
 
 # Great Expectations takes seconds to load, so only a stage that is run imports its suites.
 
@@ -36,10 +36,12 @@ def validate_source(tables: SourceTables, data_docs: Path | None) -> list[Findin
     return expect.judge(suites, data_docs)
 
 
-def validate_cohort(stays: Cohort, min_age: int, data_docs: Path | None) -> list[Finding]:
+def validate_cohort(
+    stays: Cohort, min_age: int, data_docs: Path | None, min_cell: int = MIN_CELL
+) -> list[Finding]:
     from pipelines.validation import cohort, expect
 
-    return expect.judge(cohort.cohort_suites(stays.stays, min_age), data_docs)
+    return expect.judge(cohort.cohort_suites(stays.stays, min_age, min_cell), data_docs)
 
 
 def validate_series(
@@ -82,6 +84,7 @@ def against_current_model(
             before=Profile.model_validate_json((folder / PROFILE).read_bytes()),
             now=Profile.of(stays, hourly.values, run.study.min_cell),
             added=Profile.of(added, hourly.values, run.study.min_cell) if has_added else None,
+            min_cell=run.study.min_cell,
         )
     validation.drift, validation.changed = drift, changed_settings(current, settings)
     return validation

@@ -2,7 +2,7 @@
 
 from pipelines.dataset.cohort import Cohort
 from pipelines.dataset.variables import Hourly
-from pipelines.reporting.validation_page import validation_page
+from pipelines.reporting.validation_page import validation_page, without_report_link
 from pipelines.runtime.errors import UserError
 from pipelines.steps.extract import SourceTables
 from pipelines.steps.memory import Memory, is_current
@@ -28,7 +28,7 @@ def record_findings(memory: Memory, findings: list[Finding]) -> Validation:
     page = validation_page(run.name, run.study, tables.origin, validation, tables.unread)
     values.save(_PAGE, page, memory.lineage)
     if validation.failures:
-        run.publication.amend(VALIDATION_PAGE, page, run.findings_version)
+        _amend(run, page)
     elif is_complete and not run.publication.has(REPORT):
         publish_extraction(run, page)
     return validation
@@ -56,8 +56,13 @@ def publish_validated(run: Run) -> bool:
     if is_other:
         publish_extraction(run, latest_page(run))
     elif run.publication.label.findings != run.findings_version:
-        run.publication.amend(VALIDATION_PAGE, latest_page(run), run.findings_version)
+        _amend(run, latest_page(run))
     return is_other
+
+
+def _amend(run: Run, page: str) -> None:
+    page = page if run.publication.has(REPORT) else without_report_link(page)
+    run.publication.amend(VALIDATION_PAGE, page, run.findings_version)
 
 
 def _so_far(run: Run) -> Validation:

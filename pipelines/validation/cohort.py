@@ -15,7 +15,7 @@ from pipelines.validation.expect import (
 RERUN = "This is not the data's fault. Run the study again, and report it if it recurs."
 
 
-def cohort_suites(cohort: pd.DataFrame, min_age: int) -> list[Suite]:
+def cohort_suites(cohort: pd.DataFrame, min_age: int, min_cell: int = 1) -> list[Suite]:
     has_stays = must(
         is_between("n_stays", 1, None),
         "An empty cohort",
@@ -39,10 +39,11 @@ def cohort_suites(cohort: pd.DataFrame, min_age: int) -> list[Suite]:
         ),
     )
     suites += [Suite("Eligible stays", stays, stay_rules)]
-    shares = cohort["label"].value_counts(normalize=True).reindex([0, 1], fill_value=0.0)
+    sizes = cohort["label"].value_counts().reindex([0, 1], fill_value=0)
+    # In 150 stays, "under 1%" alone would tell that a class has one patient at most.
     rare_class = should(
-        is_between("share", 0.01, None),
-        "Classes with under 1% of the stays",
-        "Balancing will leave few stays. Check that the outcome's table is complete.",
+        is_between("n_stays", max(0.01 * len(cohort), min_cell), None),
+        "Classes with under 1% of the stays" + f", or fewer than {min_cell}" * (min_cell > 1),
+        "The models have few examples to learn from. Check that the outcome's table is complete.",
     )
-    return [*suites, Suite("Classes", shares.to_frame("share"), [rare_class])]
+    return [*suites, Suite("Classes", sizes.to_frame("n_stays"), [rare_class])]

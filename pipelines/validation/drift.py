@@ -1,10 +1,13 @@
 """How an extraction differs from the one that the current model learnt from."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
+
+from pipelines.validation.counts import count_range, rough_count
 
 LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
 MIN_PATIENTS = 20
@@ -16,6 +19,15 @@ class Distribution(BaseModel):
     """The share of the cohort's hours that have a value."""
     share_of_stays: float
     quantiles: list[float] | None
+
+    @property
+    def is_rare(self) -> bool:
+        """Whether so few patients have it that its share of the hours could count them."""
+        return self.charted > 0 and self.quantiles is None
+
+    @property
+    def frequency(self) -> str:
+        return "only a few patients" if self.is_rare else f"{self.charted:.0%} of hours"
 
 
 class Profile(BaseModel):
@@ -40,6 +52,17 @@ class Profile(BaseModel):
         }
         return cls(n_stays=len(cohort), prevalence=cohort["label"].mean(), variables=variables)
 
+    def shown_prevalence(self, min_cell: int) -> str:
+        """Where a class is small, a bound that holds whichever small count it has."""
+        n_rarer = round(min(self.prevalence, 1 - self.prevalence) * self.n_stays)
+        if min_cell == 1 or n_rarer >= min_cell:
+            return f"{self.prevalence:.1%}"
+        # From the rounded size, which is all that the page gives.
+        most = math.ceil(100 * min_cell / count_range(self.n_stays, min_cell)[0])
+        if most >= 50:
+            return "a share of too few stays to show"
+        return f"under {most}%" if self.prevalence < 0.5 else f"over {100 - most}%"
+
     def variable(self, name: str) -> Distribution:
         return self.variables.get(name, Distribution(charted=0, share_of_stays=0, quantiles=None))
 
@@ -58,6 +81,7 @@ class Drift(BaseModel):
     now: Profile
     added: Profile | None
     """The stays that are new since. A change of unit may have touched only these."""
+    min_cell: int = 1
 
     @property
     def changes(self) -> list[Change]:
@@ -66,11 +90,13 @@ class Drift(BaseModel):
     def _of_cohort(self) -> Iterator[Change]:
         before, now = self.before, self.now
         if now.n_stays < 0.9 * before.n_stays:
-            text = f"The cohort has shrunk from {before.n_stays:,} to {now.n_stays:,} stays."
+            old, new = (rough_count(each.n_stays, self.min_cell) for each in (before, now))
+            text = f"The cohort has shrunk: it had {old} stays, and has {new}."
             yield Change(text=text, blocks_promotion=False)
         low, high = sorted([now.prevalence, before.prevalence])
         if high >= 1.5 * low:
-            text = f"Prevalence has gone from {before.prevalence:.1%} to {now.prevalence:.1%}."
+            old, new = (each.shown_prevalence(self.min_cell) for each in (before, now))
+            text = f"Prevalence has gone from {old} to {new}."
             # Both models would be judged on the new labels, so broken ones would favour the new.
             yield Change(text=text, blocks_promotion=high > 2 * low)
 
@@ -95,9 +121,9 @@ class Drift(BaseModel):
                     f"{old.quantiles[2]:.3g} to {new.quantiles[2]:.3g}."
                 )
                 return Change(text=text, blocks_promotion=True)
-        charted = self.now.variable(name).charted
-        if abs(charted - old.charted) > 0.1:
-            text = f"{name} is charted in {charted:.0%} of hours, where it was {old.charted:.0%}."
+        new = self.now.variable(name)
+        if abs(new.charted - old.charted) > 0.1:
+            text = f"{name} is charted in {new.frequency}, where it was in {old.frequency}."
             return Change(text=text, blocks_promotion=False)
         return None
 

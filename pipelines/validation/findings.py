@@ -14,6 +14,7 @@ from pipelines.validation.drift import Drift
 Status = Literal["passed", "warning", "failed", "not run"]
 
 STAGES = {"source": "Source tables", "cohort": "Cohort", "series": "Series"}
+MIN_CELL: int = Study.model_fields["min_cell"].default
 _MANY_PER_STAY = ("Readings", "Hourly values")
 _MOST_NAMED = 8
 
@@ -74,11 +75,15 @@ class Validation(BaseModel):
     drift: Drift | None = None
     changed: list[str] = []
     """The settings that differ from the current model's."""
-    min_cell: int = Study.model_fields["min_cell"].default
+    min_cell: int = MIN_CELL
 
     @property
     def failures(self) -> list[Finding]:
         return [each for each in self._all() if each.status == "failed"]
+
+    @property
+    def warnings(self) -> list[Finding]:
+        return [each for each in self._all() if each.status == "warning"]
 
     @property
     def listed_failures(self) -> str:

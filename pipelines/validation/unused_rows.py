@@ -38,7 +38,8 @@ def require_placed(readings: pd.DataFrame) -> None:
 def unused_readings(readings: pd.DataFrame, min_cell: int = 1) -> Iterator[str]:
     for column, what in MISPLACED.items():
         if n := readings[column].sum():
-            yield f"Readings {what}, which are not used: {rough_count(n, min_cell)}. Check the export."
+            count = rough_count(n, min_cell)
+            yield f"Readings {what}, which are not used: {count}. Check the export."
 
 
 def wrong_ends(stays: pd.DataFrame, min_cell: int = 1) -> Iterator[str]:
