@@ -4,6 +4,7 @@ A source is a folder, a postgresql:// URL, or data frames such as `{"stays": …
 a command would warn of is a `UserWarning`, and what it would refuse is a `UserError`.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -23,6 +24,7 @@ from pipelines.storage.model_file import read_card
 from pipelines.storage.publication import Publication
 from pipelines.storage.versions import Registry
 from pipelines.storage.workspace import Workspace, default_root
+from pipelines.training.trust import trusting
 
 __all__ = [
     "Model", "Monitor", "StudyResults", "UserError", "evaluate", "load_model", "predict", "results",
@@ -54,13 +56,24 @@ def results(study: str, *, workspace: Place = None) -> StudyResults:
     return StudyResults(folder, Publication(folder).label.headline)
 
 
-def load_model(model: str | Path, *, workspace: Place = None, version: int | None = None) -> Model:
-    """From an exported file, or a study's current model."""
-    deployed = find_model(model, version, _root(workspace))
-    if is_file(model):
-        return Model(deployed, read_card(Path(model).expanduser()))
-    registry = Registry(Workspace.existing(_root(workspace)), str(model))
-    return Model(deployed, model_card(registry, version))
+def load_model(
+    model: str | Path,
+    *,
+    workspace: Place = None,
+    version: int | None = None,
+    trust: Sequence[str] = (),
+) -> Model:
+    """From an exported file, or a study's current model.
+
+    A file that holds a Python type which is not on Earlyward's list is refused, unless `trust`
+    names that type.
+    """
+    with trusting(trust):
+        deployed = find_model(model, version, _root(workspace))
+        if is_file(model):
+            return Model(deployed, read_card(Path(model).expanduser()))
+        registry = Registry(Workspace.existing(_root(workspace)), str(model))
+        return Model(deployed, model_card(registry, version))
 
 
 def predict(
@@ -69,6 +82,7 @@ def predict(
     *,
     workspace: Place = None,
     version: int | None = None,
+    trust: Sequence[str] = (),
     schema: str | None = None,
     mapping: str | Path | None = None,
     date_order: DateOrder | None = None,
@@ -83,6 +97,7 @@ def predict(
     """
     written = as_written(date_order, decimal_mark, source_timezone, units)
     with (
+        trusting(trust),
         address_for_now(source, schema, mapping) as address,
         model_and_source(study, version, _root(workspace), address, written) as (model, new),
     ):
@@ -96,6 +111,7 @@ def evaluate(
     output: Place = None,
     workspace: Place = None,
     version: int | None = None,
+    trust: Sequence[str] = (),
     task: str | None = None,
     source_label: str | None = None,
     schema: str | None = None,
@@ -112,6 +128,7 @@ def evaluate(
     named = deployed_in(model) if isinstance(model, Model) else model
     root = _root(workspace)
     with (
+        trusting(trust),
         address_for_now(source, schema, mapping) as address,
         model_and_source(named, version, root, address, written, source_label) as (found, new),
     ):

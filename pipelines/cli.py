@@ -22,6 +22,7 @@ from pipelines.console.versions import manage_models
 from pipelines.runtime.errors import DEBUG_VARIABLE, UserError, describe_fault
 from pipelines.storage.versions import Registry
 from pipelines.storage.workspace import DEFAULT_ROOT, ROOT_VARIABLE, Workspace
+from pipelines.training.trust import trusting
 
 app = typer.Typer(
     help="How early in an ICU stay can an outcome be called, and at what price in accuracy?",
@@ -51,6 +52,10 @@ Folder = Annotated[Path, Option(help="The folder for the report and its tables."
 Mapping = Annotated[Path | None, Option(help="A mapping.toml that describes the source.")]
 Label = Annotated[
     str | None, Option(help="What reports call the source, such as 'Hospital B, 2023'.")
+]
+Trust = Annotated[
+    list[str] | None,
+    Option(metavar="TYPE", help="A Python type in the model file that you allow to be loaded."),
 ]
 _SOURCES = "A folder or a postgresql:// URL: MIMIC, eICU, MEDS, a Challenge, or your own export."
 
@@ -140,6 +145,7 @@ def predict(
         Path | None, Option(help="An .html file that draws that stay. It is patient data.")
     ] = None,
     version: Version = None,
+    trust: Trust = None,
     root: Root = Path(DEFAULT_ROOT),
     mapping: Mapping = None,
     schema: Schema = None,
@@ -149,7 +155,7 @@ def predict(
     unit: Units = None,
 ) -> None:
     """Give each new stay its risk by the hour, and its call or its alerts."""
-    with _plain_errors():
+    with _plain_errors(), trusting(trust):
         from pipelines.console.predictions import write_prediction
         from pipelines.steps.new_source import as_written, model_and_source
 
@@ -169,6 +175,7 @@ def evaluate(
     task: Task = None,
     source_label: Label = None,
     version: Version = None,
+    trust: Trust = None,
     root: Root = Path(DEFAULT_ROOT),
     mapping: Mapping = None,
     schema: Schema = None,
@@ -178,7 +185,7 @@ def evaluate(
     unit: Units = None,
 ) -> None:
     """Test a trained model on other stays with outcomes."""
-    with _plain_errors():
+    with _plain_errors(), trusting(trust):
         from pipelines.console import evidence
         from pipelines.steps.new_source import as_written, model_and_source
 
@@ -198,6 +205,7 @@ def recalibrate(
     task: Task = None,
     source_label: Label = None,
     version: Version = None,
+    trust: Trust = None,
     root: Root = Path(DEFAULT_ROOT),
     mapping: Mapping = None,
     schema: Schema = None,
@@ -207,7 +215,7 @@ def recalibrate(
     unit: Units = None,
 ) -> None:
     """Adapt a model's risk and threshold to another site, from that site's outcomes."""
-    with _plain_errors():
+    with _plain_errors(), trusting(trust):
         from pipelines.console import evidence
         from pipelines.steps.new_source import as_written, model_and_source
 
@@ -224,10 +232,11 @@ def compare(
     first: Annotated[str, Argument(metavar="STUDY")],
     second: Annotated[str, Argument(metavar="STUDY")],
     output: Folder,
+    trust: Trust = None,
     root: Root = Path(DEFAULT_ROOT),
 ) -> None:
     """Compare two studies in pairs, on the patients that both tested."""
-    with _plain_errors():
+    with _plain_errors(), trusting(trust):
         workspace = Workspace.existing(root)
         from pipelines.console import evidence
 
@@ -250,10 +259,11 @@ def models(
     version: Annotated[
         int | None, Option(help="The one to export.", show_default="current")
     ] = None,
+    trust: Trust = None,
     root: Root = Path(DEFAULT_ROOT),
 ) -> None:
     """List, promote, roll back, prune or export a study's models."""
-    with _plain_errors():
+    with _plain_errors(), trusting(trust):
         registry = Registry.of_trained(Workspace.existing(root), study)
         manage_models(registry, action, target, keep, version)
 
@@ -305,11 +315,26 @@ def meds(
 
 
 @app.command()
+def share(
+    study: Annotated[str, Argument(help="The study's name.")],
+    output: Annotated[Path, Option(help="The .zip file to write.")],
+    root: Root = Path(DEFAULT_ROOT),
+) -> None:
+    """Pack a study's reports, tables and settings, and nothing of a single patient."""
+    with _plain_errors():
+        workspace = Workspace.existing(root)
+        from pipelines.steps.share import write_archive
+
+        n_files = write_archive(Registry.of_trained(workspace, study), output)
+    out.print(f"Written to {output}: {n_files} files. Its README.txt says what they are.")
+
+
+@app.command()
 def ui(
     port: Annotated[int, Option(min=1, max=65535, help="The port, on this machine only.")] = 3000,
     root: Root = Path(DEFAULT_ROOT),
 ) -> None:
-    """Serve the Dagster UI, to browse runs and launch studies."""
+    """Serve the Dagster UI, to browse runs and launch studies. Its link holds a secret token."""
     with _plain_errors():
         workspace = Workspace.open(root)
         from pipelines.assets.ui import serve_ui
@@ -335,11 +360,13 @@ def fetch(
     import pooch
 
     from pipelines.sources.fetching import OPEN_DATA, fetch
+    from pipelines.storage.outputs import check_download
 
     pooch.get_logger().disabled = True
     data = OPEN_DATA[name]
     with _plain_errors():
         folder = output or Workspace.open(root).root / "downloads" / name
+        check_download(folder, [*data.files, *(Path(each).name for each in data.folders)])
         out.print(f"Credit:  {data.credit}\nLicence: {data.licence}\n")
         n_verified = fetch(data, folder, mirror, TerminalDisplay())
     if data.files:

@@ -9,7 +9,7 @@ from pipelines.steps.external import evaluate_on, read_site
 from pipelines.steps.new_source import NewSource
 from pipelines.steps.output import write_evaluation
 from pipelines.steps.recalibrate import recalibrate, require_free_name
-from pipelines.storage.output_folder import check_folder
+from pipelines.storage.outputs import Inputs, check_folder
 from pipelines.storage.publication import REPORT, Headline
 from pipelines.storage.workspace import Workspace
 from pipelines.training.deployed import DeployedModel
@@ -18,7 +18,7 @@ from pipelines.training.deployed import DeployedModel
 def evaluate(
     model: DeployedModel, name: str, new: NewSource, task: str | None, folder: Path
 ) -> None:
-    check_folder(folder)
+    check_folder(folder, "evaluate", new.inputs(model))
     site = read_site(model, new, TerminalDisplay(), task)
     _show(write_evaluation(folder, site, *evaluate_on(site, name, TerminalDisplay())), folder)
 
@@ -38,7 +38,7 @@ def adapt(
 
 
 def compare(workspace: Workspace, first: str, second: str, folder: Path) -> None:
-    check_folder(folder)
+    check_folder(folder, "compare", Inputs(workspace.root))
     with TerminalDisplay().step("Compare"):
         headline = write_comparison(folder, compare_studies(workspace, first, second))
     _show(headline, folder)

@@ -7,16 +7,16 @@ from tabulate import tabulate
 
 from pipelines.config.address import Address
 from pipelines.console.terminal import TerminalDisplay, out
-from pipelines.runtime.errors import UserError
 from pipelines.runtime.files import write_text
 from pipelines.sources.recognition import open_source
 from pipelines.steps.inspection import inspect, search_items
+from pipelines.storage.outputs import Inputs, check_draft_mapping
 
 
 def show_source(address: Address, words: str | None, output: Path | None) -> None:
-    if output and output.exists():
-        raise UserError(f"{output} is there already, and may hold your edits. Name another file.")
     with TemporaryDirectory() as root:
+        if output:
+            check_draft_mapping(output, Inputs(Path(root), address))
         if words:
             with TerminalDisplay().step("Count the readings") as progress:
                 items = search_items(open_source(address, Path(root)), words, progress)

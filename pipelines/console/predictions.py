@@ -7,7 +7,7 @@ from pipelines.runtime.errors import UserError
 from pipelines.runtime.files import write_text
 from pipelines.steps.new_source import NewSource
 from pipelines.steps.predict import predict_with
-from pipelines.storage.prediction_file import check_output
+from pipelines.storage.outputs import check_file
 from pipelines.storage.tables import write_table
 from pipelines.training.deployed import DeployedModel
 
@@ -20,9 +20,11 @@ def write_prediction(
     stay: str | None,
     page: Path | None,
 ) -> None:
-    check_output(output, new.address.source)
+    check_file(output, "predictions", new.inputs(model))
     if page and (stay is None or page.suffix.lower() != ".html"):
         raise UserError("A page draws one stay: give --stay ID, and --page a file ending in .html.")
+    if page:
+        check_file(page, "page", new.inputs(model))
     with TerminalDisplay().step("Predict") as progress:
         found = predict_with(model, new, progress, is_explained or bool(page), stay)
         write_table(found.table, output)

@@ -13,10 +13,12 @@ def manage_models(
     command = f"models {registry.study_name}"
     if action == "export":
         from pipelines.steps.export import export_model  # It loads the model's libraries.
+        from pipelines.storage.outputs import Inputs, check_file
 
         if target is None:
             raise UserError(f"Name the file: {command} export model.safetensors")
-        export_model(registry, version, Path(target).expanduser())
+        check_file(path := Path(target).expanduser(), "model", Inputs(registry.workspace.root))
+        export_model(registry, version, path)
         out.print(f"Written to {target}, with its model card.")
         return
     if (action == "promote") != (target is not None) or version or not (target or "1").isdecimal():

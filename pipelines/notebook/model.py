@@ -56,6 +56,8 @@ class Model:
     ) -> Monitor:
         """Score a live ward. After a restart, `since` is the `now` of the last update before it."""
         written = settled(as_written(date_order, decimal_mark, source_timezone, units))
+        for note in self._deployed.scale_warnings:
+            warnings.warn(note, stacklevel=2)
         return Monitor(self._deployed, *written, since)
 
 

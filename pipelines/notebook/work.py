@@ -9,6 +9,7 @@ from pipelines.notebook.display import BarDisplay
 from pipelines.notebook.sources import AnySource, address_to_keep
 from pipelines.runtime.errors import UserError
 from pipelines.steps.new_source import NewSource
+from pipelines.storage.outputs import check_folder
 from pipelines.storage.publication import Headline
 from pipelines.storage.workspace import Workspace
 from pipelines.training.deployed import DeployedModel
@@ -44,9 +45,8 @@ def run(
 def evaluate(model: DeployedModel, new: NewSource, task: str | None, folder: Path) -> Headline:
     from pipelines.steps.external import evaluate_on, read_site
     from pipelines.steps.output import write_evaluation
-    from pipelines.storage.output_folder import check_folder
 
-    check_folder(folder)
+    check_folder(folder, "evaluate", new.inputs(model))
     site = read_site(model, new, BarDisplay(), task)
     for note in site.warnings:
         warnings.warn(note, stacklevel=3)

@@ -14,6 +14,7 @@ from pipelines.runtime.progress import Progress
 from pipelines.sources.recognition import open_source
 from pipelines.steps.run import Run
 from pipelines.storage.output_folder import output_folder
+from pipelines.storage.outputs import Inputs, check_folder
 from pipelines.storage.tables import write_table
 
 
@@ -21,6 +22,7 @@ def write_meds(run: Run, folder: Path, progress: Progress) -> list[str]:
     """It reads the source again, since no result keeps a date. It returns the files' names."""
     if not run.publication.has("cohort.parquet"):
         raise UserError(f"Study {run.name} has no cohort yet. Run it first.")
+    check_folder(folder, "meds", Inputs(run.workspace.root))
     cohort, study = pd.read_parquet(run.folder / "cohort.parquet"), run.study
     if not pd.api.types.is_integer_dtype(cohort["subject_id"]):
         raise UserError("MEDS needs whole numbers as subject_id, and this source has other ids.")

@@ -18,7 +18,9 @@ from pipelines.sources.formats.spelling import Spelling
 from pipelines.sources.mapped.source import Mapped
 from pipelines.sources.recognition import open_source
 from pipelines.sources.source import Source
+from pipelines.steps.stored_model import with_workspace_facts
 from pipelines.storage.model_file import read_model
+from pipelines.storage.outputs import Inputs
 from pipelines.storage.versions import Registry
 from pipelines.storage.workspace import Workspace
 from pipelines.training.deployed import DeployedModel
@@ -44,6 +46,9 @@ class NewSource:
             if isinstance(source, Mapped) and source.place.has_its_stays():
                 return source
         return open_source(self.address, self.root)
+
+    def inputs(self, model: DeployedModel) -> Inputs:
+        return Inputs(self.root, self.address, model.mapping)
 
     def adapt(self, request: Request, model: DeployedModel) -> Request:
         pinned, units = model.preparation.variables, dict(self.units)
@@ -84,7 +89,8 @@ def is_file(model: str | Path) -> bool:
 def find_model(model: str | Path, version: int | None, root: Path) -> DeployedModel:
     if not is_file(model):
         registry = Registry.of_trained(Workspace.existing(root), str(model))
-        return read_model(registry.model_file(version))
+        path = registry.model_file(version)
+        return with_workspace_facts(read_model(path), path)
     if version is not None:
         raise UserError("An exported file holds one model. Leave out `version`.")
     if not (path := Path(model).expanduser()).is_file():
@@ -102,6 +108,7 @@ def model_and_source(
     label: str | None = None,
 ) -> Iterator[tuple[DeployedModel, NewSource]]:
     """An exported model needs no workspace."""
+    label = parse_study("source", {"task": "any", "source_label": label}).source_label
     found = model if isinstance(model, DeployedModel) else find_model(model, version, root)
     if isinstance(model, DeployedModel) or is_file(model):
         with TemporaryDirectory(prefix="earlyward-") as folder:

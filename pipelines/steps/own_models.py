@@ -5,20 +5,39 @@ import pkgutil
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from pipelines.config.study import Study
 from pipelines.dataset.series import Series
+from pipelines.runtime.errors import UserError
 from pipelines.runtime.files import digest
 from pipelines.runtime.progress import Progress, portion
 from pipelines.training.family import Arguments, Model
 from pipelines.training.fitting import Trained, train
-from pipelines.training.own import built, importable
+from pipelines.training.own import NOT_STORABLE, built, importable, may_be_deployed
+from pipelines.training.trust import always_trusted
 
 
 @dataclass(frozen=True)
 class OwnModels:
     trained: dict[str, Trained]
+
+
+def require_storable(study: Study, workspace: Path) -> None:
+    """Before any model is trained."""
+    named, versions = study.training.own_models.items(), own_versions(study, workspace)
+    with importable(workspace):
+        for (name, factory), version in zip(named, versions, strict=True):
+            if not _may_be_deployed(factory, version) and name == study.training.deploy:
+                reason = NOT_STORABLE.removeprefix("was compared, and ")
+                raise UserError(f"{name} {reason} Take it out of training.deploy.")
+
+
+@cache
+def _may_be_deployed(factory: str, version: str) -> bool:
+    """Each step that trains asks, and one trial answers until the classifier is edited."""
+    return may_be_deployed(factory)
 
 
 def own_versions(study: Study, workspace: Path) -> list[str]:
@@ -32,7 +51,7 @@ def own_versions(study: Study, workspace: Path) -> list[str]:
             plain = {
                 k: v if isinstance(v, str | float | int) else type(v) for k, v in settings.items()
             }
-            versions.append(digest(type(built(factory)), plain, code))
+            versions.append(digest(type(built(factory)), plain, code, always_trusted()))
     return versions
 
 

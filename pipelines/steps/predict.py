@@ -65,6 +65,7 @@ def predict_with(
     warnings = [
         *new_stays.synthetic(model.is_synthetic, source.origin.is_synthetic),
         *new_stays.corrections(model.input_rules, model.preparation, readings, values),
+        *model.scale_warnings,
         *of_units,
         *new_stays.unlike_training(model.preparation, charts, readings),
         *new_stays.unmeasured(stays, values),

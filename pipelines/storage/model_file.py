@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import zipfile
 from pathlib import Path
+from typing import Any
 
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
@@ -13,6 +15,8 @@ from pipelines.runtime.errors import UserError
 from pipelines.storage.packing import Packed, pack, unpack
 from pipelines.training.deployed import DeployedModel
 from pipelines.training.family import Setting, State, grouped
+from pipelines.training.own import stored_classifiers
+from pipelines.training.trust import TRUST_VARIABLE, untrusted_types
 
 FORMAT = "3"
 
@@ -40,11 +44,10 @@ def read_model(path: Path) -> DeployedModel:
         if found != "1" and metadata["checksum"] != _checksum(packed):
             raise ValueError
         model = _from_format_1(packed) if found == "1" else unpack(packed, DeployedModel)
+        _require_trust(path, model.state)
         model.model  # noqa: B018  Loading it finds what is missing.
-    except (SafetensorError, KeyError, TypeError, ValueError):
-        raise UserError(
-            f"{path} is damaged, or is no model of Earlyward's. Restore it, or train it again."
-        ) from None
+    except (SafetensorError, zipfile.BadZipFile, KeyError, TypeError, ValueError):
+        raise _damaged(path) from None
     return model
 
 
@@ -52,6 +55,33 @@ def read_card(path: Path) -> str:
     """Of a file that `read_model` has accepted."""
     with safe_open(path, framework="numpy") as file:
         return file.metadata().get("card", "")
+
+
+def read_facts(path: Path) -> tuple[int, dict[str, Any]]:
+    """Its format, and its fields as JSON has them. It builds no model."""
+    try:
+        with safe_open(path, framework="numpy") as file:
+            return int(file.metadata()["format"]), json.loads(file.metadata()["facts"])
+    except (SafetensorError, KeyError, TypeError, ValueError):
+        raise _damaged(path) from None
+
+
+def _damaged(path: Path) -> UserError:
+    return UserError(
+        f"{path} is damaged, or is no model of Earlyward's. Restore it, or train it again."
+    )
+
+
+def _require_trust(path: Path, state: State) -> None:
+    """Only a user's own classifier names types. The rest of the file is built as `unpack` says."""
+    names = {name for each in stored_classifiers(state) for name in untrusted_types(each.tobytes())}
+    if names:
+        listed = ", ".join(map(ascii, sorted(names)))  # A name may hold a terminal's control codes.
+        raise UserError(
+            f"{path} holds types that Earlyward does not trust: {listed}. Loading would run their "
+            "code. If you trust them, name each with --trust TYPE, with "
+            f"trust=[...] in Python, or in {TRUST_VARIABLE}."
+        )
 
 
 def _checksum(packed: Packed) -> str:

@@ -3,9 +3,10 @@
 import importlib
 import pkgutil
 import sys
+import warnings
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -15,27 +16,25 @@ from scipy.special import logit
 
 from pipelines.runtime.errors import UserError
 from pipelines.training.family import State
+from pipelines.training.trust import untrusted_types
 
 NOT_STORABLE = (
-    "was compared, and cannot be deployed: it keeps its training rows, or has parts that only "
-    "pickle could store."
+    "was compared, and cannot be deployed: it keeps its training rows, or holds a type that is not "
+    "trusted in a model file."
 )
 _SURE = 1e-3
-_TRUSTED = ("sklearn.", "lightgbm.", "numpy.dtype", "collections.")
-_TRAINING_ROWS = ("_fit_X", "support_vectors_", "X_train_", "components_indices_")
+_TRAINING_ROWS = ("_fit_X", "support_vectors_", "X_train_", "X_", "components_indices_")
 """Where the estimators that keep their training rows keep them."""
 
 
 class OwnEstimator:
-    """It is stored with skops, which runs no code. What that cannot hold is only compared."""
+    """It is stored with skops. One that keeps rows or holds an untrusted type is only compared."""
 
     def __init__(self, state: State) -> None:
         self.state = state
 
     @classmethod
     def fit(cls, factory: str, table: np.ndarray, targets: np.ndarray, seed: int) -> Self:
-        from skops import io
-
         estimator = built(factory)
         unseeded = [
             k for k, v in estimator.get_params().items() if k.endswith("random_state") and v is None
@@ -46,12 +45,7 @@ class OwnEstimator:
             raise UserError(
                 f"The classifier from {factory} raised {type(error).__name__} in fit."
             ) from None
-        stored = b""
-        if not _keeps_rows(estimator):
-            stored = io.dumps(estimator, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
-            if not all(name.startswith(_TRUSTED) for name in io.get_untrusted_types(data=stored)):
-                stored = b""
-        fitted = cls({"skops": np.frombuffer(stored, np.uint8)})
+        fitted = cls({"skops": np.frombuffer(_stored(factory, estimator), np.uint8)})
         fitted.__dict__["_estimator"] = estimator
         return fitted
 
@@ -65,14 +59,31 @@ class OwnEstimator:
         from skops import io
 
         stored = self.state["skops"].tobytes()
-        others = io.get_untrusted_types(data=stored)
-        if refused := [name for name in others if not name.startswith(_TRUSTED)]:
-            raise UserError(f"The model holds {', '.join(refused)}, which Earlyward never loads.")
-        return io.loads(stored, trusted=others)
+        try:
+            # Its types were checked when it was fitted, or when `read_model` read its file.
+            return io.loads(stored, trusted=io.get_untrusted_types(data=stored))
+        except (ImportError, AttributeError) as error:
+            raise UserError(
+                f"The model's classifier needs code that Python cannot find: {error}. Install it, "
+                "or add its folder to PYTHONPATH."
+            ) from None
+
+
+def stored_classifiers(state: State) -> list[np.ndarray]:
+    return [array for name, array in state.items() if name.endswith("/skops")]
 
 
 def is_stored_whole(state: State) -> bool:
-    return all(array.size for name, array in state.items() if name.endswith("/skops"))
+    return all(array.size for array in stored_classifiers(state))
+
+
+def may_be_deployed(factory: str) -> bool:
+    """Try it on invented rows, so that one which cannot be stored is refused before training."""
+    estimator, table = built(factory), np.random.default_rng(0).normal(size=(60, 40))
+    # Its real inputs may suit it better, and training says so if they do not.
+    with suppress(Exception), warnings.catch_warnings(action="ignore"):
+        estimator.fit(table, np.arange(len(table)) % 2)
+    return bool(_stored(factory, estimator))
 
 
 def built(factory: str) -> Any:
@@ -107,9 +118,27 @@ def importable(workspace: Path) -> Iterator[None]:
             sys.path.remove(folder)
 
 
+def _stored(factory: str, estimator: Any) -> bytes:
+    """Nothing, for one that is only compared."""
+    from skops import io
+
+    if _keeps_rows(estimator):
+        return b""
+    try:
+        stored = io.dumps(estimator, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
+        return b"" if untrusted_types(stored) else stored
+    except Exception:  # skops passes on whatever an object raises when it is taken apart.
+        raise UserError(
+            f"The classifier from {factory} cannot be stored: skops cannot save one of its parts, "
+            "such as a PyTorch tensor. Keep what it learns in NumPy arrays, or take it out of "
+            "training.models."
+        ) from None
+
+
 def _keeps_rows(part: object) -> bool:
     if isinstance(part, list | tuple):
         return any(map(_keeps_rows, part))
-    if not type(part).__module__.startswith("sklearn.") or not hasattr(part, "__dict__"):
+    is_an_estimator = type(part).__module__.startswith("sklearn.") or hasattr(part, "get_params")
+    if not (is_an_estimator and hasattr(part, "__dict__")):
         return False
     return any(name in _TRAINING_ROWS or _keeps_rows(each) for name, each in vars(part).items())

@@ -19,7 +19,7 @@ from pipelines.steps.new_source import NewSource
 from pipelines.steps.predict import predict_with
 from pipelines.steps.run import Run
 from pipelines.storage.model_file import read_model
-from pipelines.storage.prediction_file import check_output
+from pipelines.storage.outputs import Inputs, check_file
 from pipelines.storage.tables import write_table
 from pipelines.storage.workspace import Workspace
 
@@ -234,7 +234,8 @@ def test_files_keep_the_table_and_a_formula_stays_text(predict, tmp_path):
     table = predict(named).table
     for name in "out.parquet", "out.CSV":
         write_table(table, tmp_path / "new" / name)
-        check_output(tmp_path / "new" / name, str(tmp_path / "new"))  # It may be written again.
+        inputs = Inputs(tmp_path, Address(str(tmp_path / "new")))
+        check_file(tmp_path / "new" / name, "predictions", inputs)  # It may be written again.
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "new/out.parquet"), table)
     read = pd.read_csv(tmp_path / "new/out.CSV", dtype={"label": "Int64"})
     assert set(read["stay_id"]) - set(table["stay_id"]) == {"'=1+1"}
@@ -249,5 +250,5 @@ def test_an_unknown_ending_or_a_sources_file_is_refused(tmp_path, name):
     (source / "notes.csv").write_text("a,b\n")
     (source / "events.csv").rename(tmp_path / "linked.csv")
     (source / "events.csv").symlink_to(tmp_path / "linked.csv")
-    with pytest.raises(UserError, match=r"ends in \.parquet or \.csv|the source's tables"):
-        check_output(tmp_path / name, str(source))
+    with pytest.raises(UserError, match=r"ends in \.parquet or \.csv|source's tables|be lost"):
+        check_file(tmp_path / name, "predictions", Inputs(tmp_path, Address(str(source))))
