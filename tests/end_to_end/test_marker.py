@@ -55,6 +55,7 @@ def test_a_marker_in_one_patients_ids_names_and_values(
         shown.append(result.output)
     with open_instance(workspace, []) as instance:
         shown += [str(instance.all_logs(run.run_id)) for run in instance.get_runs()]
+    shown += [path.read_text() for path in workspace.dagster_home.glob("checks/*/*.html")]
     study = workspace.study_folder("a")
     for pattern in (
         "*.html",

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from hospital import earlyward
 from ward import BRIEF, write_ward
 
 from pipelines.assets.launch import open_instance
+from pipelines.runtime.errors import UserError
 
 pytestmark = pytest.mark.slow
 
@@ -22,7 +24,7 @@ def test_a_short_fault_drill():
     assert done.stdout.count("recovered") == 3, done.stdout + done.stderr
 
 
-def test_a_process_for_each_step_gives_the_same_metrics(workspace, tmp_path):
+def test_a_process_for_each_step_holds_the_study_and_gives_the_same_metrics(workspace, tmp_path):
     for name in "together", "apart":
         source = write_ward(tmp_path / "export")
         workspace.save_study(
@@ -46,9 +48,18 @@ def test_a_process_for_each_step_gives_the_same_metrics(workspace, tmp_path):
         "pipelines.definitions",
         *job,
     ]
-    done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert done.stderr.count("STEP_WORKER_STARTED") > 12
+    log, folder = tmp_path / "log", workspace.study_folder("apart")
+    with log.open("w") as file:
+        job = subprocess.Popen(command, env=os.environ | settings, stderr=file)
+    n_refusals = 0
+    while job.poll() is None and not (folder / "report.html").exists():
+        if (folder / "assets").exists():
+            with pytest.raises(UserError, match="already running"), workspace.reserve("apart"):
+                pass
+            n_refusals += 1
+        time.sleep(0.2)
+    assert job.wait() == 0, log.read_text()
+    assert min(n_refusals, log.read_text().count("STEP_WORKER_STARTED")) > 12
     together, apart = (
         workspace.study_folder(name) / "metrics.csv" for name in ("together", "apart")
     )

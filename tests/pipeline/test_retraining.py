@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 import time
 
 import dagster as dg
@@ -11,8 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from ward import write_ward
 
-from pipelines.assets import retraining
+from pipelines.assets import liveness, retraining
 from pipelines.assets.graph import definitions_for
+from pipelines.assets.housekeeping import housekeeping
 from pipelines.assets.launch import open_instance
 from pipelines.assets.liveness import alive, close_dead_runs
 from pipelines.assets.resources import Settings
@@ -28,13 +30,16 @@ def instance(workspace, tmp_path):
         yield opened
 
 
-def test_each_study_has_its_own_schedule(workspace):
+def test_each_study_without_a_mistake_has_its_own_schedule(workspace):
     workspace.save_study("a-b", {"task": "mrsa"})
     workspace.save_study("a_b", {"task": "mrsa", "schedule": "5 4 1 * *", "timezone": "Asia/Tokyo"})
     with workspace.studies_file.open("a") as file:
         file.write("[studies.mistaken]\nhours = 0\n")
-    weekly, monthly, mistaken = definitions_for(workspace.root).schedules
-    assert re.search("Cannot run.*hours: .*line [0-9]+", mistaken.description)
+    definitions = definitions_for(workspace.root)
+    weekly, monthly = definitions.schedules
+    said = {sensor.name: sensor.description for sensor in definitions.sensors}
+    for sensor in "watch_mistaken", "MISTAKE_IN_STUDIES_TOML":
+        assert re.search("hours: .*line [0-9]+", said[sensor])
     assert (weekly.name, weekly.cron_schedule) == ("retrain_a_b", "0 3 * * 1")
     assert (monthly.cron_schedule, monthly.execution_timezone) == ("5 4 1 * *", "Asia/Tokyo")
     assert weekly.name != monthly.name
@@ -93,6 +98,95 @@ def test_the_sensor_waits_until_writing_stops_and_tries_each_state_once(
     assert [asks_for_a_run(seconds) for seconds in (601, 1200, 1202, 2000)] == [0, 0, 1, 0]
     write_ward(tmp_path / "export", 202)
     assert [asks_for_a_run(seconds) for seconds in (2001, 2602)] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"), [("postgresql://reader@127.0.0.1/ward", [60, 121]), ("export", [])]
+)
+def test_a_database_that_is_never_quiet_is_retrained_and_growing_files_are_not(
+    workspace, instance, monkeypatch, source, expected
+):
+    workspace.save_study("ward", {"source": source, "settle_seconds": 600})
+    sensor = retraining.sensor_for(workspace.studies(), "ward")
+    settings = Settings(workspace=str(workspace.root))
+    context = dg.build_sensor_context(instance, resources={"settings": settings})
+    start, asked = time.time(), []
+    for minute in range(125):
+        with monkeypatch.context() as patch:
+            patch.setattr(retraining, "source_state", lambda run, minute=minute: str(minute))
+            patch.setattr(time, "time", lambda minute=minute: start + 60 * minute)
+            asked += [minute] * isinstance(sensor(context), dg.RunRequest)
+    assert asked == expected
+
+
+def test_a_schedules_tick_asks_for_a_run_unless_one_is_under_way(workspace, instance):
+    definitions = definitions_for(workspace.root)
+    repository = definitions.get_repository_def()
+
+    def tick():
+        resources = {"settings": Settings(workspace=str(workspace.root))}
+        with dg.build_schedule_context(instance, None, resources, repository) as context:
+            return repository.get_schedule_def("retrain_ward").evaluate_tick(context)
+
+    [request] = tick().run_requests
+    assert request.partition_key == "ward"
+    job, started = definitions.resolve_job_def("run_study"), dg.DagsterRunStatus.STARTED
+    instance.create_run_for_job(job, status=started, tags=request.tags)
+    assert tick().run_requests == []
+
+
+@pytest.mark.filterwarnings("ignore::dagster.PreviewWarning")
+def test_a_deleted_study_leaves_no_result_of_a_check(workspace, instance):
+    key = dg.AssetCheckKey(dg.AssetKey("source_tables"), "source_has_no_oddities")
+    studies = dg.DynamicPartitionsDefinition(name="studies")
+
+    @dg.asset(
+        check_specs=[dg.AssetCheckSpec(key.name, asset=key.asset_key, partitions_def=studies)],
+        partitions_def=studies,
+    )
+    def source_tables(context):
+        passed = context.partition_key == "gone"
+        return dg.MaterializeResult(check_results=[dg.AssetCheckResult(passed=passed)])
+
+    instance.add_dynamic_partitions("studies", ["gone"])
+    for study in "ward", "gone":
+        dg.materialize([source_tables], instance=instance, partition_key=study)
+    settings = Settings(workspace=str(workspace.root))
+    housekeeping(dg.build_sensor_context(instance, resources={"settings": settings}))
+    assert instance.get_dynamic_partitions("studies") == ["ward"]
+    results = instance.event_log_storage.get_asset_check_execution_history(key, limit=9)
+    assert [(each.partition, each.evaluation.passed) for each in results] == [("ward", False)]
+
+
+def test_a_step_that_outlives_its_run_still_holds_the_study(workspace):
+    with workspace.step_under_way("a"), pytest.raises(UserError, match="already running"):
+        workspace.reserve("a").__enter__()
+    with workspace.reserve("a"), workspace.step_under_way("a"), workspace.step_under_way("a"):
+        pass
+
+
+def test_under_another_executor_a_run_waits_for_its_study_and_then_holds_it(
+    workspace, instance, monkeypatch
+):
+    monkeypatch.setenv(liveness.EXECUTOR_VARIABLE, "dagster:in_process_executor")
+    monkeypatch.setenv("EARLYWARD_WORKSPACE", str(workspace.root))
+    order, is_held = [], threading.Event()
+
+    def hold():
+        with workspace.reserve("ward"):
+            is_held.set()
+            while not workspace.runs_under_way():
+                time.sleep(0.05)
+            time.sleep(0.5)
+            order.append("released")
+
+    threading.Thread(target=hold, daemon=True).start()
+    is_held.wait()
+    job = dg.build_reconstructable_job("lock_job", "probe")
+    with dg.execute_job(job, instance, tags={liveness.PARTITION_TAG: "ward"}) as result:
+        assert (order, result.output_for_node("is_refused")) == (["released"], True)
+    with workspace.reserve("ward"):
+        pass
 
 
 def test_only_a_run_whose_process_is_gone_is_closed(workspace, instance):

@@ -12,6 +12,7 @@ import pytest
 from hospital import Hospital, earlyward
 
 from pipelines.assets.launch import open_instance
+from pipelines.assets.step import markdown
 from pipelines.definitions import defs
 from pipelines.storage.workspace import Workspace
 
@@ -48,9 +49,9 @@ def public_files(workspace, study="mrsa-thesis"):
     return {path.name: path.read_bytes() for path in workspace.study_folder(study).glob("[!.]*.*")}
 
 
-def launch_alone(workspace, asset, study="mrsa-thesis", **settings):
+def launch_alone(workspace, asset, /, study="mrsa-thesis", **settings):
     """As the UI does when one asset is materialized. Returns the failure's message, if any."""
-    settings |= {"workspace": str(workspace.root), "quick": True}
+    settings = {"workspace": str(workspace.root), "quick": True} | settings
     with open_instance(workspace, []) as instance:
         result = defs.resolve_job_def("run_study").execute_in_process(
             instance=instance,
@@ -199,12 +200,54 @@ def test_training_alone_refuses_series_that_failed_your_own_check(copy):
     assert "Validation failed" in launch_alone(copy, "earliest")
 
 
+def latest_metadata(workspace, asset):
+    with open_instance(workspace, []) as instance:
+        event = instance.get_latest_materialization_event(dg.AssetKey(asset))
+    return {key: each.value for key, each in event.asset_materialization.metadata.items()}
+
+
+@pytest.mark.parametrize("asset", ["evaluation", "report"])
+def test_the_uis_table_of_models_has_the_summarys_aurocs(copy, asset):
+    lines = latest_metadata(copy, asset)["models"].splitlines()
+    headings, _, *rows = ([cell.strip() for cell in line.split("|")] for line in lines)
+    column = next(at for at, heading in enumerate(headings) if "AUROC" in heading)
+    shown = [row[column].split()[0] for row in rows if row[column][0].isdigit()]
+    summary = pd.read_csv(copy.study_folder("mrsa-thesis") / "summary.csv")
+    aurocs = summary.loc[summary["measure"] == "auroc", "value"].dropna()
+    assert len(shown) > 3
+    assert all((aurocs - float(each)).abs().min() < 0.0051 and "." in each for each in shown)
+
+
+def test_a_table_in_the_ui_keeps_text_and_decimals():
+    rows = pd.DataFrame({"a": ["0.55", "x|*y*"], "b": [0.55, None], "c": [12000, 3]})
+    cells = [re.split(r" *(?<!\\)\| *", line)[1:-1] for line in markdown(rows).splitlines()[2:]]
+    assert cells == [["0.55", "0.550", "12,000"], [r"x\|\*y\*", "–", "3"]]
+
+
+def test_an_old_runs_link_opens_its_own_versions_report(copy):
+    def linked():
+        metadata = latest_metadata(copy, "report")
+        return [
+            copy.root / metadata[k].removeprefix("/pages/") for k in ("report", "validation report")
+        ]
+
+    first, before = linked(), public_files(copy)
+    assert launch_alone(copy, "model_version", force=True) == ""
+    assert launch_alone(copy, "external_validation") + launch_alone(copy, "report") == ""
+    assert [path.read_bytes() for path in first] == [before[path.name] for path in first]
+    assert linked()[0].read_bytes() == public_files(copy)["report.html"] != before["report.html"]
+
+
+def test_a_run_that_is_executed_again_after_a_move_stays_in_its_workspace(copy, tmp_path):
+    moved = Workspace.open(copy.root.rename(tmp_path / "moved"))
+    assert launch_alone(moved, "calchas", workspace=str(copy.root)) == ""
+    assert not copy.root.exists()
+
+
 def test_force_is_run_config(copy):
     def was_reused(**settings):
         assert launch_alone(copy, "calchas", **settings) == ""
-        with open_instance(copy, []) as instance:
-            event = instance.get_latest_materialization_event(dg.AssetKey("calchas"))
-        return event.asset_materialization.metadata["reused"].value
+        return latest_metadata(copy, "calchas")["reused"]
 
     assert (was_reused(), was_reused(force=True)) == (True, False)
 
