@@ -97,7 +97,8 @@ def source_checks(memory: Memory, docs: Path | None, source_tables: SourceTables
 @stage_checks("cohort", "cohort")
 def cohort_checks(memory: Memory, docs: Path | None, cohort: Cohort) -> list[Finding]:
     """Each admission has one stay and a 0/1 label."""
-    return memory.make(validate.validate_cohort, cohort, memory.run.study.min_age, docs)
+    study = memory.run.study
+    return memory.make(validate.validate_cohort, cohort, study.min_age, docs, study.min_cell)
 
 
 @stage_checks("series", "imputed_series")

@@ -9,10 +9,11 @@ from pipelines.dataset.scores import WardScores
 from pipelines.dataset.series import Series, as_learnt, assemble_series
 from pipelines.dataset.splits import SPLITS, Splits, split_cohort
 from pipelines.dataset.variables import Hourly, first_hours_of
-from pipelines.evaluation.population import attrition, coverage
+from pipelines.evaluation.population import attrition, coverage, reading_counts
 from pipelines.extraction.reading import Reading
 from pipelines.extraction.request import Request, address_of
 from pipelines.reporting.data_figures import coverage_figure
+from pipelines.reporting.flow import attrition_as_text
 from pipelines.runtime.errors import UserError
 from pipelines.sources.recognition import open_source
 from pipelines.steps import extract
@@ -61,10 +62,11 @@ def source_tables(step: Step) -> tuple[SourceTables, Metadata]:
 def cohort(step: Step, source_tables: SourceTables) -> tuple[Cohort, Metadata]:
     """One row per eligible admission, through its first ICU stay, with its label."""
     found = step.memory.make(extract.select_cohort, source_tables, reading=_reading(step))
+    study, n_stays = step.study, len(found.stays)
     return found, {
-        "dagster/row_count": len(found.stays),
-        "cohort": cohort_line(found, step.study.min_cell),
-        "attrition": table(attrition(found, step.study.min_cell)),
+        **({"dagster/row_count": n_stays} if n_stays >= study.min_cell else {}),
+        "cohort": cohort_line(found, study.min_cell, study.source_label),
+        "attrition": table(attrition_as_text(attrition(found, study.min_cell))),
     }
 
 
@@ -76,9 +78,11 @@ def hourly_vitals(
     hourly = step.memory.make(
         extract.average_by_hour, source_tables, cohort, reading=_reading(step)
     )
-    fates = hourly.readings.groupby("outcome", as_index=False)[["n_readings"]].sum()
-    fates["n_readings"] = [rough_count(n, step.study.min_cell) for n in fates["n_readings"]]
-    return hourly, {"dagster/row_count": len(hourly.values), "readings": table(fates)}
+    fates = reading_counts(hourly, step.study.min_cell)[["outcome", "rounded"]]
+    return hourly, {
+        "rows": rough_count(len(hourly.values), step.study.min_cell),
+        "readings": table(fates.set_axis(["outcome", "readings"], axis="columns")),
+    }
 
 
 @study_asset("Cut the first hours", "preparation", "pandas")
@@ -91,7 +95,7 @@ def first_hours(step: Step, cohort: Cohort, hourly_vitals: Hourly) -> tuple[Hour
     )
     charted = coverage(cohort.stays, hourly.values, study.min_cell)
     return hourly, {
-        "dagster/row_count": len(hourly.values),
+        "rows": rough_count(len(hourly.values), study.min_cell),
         "variables": ", ".join(hourly.variables),
         "coverage": plot(coverage_figure(charted, study.hours), cohort.origin.is_synthetic),
     }
@@ -135,7 +139,8 @@ def balanced_splits(step: Step, cohort: Cohort, first_hours: Hourly) -> tuple[Sp
             refusal = UserError(f"{refusal} Stays whose outcome is unknown were left out.")
         raise UserError(f"{refusal} The cohort and hourly files are in {step.run.folder}") from None
     sizes = splits.drawn.groupby(["repeat", "split"]).size().unstack()[list(SPLITS)]
-    return splits, {"dagster/row_count": len(splits.drawn), "stays": table(sizes.reset_index())}
+    sizes = sizes.map(lambda n: rough_count(n, study.min_cell))
+    return splits, {"stays": table(sizes.reset_index())}
 
 
 @study_asset("Fill the gaps", "preparation", "pandas")
@@ -149,7 +154,7 @@ def imputed_series(
     design = study.protocol.design
     series = step.memory.make(assemble_series, *tables, design, study.min_cell, study.horizon_hours)
     return series, {
-        "stays": len(series.charts),
-        "hours": len(series.charts.values),
+        "stays": rough_count(len(series.charts), study.min_cell),
+        "hours": rough_count(len(series.charts.values), study.min_cell),
         "share imputed": round(float(np.isnan(series.charts.values).mean()), 3),
     }

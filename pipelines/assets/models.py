@@ -5,7 +5,7 @@ import dagster as dg
 from pipelines.assets.step import Metadata, Step, study_asset
 from pipelines.config.protocol import protocol_named, protocol_names
 from pipelines.dataset.series import Series
-from pipelines.steps.own_models import OwnModels, own_versions, train_own
+from pipelines.steps.own_models import OwnModels, own_versions, require_storable, train_own
 from pipelines.steps.verdict import require_validated
 from pipelines.training.device import require_device
 from pipelines.training.family import Family, built_in_families, families_of
@@ -18,6 +18,7 @@ def _training_asset(name: str, namesakes: list[Family]) -> dg.AssetsDefinition:
         if family is None:
             return Trained([]), {"skipped": "This protocol has no use for it."}
         require_validated(step.run)
+        require_storable(study, step.run.workspace.root)
         require_device(study.training.device)
         sweep = family.sweep(study.training, study.hours)
         lenders = [more[each] for each in family.builds_on]
@@ -47,6 +48,7 @@ def own_models(step: Step, imputed_series: Series) -> tuple[OwnModels, Metadata]
     """The scikit-learn classifiers that the study names in `training.models`."""
     require_validated(step.run)
     study, root = step.study, step.run.workspace.root
+    require_storable(study, root)
     plans = [
         (name, family.model, family.sweep(study.training, study.hours))
         for name, family in families_of(study).items()
