@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pipelines.console.terminal import out
+from pipelines.console.terminal import err, out
 from pipelines.runtime.errors import UserError
 from pipelines.storage.versions import Registry
 
@@ -18,7 +18,8 @@ def manage_models(
         if target is None:
             raise UserError(f"Name the file: {command} export model.safetensors")
         check_file(path := Path(target).expanduser(), "model", Inputs(registry.workspace.root))
-        export_model(registry, version, path)
+        for note in export_model(registry, version, path):
+            err.print(f"Warning: {note}", style="yellow")
         out.print(f"Written to {target}, with its model card.")
         return
     if (action == "promote") != (target is not None) or version or not (target or "1").isdecimal():
