@@ -8,11 +8,12 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from pipelines.dataset.charts import Charts
 from pipelines.dataset.onsets import Onsets
-from pipelines.dataset.scores import SCORES, WardScores, with_ties_broken
+from pipelines.dataset.scores import SCORES, WardScores
 from pipelines.dataset.splits import TEST, TRAIN, VALIDATION
-from pipelines.evaluation.alarms import Alarms
-from pipelines.evaluation.bootstrap import by_model_table, estimates
+from pipelines.evaluation.alarms import EARLIER_ALERTS, Alarms
+from pipelines.evaluation.bootstrap import estimates
 from pipelines.evaluation.choice import choose_by_patient
+from pipelines.evaluation.counts import IS_POOLED, AlarmCounts, rounded_alarm_metrics
 from pipelines.evaluation.evaluator import (
     DEPLOYED,
     Evaluator,
@@ -23,7 +24,16 @@ from pipelines.evaluation.evaluator import (
     gathered,
 )
 from pipelines.evaluation.recalibration import fit_adjustment
-from pipelines.evaluation.thresholds import alarm_target, alarm_threshold, for_burden
+from pipelines.evaluation.rivals import HOUR_ALONE, at_burden, described_hour_rule, hour_rule
+from pipelines.evaluation.rounding import (
+    Measures,
+    by_model,
+    differences_table,
+    exact,
+    page_table,
+    summary_table,
+)
+from pipelines.evaluation.thresholds import alarm_target, alarm_threshold
 from pipelines.evaluation.timing import Timing
 from pipelines.evaluation.watch import BURDEN, Watch
 from pipelines.runtime.progress import Progress
@@ -32,7 +42,9 @@ from pipelines.training.family import Setting
 
 LEARNT_TIMING = "learnt_timing"
 EQUAL_BURDEN, OWN_THRESHOLD = "equal_burden", "own_threshold"
-_CURVES = (DEPLOYED, "logistic_regression", "hour_alone", *SCORES)
+_RANKS = (HOUR_ALONE, *SCORES)
+"""These need not be probabilities, so they have no calibration."""
+_CURVES = (DEPLOYED, "logistic_regression", *_RANKS)
 _ABLATIONS = ("without_hour", "without_ordering")
 
 
@@ -66,7 +78,8 @@ class AlarmEvaluator(Evaluator):
         known, test = Rows(trial, TRAIN, VALIDATION), Rows(trial, TEST)
         family, seen, risks = self._choose(trial), known.risks(), test.risks()
         threshold = alarm_threshold(known.watch, seen[family], *target)
-        burden = known.watch.burden(seen[family] >= threshold.risk)
+        deployed = risks[family] >= threshold.risk
+        burden = test.watch.burden(deployed)
 
         timing = Timing(known.watch, seen[family], study.training.use_hour, study.seed)
         seen[LEARNT_TIMING] = timing.cost_of_waiting(known.watch, seen[family])
@@ -74,13 +87,11 @@ class AlarmEvaluator(Evaluator):
         risks[LEARNT_TIMING] = risks[family]
         alarms, metrics = {}, []
         for name in risks:
-            before, now = (
-                with_ties_broken(seen[name], known.places),
-                with_ties_broken(ranks[name], test.places),
-            )
-            settings = {EQUAL_BURDEN: now >= for_burden(known.watch, before, burden).risk}
-            if name == family:
-                settings[EQUAL_BURDEN] = risks[family] >= threshold.risk
+            settings = {
+                EQUAL_BURDEN: deployed
+                if name == family
+                else at_burden(test.watch, ranks[name], burden)
+            }
             if target[0] != "risk" or name in trial.trained:
                 own = alarm_threshold(known.watch, seen[name], *target)
                 settings[OWN_THRESHOLD] = ranks[name] >= own.risk
@@ -90,6 +101,8 @@ class AlarmEvaluator(Evaluator):
                 {"model": name, "setting": setting, "repeat": trial.repeat}
                 | _measures(test.watch, alarm)
                 | measured
+                | AlarmCounts.of(test.watch, alarm)._asdict()
+                | {IS_POOLED: setting == EQUAL_BURDEN}
                 for setting, alarm in settings.items()
             ]
 
@@ -108,28 +121,31 @@ class AlarmEvaluator(Evaluator):
         }
         return Verdict(model, pd.DataFrame(metrics), predictions, notes)
 
+    def rounded(self, metrics: pd.DataFrame) -> pd.DataFrame:
+        return rounded_alarm_metrics(metrics, self.study.min_cell)
+
     def tabulate(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> Tables:
-        by_model = predictions.groupby("model", sort=False, observed=True)
-        deployed = Alarms.of(by_model.get_group(DEPLOYED), stays, self.study)
-        models = {str(name): deployed.by(rows) for name, rows in by_model} | {DEPLOYED: deployed}
-        measured = {name: _summary(each, name not in SCORES) for name, each in models.items()}
-        tables = {
-            "summary": by_model_table(measured),
-            "test_set": describe_test_set(deployed.stays, self.study.min_cell),
-        }
-        if tables["test_set"]["is_withheld"].item():
+        groups = predictions.groupby("model", sort=False, observed=True)
+        deployed = Alarms.of(groups.get_group(DEPLOYED), stays, self.study)
+        models = {str(name): deployed.by(rows) for name, rows in groups} | {DEPLOYED: deployed}
+        measured = {name: _summary(each, name not in _RANKS) for name, each in models.items()}
+        test_set = describe_test_set(deployed.stays, self.study.min_cell)
+        is_withheld = test_set["is_withheld"].item()
+        tables = {"summary": summary_table(measured, is_withheld), "test_set": test_set}
+        if is_withheld:
             return tables
-        shown = {
-            name: pd.concat([estimates(each.quality.areas), each.shown()])
-            for name, each in models.items()
-        }
+        shown = {name: exact(each.quality.areas) | each.measures for name, each in models.items()}
         min_cell, quality = self.study.min_cell, deployed.quality
         curves = {name: models[name].burden_curve() for name in _CURVES if name in models}
+        if hour := models.get(HOUR_ALONE):
+            rule = described_hour_rule(hour.watch, self.study.hours, hour.risks, hour.alarm)
+            tables |= {"hour_rule": rule} if len(rule) else {}
         return tables | {
-            "models": pd.concat(shown, names=["model"]).reset_index("model"),
-            "differences": _differences(measured, shown),
+            "models": by_model({name: page_table(each) for name, each in shown.items()}),
+            "differences": _differences(shown),
             "lead_times": deployed.lead_times(),
-            "burden_curve": pd.concat(curves, names=["model"]).reset_index("model"),
+            "burden_curve": by_model(curves),
+            "alert_burden": deployed.threshold_table(),
             "risk": estimates(quality.areas | quality.calibration).assign(risk="hourly"),
             "calibration_curve": quality.calibration_curve(min_cell),
             "operating_curve": quality.operating_curve(min_cell),
@@ -147,7 +163,7 @@ class AlarmEvaluator(Evaluator):
             found["own_thresholds"] = own["utility"].mean().reset_index()
         return found
 
-    def measure(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> dict[str, np.ndarray]:
+    def measure(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> Measures:
         return _summary(Alarms.of(predictions, stays, self.study), is_probability=True)
 
     def apply(
@@ -167,10 +183,10 @@ class AlarmEvaluator(Evaluator):
         onsets = Onsets(rows["hour"].to_numpy(), onset, self.study.horizon_hours)
         watch, alarm = Watch(stay, onsets, self.study.alarm.snooze_hours), rows["alarm"].to_numpy()
         found = {DEPLOYED: alarm_rows(ids, watch, rows["risk"].to_numpy(), alarm)}
-        for name, shares in scores.shares(stay, onsets.hour).items():
-            ranks = with_ties_broken(shares, stay)
-            cut_off = for_burden(watch, ranks, watch.burden(alarm)).risk
-            found[name] = alarm_rows(ids, watch, shares, ranks >= cut_off)
+        burden = watch.burden(alarm)
+        rivals = {HOUR_ALONE: hour_rule(watch, self.study.hours, burden)}
+        for name, ranks in (rivals | scores.shares(stay, onsets.hour)).items():
+            found[name] = alarm_rows(ids, watch, ranks, at_burden(watch, ranks, burden))
         return found
 
     def adapt(
@@ -214,28 +230,24 @@ def _setting(threshold: float) -> Setting:
     return Setting("alarm", "threshold", float(f"{threshold:.3g}"))
 
 
-def _summary(alarms: Alarms, is_probability: bool) -> dict[str, np.ndarray]:
+def _summary(alarms: Alarms, is_probability: bool) -> Measures:
     names = ("calibration_slope", "observed_to_expected") if is_probability else ()
     calibration = {name: alarms.quality.calibration[name] for name in names}
-    return alarms.quality.areas | calibration | alarms.rates
+    rates = {name: each for name, each in alarms.measures.items() if name != EARLIER_ALERTS}
+    return exact(alarms.quality.areas | calibration) | rates
 
 
-def _differences(measured: dict[str, dict[str, np.ndarray]], shown: Tables) -> pd.DataFrame:
-    """`model` less `than`, in pairs, where both figures may be shown."""
-    pairs = [(DEPLOYED, name) for name in measured if name != DEPLOYED]
-    pairs += [(name, "boosted_trees") for name in _ABLATIONS if name in measured]
-    known = {name: {*table.dropna(subset="value")["measure"]} for name, table in shown.items()}
+def _differences(shown: dict[str, Measures]) -> pd.DataFrame:
+    """`model` less `than`, in pairs."""
+    pairs = [(DEPLOYED, name) for name in shown if name != DEPLOYED]
+    pairs += [(name, "boosted_trees") for name in _ABLATIONS if name in shown]
     tables = [
-        estimates(
-            {
-                k: v - measured[than][k]
-                for k, v in measured[model].items()
-                if k in known[model] & known[than]
-            }
-        ).assign(model=model, than=than)
+        differences_table({k: each - shown[than][k] for k, each in shown[model].items()}).assign(
+            model=model, than=than
+        )
         for model, than in pairs
     ]
-    columns = ["model", "than", "measure", "value", "low", "high"]
+    columns = ["model", "than", "measure", "value", "low", "high", "sign"]
     return pd.concat(tables)[columns] if tables else pd.DataFrame(columns=columns)
 
 

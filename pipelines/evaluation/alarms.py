@@ -8,15 +8,24 @@ import pandas as pd
 
 from pipelines.config.study import Study
 from pipelines.dataset.onsets import Onsets
-from pipelines.evaluation.bootstrap import UNKNOWN, Estimate, Sample, table_of
+from pipelines.evaluation.bootstrap import UNKNOWN, Estimate, Sample
+from pipelines.evaluation.counts import AlarmCounts
 from pipelines.evaluation.disclosure import Disclosure
 from pipelines.evaluation.groups import groupings
 from pipelines.evaluation.risk_quality import Risks
-from pipelines.evaluation.thresholds import candidates
+from pipelines.evaluation.rivals import at_burden
+from pipelines.evaluation.rounding import Measure, Measures, Range, exact, min_rows
+from pipelines.evaluation.thresholds import for_burden
 from pipelines.evaluation.watch import BURDEN, Watch
 
 _LEADS_SHOWN = 4
 """In horizons."""
+_BURDENS = (2, 5, 10, 20, 30, 50, 75, 100, 150, 200, 300)
+_THRESHOLD_COLUMNS = [
+    BURDEN, "threshold", "sensitivity", "ppv", "sensitivity_least", "sensitivity_most", "ppv_least",
+    "ppv_most",
+]  # fmt: skip
+LEAD, EARLIER_ALERTS = "median_lead_hours", "median_earlier_alerts"
 
 
 @dataclass(frozen=True)
@@ -60,9 +69,44 @@ class Alarms:
 
     @cached_property
     def rates(self) -> dict[str, np.ndarray]:
-        caught = self.watch.firsts(self.alarm & self.watch.targets)
-        lead = self.sample[caught].median(self.watch.onsets.lead[caught])
-        return self.watch.rates(self.alarm, self.sample.total) | {"median_lead_hours": lead}
+        return self.watch.rates(self.alarm, self.sample.total)
+
+    @cached_property
+    def measures(self) -> Measures:
+        """The rates and the medians. One that would reveal a small group is rounded."""
+        counts, rates = AlarmCounts.of(self.watch, self.alarm), self.rates
+        ranges, least = self._ranges(self.alarm), self.study.min_cell
+        wholes = {
+            "sensitivity": counts.n_onsets,
+            "specificity": counts.n_quiet_hours,
+            "ppv": counts.n_alerts,
+            BURDEN: counts.n_hours,
+        }
+        found = {
+            name: Measure.share(rates[name], ranges[name], max(n, least), 2400 ** (name == BURDEN))
+            for name, n in wholes.items()
+        }
+        medians = exact(self._medians())
+        # By the range, since the choice would otherwise tell where in it the count lies.
+        if least > 1 and round(ranges["sensitivity"].least * counts.n_onsets) < least:
+            units = {LEAD: self.watch.onsets.horizon, EARLIER_ALERTS: 1}
+            medians = {k: Measure.median(each.resamples, units[k]) for k, each in medians.items()}
+        return found | medians | {"utility": Measure(rates["utility"])}
+
+    def _medians(self) -> dict[str, np.ndarray]:
+        """Of the onsets caught: hours since the stay's first alert, and alerts before the horizon.
+
+        The first alarm inside the horizon would only say how long the horizon is.
+        """
+        watch, alerts = self.watch, self.watch.alerts(self.alarm)
+        first = watch.firsts(alerts & np.isin(watch.stay, watch.stay[self.alarm & watch.targets]))
+        n_earlier = np.bincount(watch.stay, alerts & ~watch.targets)[watch.stay[first]]
+        median = self.sample[first].median
+        return {LEAD: median(watch.onsets.lead[first]), EARLIER_ALERTS: median(n_earlier)}
+
+    def _ranges(self, alarm: np.ndarray, always: bool = False) -> dict[str, Range]:
+        min_cell = min_rows(*self.onsets_caught(alarm))
+        return AlarmCounts.of(self.watch, alarm).ranges(min_cell, always)
 
     @property
     def disclosure(self) -> Disclosure:
@@ -76,17 +120,6 @@ class Alarms:
             watch.stay[onsets], watch.stay[alarm & watch.targets]
         )
 
-    def shown(self) -> pd.DataFrame:
-        """The rates. One that would give away a small group is a range, or withheld."""
-        found = {name: Estimate.of(values) for name, values in self.rates.items()}
-        onsets, is_caught = self.onsets_caught(self.alarm)
-        found["sensitivity"] = onsets.share(is_caught, found["sensitivity"])
-        if onsets[is_caught].is_small:
-            found |= dict.fromkeys(["ppv", "median_lead_hours", "utility"], UNKNOWN)
-        if self.disclosure[self.alarm & self.watch.at_risk].is_small:
-            found |= dict.fromkeys([BURDEN, "specificity"], UNKNOWN)
-        return table_of(found)
-
     def lead_times(self) -> pd.DataFrame:
         """Of the stays that were watched so long before their onsets, the share under alarm."""
         watch, rows = self.watch, []
@@ -98,14 +131,37 @@ class Alarms:
         return pd.DataFrame(rows, columns=["hours_before_onset", *Estimate._fields]).dropna()
 
     def burden_curve(self) -> pd.DataFrame:
-        """Sensitivity against burden, in steps that each catch enough more patients to show."""
-        rows, shown = [], np.zeros(self.watch.firsts(self.watch.targets).sum(), bool)
-        for risk in candidates(self.risks[self.watch.at_risk], 50)[::-1]:
-            onsets, is_caught = self.onsets_caught(self.risks >= risk)
-            if not (onsets[is_caught & ~shown].is_small or onsets[~is_caught].is_small):
-                rows.append((self.watch.burden(self.risks >= risk), is_caught.mean()))
-                shown = is_caught
-        return pd.DataFrame(rows, columns=[BURDEN, "sensitivity"])
+        """The onsets caught at the alarm's own burden, and at round ones not next to it."""
+        own = self._point(self.alarm, always=False) | {"is_operating_point": True}
+        others = [
+            self._point(at_burden(self.watch, self.risks, burden)) | {"is_operating_point": False}
+            for burden in self._burdens
+            if abs(burden - own[BURDEN]) > 0.15 * own[BURDEN]
+        ]
+        table = pd.DataFrame([own, *others]).drop_duplicates(BURDEN).sort_values(BURDEN)
+        return table[[BURDEN, "sensitivity", "is_operating_point"]]
+
+    def threshold_table(self) -> pd.DataFrame:
+        """For round burdens: the threshold, cut to four figures for typing, and what it gives."""
+        risks = [float(f"{for_burden(self.watch, self.risks, b).risk:.4g}") for b in self._burdens]
+        rows = [self._point(self.risks >= risk) | {"threshold": risk} for risk in risks]
+        table = pd.DataFrame(rows, columns=_THRESHOLD_COLUMNS).drop_duplicates(BURDEN)
+        return table[table[BURDEN] > 0]
+
+    @property
+    def _burdens(self) -> list[int]:
+        """Those that the snooze allows, and that take enough alerts to be given exactly."""
+        least = 2400 * self.study.min_cell / self.watch.at_risk.sum()
+        most = self.watch.burden(self.watch.at_risk)
+        return [burden for burden in _BURDENS if least <= burden < most]
+
+    def _point(self, alarm: np.ndarray, always: bool = True) -> dict[str, float]:
+        ranges = self._ranges(alarm, always)
+        point = {BURDEN: 2400 * ranges[BURDEN].middle}
+        for name in "sensitivity", "ppv":
+            shown = ranges[name]
+            point |= {name: shown.middle, f"{name}_least": shown.least, f"{name}_most": shown.most}
+        return point
 
     def subgroups(self) -> pd.DataFrame:
         rows, labels = [], self.stays["label"].to_numpy(bool)

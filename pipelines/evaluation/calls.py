@@ -1,6 +1,6 @@
 """What one model's calls, one for each stay, would mean on a ward."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,10 +8,12 @@ import pandas as pd
 
 from pipelines.config.study import Study
 from pipelines.dataset.scores import WardScores, with_ties_broken
-from pipelines.evaluation.bootstrap import UNKNOWN, Estimate, Sample, estimates, table_of
+from pipelines.evaluation.bootstrap import UNKNOWN, Estimate, Sample, estimates
+from pipelines.evaluation.counts import CallCounts
 from pipelines.evaluation.disclosure import Disclosure
 from pipelines.evaluation.groups import groupings
 from pipelines.evaluation.risk_quality import Risks
+from pipelines.evaluation.rounding import Measure, Measures, min_rows, page_table
 
 _MAX_SPANS = 12
 
@@ -76,29 +78,41 @@ class CalledStays:
         cell = 2 * self.labels + self.calls
         return any(self.disclosure[cell == each].is_small for each in range(4))
 
-    def operating_point(self) -> pd.DataFrame:
-        """The rates. One that would give away a small count is the range that such counts allow."""
-        labels, calls, n = self.labels, self.calls, len(self.labels)
-        positives, negatives = self.disclosure[labels], self.disclosure[~labels]
-        true, false = np.array([positives.bounds(calls[labels]), negatives.bounds(calls[~labels])])
-        ranges = {
-            "sensitivity": true / labels.sum(),
-            "specificity": 1 - false[::-1] / (~labels).sum(),
-            "ppv": true / (true + false[::-1]).clip(min=1),
-            "alerts": (true + false) / n,
+    @cached_property
+    def measures(self) -> Measures:
+        """The rates. One that would reveal a small count is rounded."""
+        labels, calls, counts = self.labels, self.calls, CallCounts.of(self.labels, self.calls)
+        positive, negative = (
+            min_rows(self.disclosure[own], calls[own]) for own in (labels, ~labels)
+        )
+        ranges = counts.ranges((positive, negative))
+        wholes = {
+            "sensitivity": counts.n_positive,
+            "specificity": counts.n_negative,
+            "ppv": round(ranges["alerts"].middle * len(calls)),
+            "alerts": len(calls),
         }
-        point = {"hours_seen": Estimate.of(self.rates["hours_seen"])}
-        for name, (low, high) in ranges.items():
-            point[name] = (
-                Estimate(np.nan, low, high) if low < high else Estimate.of(self.rates[name])
-            )
-        return table_of(point)
+        found = {"hours_seen": Measure(self.rates["hours_seen"])} | {
+            name: Measure.share(self.rates[name], ranges[name], max(n, self.study.min_cell))
+            for name, n in wholes.items()
+        }
+        balanced = Measure.sum((0.5, found["sensitivity"]), (0.5, found["specificity"]))
+        waiting = self.study.training.time_cost / self.study.hours, found["hours_seen"]
+        cost = replace(Measure.sum((-1, balanced), waiting, constant=1), limits=(0, np.inf))
+        return found | {"balanced_accuracy": balanced, "cost": cost}
+
+    def operating_point(self) -> pd.DataFrame:
+        names = "hours_seen", "sensitivity", "specificity", "ppv", "alerts"
+        return page_table({name: self.measures[name] for name in names})
 
     def lead_times(self) -> pd.DataFrame:
         """Quartiles of the hours from a true alert to its outcome, if enough have a known time."""
         lead = self.stays["hours_to_outcome"].to_numpy(float) - self.hours
         is_known = self.labels & self.calls & ~np.isnan(lead)
-        is_shown = is_known.any() and not self.disclosure[is_known].is_small
+        # By the range too, since showing them would otherwise tell where in it the count lies.
+        shown = self.measures["sensitivity"].range
+        is_few = shown and round(shown.least * self.labels.sum()) < self.study.min_cell
+        is_shown = is_known.any() and not (is_few or self.disclosure[is_known].is_small)
         found = np.quantile(lead[is_known], [0.25, 0.5, 0.75]) if is_shown else [np.nan] * 3
         return pd.DataFrame([found], columns=["q1", "median", "q3"])
 
@@ -136,26 +150,22 @@ class CalledStays:
 
 
 def halting_spans(hours_seen: np.ndarray, stays: Disclosure, hours: int) -> pd.DataFrame:
-    """`first, last, share`: of the stays called in each span of hours. They cover the window."""
+    """`first, last, share`: of the stays called in each span of hours. Empty hours are cut."""
     runs = stays.pooled(hours_seen - 1, hours, least=stays.n_patients / _MAX_SPANS / 2)
-    rows = [(run[0] + 1, run[-1] + 1, np.isin(hours_seen - 1, run).mean()) for run in runs]
+    spans = [hours_seen[np.isin(hours_seen - 1, run)] for run in runs]
+    rows = [(own.min(), own.max(), len(own) / len(hours_seen)) for own in spans if len(own)]
     return pd.DataFrame(rows, columns=["first", "last", "share"])
 
 
 def score_calls(
-    scores: WardScores,
-    stays: pd.DataFrame,
-    hours: int,
-    share: float,
-    known: np.ndarray,
-    test: np.ndarray,
+    scores: WardScores, stays: pd.DataFrame, hours: int, test: np.ndarray, model: pd.DataFrame
 ) -> dict[str, pd.DataFrame]:
-    """Each score's rows for the `test` stays, at a cut-off that calls a share of the `known`."""
+    """Each score's rows for the `test` stays, of which it calls as many as the `model`."""
     stay, hour, tables = test.repeat(hours), np.tile(np.arange(hours), len(test)), {}
-    before, halted = scores.shares(known, np.array(hours - 1)), hour == hours - 1
+    halted, n_called = hour == hours - 1, model["label"].iloc[hours - 1 :: hours].sum()
     for name, risks in scores.shares(stay, hour).items():
-        cut_off = np.quantile(with_ties_broken(before[name], known), 1 - share)
-        calls = (with_ties_broken(risks, stay) > cut_off).astype(np.int64)
+        places = np.argsort(np.argsort(-with_ties_broken(risks[halted], test)))
+        calls = (places < n_called).astype(np.int64).repeat(hours)
         tables[name] = pd.DataFrame(
             {"stay_id": stays["stay_id"].array[stay], "hour": hour, "risk": risks, "halted": halted}
         ).assign(label=pd.arrays.IntegerArray(calls, ~halted))

@@ -48,12 +48,10 @@ class ClinicalEvaluator(WindowEvaluator):
         model = replace(model, threshold=float(np.nextafter(threshold.risk, -1)))
         return model, {"thresholds": pd.DataFrame([threshold])}
 
-    def rivals(self, trial: Trial, model: DeployedModel, chosen: Option) -> Tables:
-        """The ward's scores after the full window, set to call as many stays as the model does."""
-        known = np.concatenate([trial.splits[name].stays for name in (TRAIN, VALIDATION)])
-        share = (_known_calls(trial, model, chosen)[0] > model.threshold).mean()
+    def rivals(self, trial: Trial, deployed: pd.DataFrame) -> Tables:
+        """The ward's scores after the full window, set to call as many test stays as the model."""
         test = trial.splits[TEST].stays
-        return score_calls(trial.scores, trial.stays, self.study.hours, share, known, test)
+        return score_calls(trial.scores, trial.stays, self.study.hours, test, deployed)
 
     def notes(self, options: Options, chosen: Option) -> Tables:
         return {"certificates": self._certificates(options, chosen)}

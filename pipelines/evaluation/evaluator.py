@@ -14,6 +14,7 @@ from pipelines.dataset.scores import WardScores
 from pipelines.dataset.series import Series, Split
 from pipelines.dataset.splits import TEST, TRAIN, VALIDATION
 from pipelines.evaluation.population import sizes
+from pipelines.evaluation.rounding import Measures
 from pipelines.runtime.progress import Progress
 from pipelines.training.deployed import DeployedModel
 from pipelines.training.family import Setting
@@ -81,7 +82,7 @@ class Verdict:
 
     model: DeployedModel
     metrics: pd.DataFrame
-    """A row for each model and setting on the test split."""
+    """A row for each model and setting on the test split, with its exact counts."""
     predictions: Tables
     """Of `DEPLOYED` and each comparator, all with the same rows."""
     notes: Tables = field(default_factory=dict)
@@ -97,6 +98,10 @@ class Evaluator(ABC):
         """Choose a model without the test split, and then predict that."""
 
     @abstractmethod
+    def rounded(self, metrics: pd.DataFrame) -> pd.DataFrame:
+        """All repeats' metrics as metrics.csv has them, which reveals no small count."""
+
+    @abstractmethod
     def tabulate(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> Tables:
         """All that follows from predictions and outcomes alone, with `summary` and `test_set`."""
 
@@ -107,8 +112,8 @@ class Evaluator(ABC):
         """The further tables of a study, which take its training to make."""
 
     @abstractmethod
-    def measure(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> dict[str, np.ndarray]:
-        """One model's measures of summary.csv, in each resample."""
+    def measure(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> Measures:
+        """One model's measures of summary.csv."""
 
     @abstractmethod
     def apply(
@@ -120,7 +125,7 @@ class Evaluator(ABC):
         risks: np.ndarray,
         scores: WardScores,
     ) -> Tables:
-        """A frozen model's predictions for the stays at `places`, and the scores' at its burden."""
+        """A frozen model's predictions for the stays at `places`, and rivals' at its burden."""
 
     @abstractmethod
     def adapt(

@@ -1,6 +1,6 @@
 """Every way in which one repeat's models can make their one call on a stay."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from pipelines.dataset.splits import TEST, VALIDATION
 from pipelines.evaluation.choice import choose
+from pipelines.evaluation.counts import IS_POOLED, CallCounts
 from pipelines.evaluation.evaluator import Trial
 from pipelines.training.deployed import DeployedModel
 from pipelines.training.family import Setting, families_of
@@ -75,12 +76,14 @@ class Options:
     def predictions(self, option: Option) -> pd.DataFrame:
         return self.trial.predictions(self.deploy(option), option.fitted)
 
-    def metrics(self) -> pd.DataFrame:
+    def metrics(self, pooled: Collection[Option]) -> pd.DataFrame:
         labels, hours = self.trial.splits[TEST].labels, self.trial.study.hours
         return pd.DataFrame(
             {"model": each.family, "setting": str(each.setting), "repeat": self.trial.repeat}
             | measure(each.calls[TEST], labels, hours)
             | {"rule": each.setting.rule, "cost": self._costs(each, TEST).sum()}
+            | CallCounts.of(labels, each.calls[TEST].labels)._asdict()
+            | {IS_POOLED: each in pooled}
             for each in self.all
         )
 

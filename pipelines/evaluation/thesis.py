@@ -40,7 +40,7 @@ class ThesisEvaluator(WindowEvaluator):
         found["class_curves"] = class_curves(first)
         if "models" not in tables:
             return found
-        metrics = pd.concat(verdict.metrics for verdict in verdicts)
+        metrics = self.metrics_to_average(verdicts)
         chosen = metrics.merge(found["choices"].query("model == 'earliest'"))
         lead = gain(chosen, metrics[metrics["model"] == "lstm_fh"])
         margin = np.nan if lead.margin is None else lead.margin

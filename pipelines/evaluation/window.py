@@ -10,6 +10,7 @@ from pipelines.dataset.charts import Charts
 from pipelines.dataset.scores import SCORES, WardScores
 from pipelines.evaluation.bootstrap import by_model_table, estimates
 from pipelines.evaluation.calls import CalledStays, halting_spans, score_calls
+from pipelines.evaluation.counts import rounded_call_metrics
 from pipelines.evaluation.evaluator import (
     BEFORE,
     DEPLOYED,
@@ -22,6 +23,15 @@ from pipelines.evaluation.evaluator import (
 )
 from pipelines.evaluation.options import Option, Options
 from pipelines.evaluation.recalibration import fit_adjustment
+from pipelines.evaluation.rounding import (
+    Measure,
+    Measures,
+    by_model,
+    differences_table,
+    exact,
+    page_table,
+    summary_table,
+)
 from pipelines.evaluation.thresholds import call_threshold
 from pipelines.runtime.progress import Progress
 from pipelines.training.deployed import DeployedModel
@@ -47,8 +57,8 @@ class WindowEvaluator(Evaluator):
         """The chosen option as a model, with any notes on its threshold."""
         return options.deploy(chosen), {}
 
-    def rivals(self, trial: Trial, model: DeployedModel, chosen: Option) -> Tables:
-        """The test predictions of comparators that are not trained."""
+    def rivals(self, trial: Trial, deployed: pd.DataFrame) -> Tables:
+        """The test predictions of comparators that are not trained, given the deployed model's."""
         return {}
 
     def judge(self, trial: Trial) -> Verdict:
@@ -62,64 +72,60 @@ class WindowEvaluator(Evaluator):
         model, notes = self.deploy(options, deployed)
         predictions = {name: options.predictions(option) for name, option in chosen.items()}
         predictions[DEPLOYED] = trial.predictions(model, deployed.fitted)
-        predictions |= self.rivals(trial, model, deployed)
+        predictions |= self.rivals(trial, predictions[DEPLOYED])
         notes |= {"choices": choices, **self.notes(options, deployed)}
-        return Verdict(model, options.metrics(), predictions, notes)
+        return Verdict(model, options.metrics(list(chosen.values())), predictions, notes)
+
+    def rounded(self, metrics: pd.DataFrame) -> pd.DataFrame:
+        return rounded_call_metrics(metrics, self.study.min_cell)
+
+    def metrics_to_average(self, verdicts: list[Verdict]) -> pd.DataFrame:
+        """A mean and a deviation reveal the figures of one or two repeats, so those are rounded."""
+        metrics = pd.concat(verdict.metrics for verdict in verdicts)
+        return metrics if len(verdicts) > 2 else self.rounded(metrics)
 
     def tabulate(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> Tables:
-        by_model = dict(iter(predictions.groupby("model", sort=False)))
-        deployed = CalledStays.of(by_model[DEPLOYED], stays, self.study)
+        rows_of = dict(iter(predictions.groupby("model", sort=False)))
+        deployed = CalledStays.of(rows_of[DEPLOYED], stays, self.study)
         models = {
             str(name): CalledStays.of(rows, stays, self.study, deployed.sample)
-            for name, rows in by_model.items()
+            for name, rows in rows_of.items()
         }
-        measured = {
-            name: each.at_end.areas | each.at_end.calibration | each.rates
-            for name, each in models.items()
-        }
-        tables = {
-            "summary": by_model_table(
-                {
-                    name: {k: own[k] for k in MEASURES if not (name in SCORES and k in _OF_RISKS)}
-                    for name, own in measured.items()
-                }
-            ),
-            "test_set": describe_test_set(deployed.stays, self.study.min_cell),
-        }
-        if tables["test_set"]["is_withheld"].item():
+        measured = {name: _summary(each, name not in SCORES) for name, each in models.items()}
+        test_set = describe_test_set(deployed.stays, self.study.min_cell)
+        is_withheld = test_set["is_withheld"].item()
+        tables = {"summary": summary_table(measured, is_withheld), "test_set": test_set}
+        if is_withheld:
             return tables
         tables |= _of_deployed(deployed)
         if BEFORE in models:
             tables["calls_before"] = models[BEFORE].operating_point()
-        # With one or two repeats, the models' accuracies would give away a small count.
-        if predictions["repeat"].nunique() > 2 or not deployed.has_small_cell:
-            tables["models"] = by_model_table(
-                {
-                    name: {key: measured[name][key] for key in ("hours_seen", "balanced_accuracy")}
-                    | {"auroc": each.at_end.areas["auroc"]}
-                    for name, each in models.items()
-                    if name not in SCORES
-                }
-            )
+        tables["models"] = by_model(
+            {
+                name: page_table(_compared(each))
+                for name, each in models.items()
+                if name not in SCORES
+            }
+        )
         if scores := [name for name in models if name in SCORES]:
             auroc = deployed.at_end.areas["auroc"]
             tables["against_scores"] = by_model_table(
                 {
                     name: {
-                        "auroc": measured[name]["auroc"],
-                        "gain": auroc - measured[name]["auroc"],
+                        "auroc": models[name].at_end.areas["auroc"],
+                        "gain": auroc - models[name].at_end.areas["auroc"],
                     }
                     for name in scores
                 }
             )
         if fixed := models.get(BEST_FIXED_HOUR):
             differences = {
-                name: deployed.rates[name] - fixed.rates[name]
+                name: deployed.measures[name] - fixed.measures[name]
                 for name in ("cost", "balanced_accuracy", "hours_seen")
             }
-            repeat = by_model[DEPLOYED]["repeat"].to_numpy()[:: self.study.hours]
+            repeat = rows_of[DEPLOYED]["repeat"].to_numpy()[:: self.study.hours]
             is_adaptive = pd.Series(deployed.hours).groupby(repeat).nunique().max() > 1
-            tables["against_fixed_hour"] = estimates(differences).assign(
+            tables["against_fixed_hour"] = differences_table(differences).assign(
                 is_adaptive=is_adaptive, fixed_hours=fixed.hours.mean()
             )
         return tables
@@ -133,16 +139,25 @@ class WindowEvaluator(Evaluator):
             for note in {"choices", "thresholds"} & {*verdicts[0].notes}
         }
         if "models" in tables:
-            metrics = pd.concat(verdict.metrics for verdict in verdicts)
-            groups = metrics.groupby(["model", "rule", "setting"], sort=False)
-            measures = groups[["balanced_accuracy", "earliness", "auroc"]]
-            found["settings"] = measures.mean().join(measures.std().add_suffix("_sd")).reset_index()
+            found["settings"] = self._settings(verdicts)
         return found
 
-    def measure(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> dict[str, np.ndarray]:
-        called = CalledStays.of(predictions, stays, self.study)
-        measured = called.at_end.areas | called.at_end.calibration | called.rates
-        return {name: measured[name] for name in MEASURES}
+    def _settings(self, verdicts: list[Verdict]) -> pd.DataFrame:
+        metrics, keys = self.metrics_to_average(verdicts), ["model", "rule", "setting"]
+        measures = metrics.groupby(keys, sort=False)[["balanced_accuracy", "earliness", "auroc"]]
+        table = measures.mean().join(measures.std().add_suffix("_sd"))
+        if len(verdicts) > 2:
+            # An exact mean, less the exact rows of metrics.csv, would reveal its rounded ones.
+            is_rounded = self.rounded(metrics)["accuracy"] != metrics["accuracy"].to_numpy()
+            is_coarse = metrics.assign(it=is_rounded.to_numpy()).groupby(keys)["it"].any()
+            rarer = metrics.drop_duplicates("repeat")[["n_positive", "n_negative"]].sum().min()
+            step, columns = 2 / rarer, ["balanced_accuracy", "balanced_accuracy_sd"]
+            coarse = ((table[columns] / step).round() * step).round(3).clip(upper=1)
+            table.update(coarse[is_coarse.reindex(table.index)])
+        return table.reset_index()
+
+    def measure(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> Measures:
+        return _summary(CalledStays.of(predictions, stays, self.study), is_probability=True)
 
     def apply(
         self,
@@ -154,10 +169,7 @@ class WindowEvaluator(Evaluator):
         scores: WardScores,
     ) -> Tables:
         rows = model.predict(stays.iloc[places], charts, risks)
-        share = rows["label"].iloc[self.study.hours - 1 :: self.study.hours].mean()
-        return {DEPLOYED: rows} | score_calls(
-            scores, stays, self.study.hours, share, places, places
-        )
+        return {DEPLOYED: rows} | score_calls(scores, stays, self.study.hours, places, rows)
 
     def adapt(
         self, model: DeployedModel, predictions: pd.DataFrame, stays: pd.DataFrame
@@ -179,6 +191,18 @@ class WindowEvaluator(Evaluator):
             "auroc": called.at_call.areas["auroc"][0],
             "cost": called.rates["cost"][0],
         }
+
+
+def _summary(called: CalledStays, is_probability: bool) -> Measures:
+    found = exact(called.at_end.areas | called.at_end.calibration) | called.measures
+    return {name: found[name] for name in MEASURES if is_probability or name not in _OF_RISKS}
+
+
+def _compared(called: CalledStays) -> Measures:
+    return {name: called.measures[name] for name in ("hours_seen", "balanced_accuracy")} | {
+        "auroc_at_call": Measure(called.at_call.areas["auroc"]),
+        "auroc": Measure(called.at_end.areas["auroc"]),
+    }
 
 
 def _of_deployed(called: CalledStays) -> Tables:

@@ -1,23 +1,24 @@
-"""A clinical study's answer in three sentences, and its figures."""
+"""A clinical study's answer in a few sentences, and its figures."""
 
+from pipelines.evaluation.evaluator import DEPLOYED
 from pipelines.reporting.caveats import caveats_of
 from pipelines.reporting.formats import (
-    WITHHELD,
     duration,
-    headcount,
     interval,
     keyed,
+    known,
     listed,
     number,
     only,
     percent,
 )
 from pipelines.reporting.report import Contents, Results
+from pipelines.reporting.sentences import auroc_of, on_test_stays, says_something, too_few
 from pipelines.reporting.window import models_table, window_figures
 
 
 def contents(results: Results) -> Contents:
-    answer = [operating_point(results)]
+    answer = operating_point(results)
     if "against_fixed_hour" in results.tables:
         answer.append(_verdict(results))
     if "certificates" in results.tables and "operating_point" in results.tables:
@@ -26,21 +27,28 @@ def contents(results: Results) -> Contents:
     return Contents("clinical.html", answer, caveats_of(results), figures, models_table(results))
 
 
-def operating_point(results: Results) -> str:
-    outcome, tables = results.task.outcome, results.tables
+def operating_point(results: Results) -> list[str]:
+    """Each sentence has its figures from one moment: the call, or the end of the window."""
+    outcome, tables, hours = results.task.outcome, results.tables, results.study.hours
+    start = f"{on_test_stays(results)}, {results.deployed}"
+    at_end = keyed(tables["summary"], model=DEPLOYED)["auroc"]
     if "operating_point" not in tables:
-        return f"This study cannot say how early or how well {results.deployed} calls {outcome}."
+        return [
+            f"{start} has {auroc_of(at_end, 2)} for {outcome} after the full {duration(hours, 0)}.",
+            f"{too_few(results)} how early or how well it calls them.",
+        ]
     point = keyed(tables["operating_point"])
     titles = {"sensitivity": "sensitivity", "specificity": "specificity", "ppv": "PPV"}
-    rates = [f"{title} {percent(point[name])}" for name, title in titles.items()]
+    rates = [auroc_of(keyed(tables["risk"], risk="at the call")["auroc"])]
+    rates += [f"{titles[k]} {percent(point[k])}" for k in titles if says_something(point[k])]
     rates += [f"{percent(point['alerts'], unit='')} alerts per 100 stays"]
-    shown = [rate for rate in rates if WITHHELD not in rate]
-    how_well = f"with {listed(shown)}" if shown else "but they are too few to show how well"
-    return (
-        f"On {headcount(only(tables['test_set']).n_stays)} test stays, {results.deployed} calls "
-        f"{outcome} after {duration(point['hours_seen'].value)} of {results.study.hours} on "
-        f"average, {how_well}."
+    at_call = (
+        f"{start} calls {outcome} after {duration(point['hours_seen'].value)} of {hours} on "
+        f"average, and at the call it has {listed(rates)}."
     )
+    if results.is_external:  # Its first sentence has the AUROC of the full window.
+        return [at_call]
+    return [at_call, f"After the full {duration(hours, 0)}, it has {auroc_of(at_end)}."]
 
 
 def _verdict(results: Results) -> str:
@@ -52,6 +60,9 @@ def _verdict(results: Results) -> str:
             "Adaptive halting does not beat the best fixed hour: the rule that was chosen calls "
             "every stay at the same hour."
         )
+    if not known(cost.value):
+        verdict = {-1: "beats", 0: "does not clearly beat", 1: "does not beat"}[cost.sign]
+        return f"Adaptive halting {verdict} the best fixed hour."
     verdict = "beats" if cost.high < 0 else f"does not {'clearly ' * bool(cost.value < 0)}beat"
     return (
         f"Adaptive halting {verdict} the best fixed hour: it changes the cost (class-balanced "

@@ -14,30 +14,33 @@ from pipelines.reporting.formats import (
     headcount,
     interval,
     keyed,
+    known,
     number,
     only,
 )
 from pipelines.reporting.pages import render
+from pipelines.reporting.sentences import amount
 from pipelines.storage.publication import REPORT, Headline
 
 DIFFERENCE = "difference"
-_OF_COUNTS = {"sensitivity", "specificity", "ppv", "cost", "utility", "median_lead_hours"}
 
 
 @dataclass(frozen=True)
 class Comparison:
     studies: dict[str, Study]
     tables: Tables
-    """`summary` has both studies, and the first less the second as `difference`."""
+    """`summary` has both studies, and the first less the second as `difference`.
+
+    `models` has the same as a page shows them, with a range for a rate that is rounded.
+    """
     has_same_labels: bool
     is_synthetic: bool
 
     @property
     def measures(self) -> list[str]:
-        """Those that may be shown. In a small test set, a rate would give a count away."""
-        test = only(self.tables["test_set"])
-        names = [] if test.is_withheld else self.tables["summary"]["measure"].unique()
-        return [name for name in names if not (test.is_too_small and name in _OF_COUNTS)]
+        """Those that may be shown."""
+        is_withheld = only(self.tables["test_set"]).is_withheld
+        return ["auroc"] if is_withheld else list(self.tables["summary"]["measure"].unique())
 
 
 def said_of(comparison: Comparison) -> Headline:
@@ -53,43 +56,46 @@ def said_of(comparison: Comparison) -> Headline:
                 a.hours != b.hours and "cost" in comparison.measures
             ),
             "Too few patients were tested by both to rank the studies. With repeats = 10, each "
-            "tests every patient. summary.csv withholds nothing.": test.is_too_small
-            or test.is_withheld,
+            "tests every patient.": test.is_too_small or test.is_withheld,
         }.items()
         if applies
     ]
     cohort = f"Both studies tested {headcount(test.n_stays)} stays."
-    if not comparison.measures:
-        return Headline(cohort=cohort, caveats=caveats)
     gain = keyed(summary, model=DIFFERENCE)["auroc"]
     verdict = "is within chance" if gain.low <= 0 <= gain.high else "is more than chance explains"
+    aurocs = keyed(summary, "model", measure="auroc")
+    moment = "Hour by hour" if a.protocol.design.follows_the_stay else "After its full window"
     answer = (
-        f"The AUROC of {first} less that of {second} is {number(gain.value, 3, '+')} (95% interval "
-        f"{interval(gain, 3, sign='+')}), which {verdict}."
+        f"{moment}, {first} has an AUROC of {number(aurocs[first].value, 3)} and {second} one of "
+        f"{number(aurocs[second].value, 3)}. The first less the second is "
+        f"{number(gain.value, 3, '+')} (95% interval {interval(gain, 3, sign='+')}), "
+        f"which {verdict}."
     )
     rows = [["", first, second, "Difference (95% interval)"]]
+    shown = summary if test.is_withheld else comparison.tables["models"]
     for name in comparison.measures:
-        own, (title, decimals) = keyed(summary, "model", measure=name), MEASURES[name]
-        values = (number(own[each].value, decimals) for each in (first, second))
-        rows.append([title, *values, estimated(own[DIFFERENCE], decimals, sign="+")])
+        own, (title, decimals) = keyed(shown, "model", measure=name), MEASURES[name]
+        if known(own[DIFFERENCE].low):
+            values = (amount(own[each], decimals) for each in (first, second))
+            difference = keyed(summary, model=DIFFERENCE)[name]
+            about = "" if known(own[DIFFERENCE].value) else "about "
+            rows.append([title, *values, about + estimated(difference, decimals, sign="+")])
     return Headline(cohort=cohort, caveats=caveats, answer=[answer], models=rows)
 
 
 def comparison_files(comparison: Comparison) -> dict[str, bytes]:
     (first, a), (second, b) = comparison.studies.items()
-    files = {}
-    if comparison.measures:
-        figure = _forest(comparison, f"{as_label(first)} less {as_label(second)}")
-        files = {
-            f"figures/differences.{k}": rendered(figure, k, comparison.is_synthetic)
-            for k in ("svg", "pdf")
-        }
+    figure = _forest(comparison, f"{as_label(first)} less {as_label(second)}")
+    files = {
+        f"figures/differences.{k}": rendered(figure, k, comparison.is_synthetic)
+        for k in ("svg", "pdf")
+    }
     one, other = (each.model_dump() | each.training.model_dump() for each in (a, b))
     page = render(
         "comparison.html",
         names=[first, second],
         said=said_of(comparison),
-        image=files and as_uri(files["figures/differences.svg"], "svg+xml"),
+        image=as_uri(files["figures/differences.svg"], "svg+xml"),
         settings=[
             (k, v, other[k])
             for k, v in one.items()

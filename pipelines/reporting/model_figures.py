@@ -4,8 +4,9 @@ import math
 from itertools import cycle
 from typing import Any
 
-import numpy as np
 import pandas as pd
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, MultipleLocator, PercentFormatter
 
@@ -79,19 +80,25 @@ def halting_figure(spans: pd.DataFrame) -> Figure:
 
 
 def earliest_halts_figure(results: Results) -> Figure:
+    """A box for each row of the table. Where hours are joined, one box has their whole share."""
     spans, hours, task = results.tables["earliest_halts"], results.study.hours, results.task
     lams = sorted(spans["lam"].unique())
     figure, axes = canvas(1.5 + 0.27 * len(lams), columns=2, sharey=True)
-    shares = np.zeros((2, len(lams), hours))
+    shades = ScalarMappable(Normalize(0, 1), "Blues")
     for first, last, share, lam, label in spans.to_numpy():
-        shares[int(label), lams.index(lam), int(first) - 1 : int(last)] = share / (last - first + 1)
-    for ax, title, own in zip(axes, (task.negative, task.positive), shares, strict=True):
-        edges = np.arange(hours + 1) + 0.5, np.arange(len(lams) + 1) - 0.5
-        image = ax.pcolormesh(*edges, own, cmap="Blues", vmin=0, vmax=1)
-        ax.set(title=title, xlabel="Hours seen before the call")
+        ax, row, width = axes[int(label)], lams.index(lam), last - first + 1
+        colour = shades.to_rgba(share)
+        ax.barh(row, width, 0.9, first - 0.5, color=colour, edgecolor=GREY, linewidth=0.6)
+        if width >= hours / 10:
+            ink = "white" if share > 0.55 else "black"
+            ax.text(
+                (first + last) / 2, row, f"{share:.0%}", c=ink, size=8, ha="center", va="center"
+            )
+    for ax, title in zip(axes, (task.negative, task.positive), strict=True):
+        ax.set(title=title, xlabel="Hours seen before the call", xlim=(0.4, hours + 0.6))
         whole_ticks(ax)
     axes[0].set_yticks(range(len(lams)), [f"λ = {lam:g}" for lam in lams])
-    figure.colorbar(image, ax=axes[1], format=PercentFormatter(1), label="Share of test stays")
+    figure.colorbar(shades, ax=axes[1], format=PercentFormatter(1), label="Share of test stays")
     return figure
 
 

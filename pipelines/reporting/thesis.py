@@ -1,11 +1,13 @@
 """The answer and figures of a study under the thesis's protocol."""
 
+from pipelines.evaluation.evaluator import DEPLOYED
 from pipelines.reporting import clinical, model_figures
 from pipelines.reporting.caveats import caveats_of
 from pipelines.reporting.clinical import operating_point
 from pipelines.reporting.data_figures import coverage_figure
-from pipelines.reporting.formats import Row, keyed, known, only
+from pipelines.reporting.formats import Row, duration, keyed, known, only, percent
 from pipelines.reporting.report import Contents, Results
+from pipelines.reporting.sentences import auroc_of, on_test_stays
 from pipelines.reporting.window import models_table, window_figures
 
 
@@ -20,7 +22,7 @@ def contents(results: Results) -> Contents:
     if "class_curves" in tables:
         for name, curves in tables["class_curves"].groupby("model"):
             figures[str(name)] = model_figures.class_curves_figure(curves, results.task)
-    answer = _answer(results) if "settings" in tables else [operating_point(results)]
+    answer = _answer(results) if "settings" in tables else operating_point(results)
     # Its risks are of balanced classes, and most of its models are not calibrated.
     caveats = caveats_of(results, is_calibrated=False)
     return Contents("thesis.html", answer, caveats, figures, models_table(results))
@@ -33,13 +35,16 @@ def _answer(results: Results) -> list[str]:
     def how_well(model: str) -> str:
         own = keyed(tables["models"], model=model)
         return (
-            f"calls it after {own['hours_seen'].value:.1f} hours on average and is right in "
-            f"{own['balanced_accuracy'].value:.0%}."
+            f"calls it after {own['hours_seen'].value:.1f} hours on average and is then right in "
+            f"{percent(own['balanced_accuracy'])}."
         )
 
+    auroc = auroc_of(keyed(tables["summary"], model=DEPLOYED)["auroc"])
     sentences = [
-        f"After the whole {hours}-hour window, an LSTM calls {results.task.outcome} correctly in "
-        f"{full.balanced_accuracy:.0%} of test stays, where guessing gets 50%.",
+        f"{on_test_stays(results)}, {results.deployed} has {auroc} for {results.task.outcome} "
+        f"after the full {duration(hours, 0)}.",
+        f"After the whole {hours}-hour window, an LSTM calls it correctly in "
+        f"about {full.balanced_accuracy:.0%} of test stays, where guessing gets 50%.",
         f"With optimal stopping, an LSTM {how_well('optimal_stopping')}",
         f"EARLIEST, choosing its own moment, {how_well('earliest')}",
     ]

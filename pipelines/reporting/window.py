@@ -22,10 +22,11 @@ def window_figures(results: Results) -> dict[str, Figure]:
 def models_table(results: Results) -> list[list[str]]:
     if (table := results.tables.get("models")) is None:
         return []
-    rows = [["Model", "Hours seen", "Balanced accuracy", "AUROC"]]
+    rows = [["Model", "Hours seen", "Balanced accuracy", "AUROC at call", "AUROC at end"]]
     for name in table["model"].unique():
         own = keyed(table, model=name)
         hours, accuracy = number(own["hours_seen"].value), percent(own["balanced_accuracy"], 1)
-        if name != DEPLOYED or len(table["model"].unique()) == 1:
-            rows.append([results.title(name), hours, accuracy, number(own["auroc"].value, 3)])
+        if name != DEPLOYED or results.is_external:
+            aurocs = (number(own[each].value, 3) for each in ("auroc_at_call", "auroc"))
+            rows.append([results.title(name), hours, accuracy, *aurocs])
     return rows

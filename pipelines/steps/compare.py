@@ -8,8 +8,8 @@ import pandas as pd
 
 from pipelines.config.study import Study
 from pipelines.dataset.series import as_learnt
-from pipelines.evaluation.bootstrap import by_model_table
 from pipelines.evaluation.evaluator import DEPLOYED, LEAST_PATIENTS, describe_test_set
+from pipelines.evaluation.rounding import by_model, page_table, summary_table
 from pipelines.reporting.comparison import DIFFERENCE, Comparison, comparison_files, said_of
 from pipelines.runtime.errors import UserError
 from pipelines.storage.model_file import read_model
@@ -18,6 +18,7 @@ from pipelines.storage.publication import Headline
 from pipelines.storage.tables import write_table
 from pipelines.storage.versions import Registry
 from pipelines.storage.workspace import Workspace
+from pipelines.training.deployed import Adjustment
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,14 @@ class _Tested:
         if not (folder / "predictions.parquet").exists():
             raise UserError(f"Study {name} has no predictions yet. Run it with `earlyward run`.")
         latest = registry.read().kept[-1]
-        study = read_model(registry.model_file(latest.number)).study
+        model = read_model(registry.model_file(latest.number))
+        study = model.study
         rows = pd.read_parquet(folder / "predictions.parquet", filters=[("model", "==", DEPLOYED)])
         # A stay that several repeats tested counts once.
         rows = rows[rows["repeat"] == rows.groupby("stay_id")["repeat"].transform("min")]
+        if model.is_prevalence_corrected and model.adjustment:  # Its test stays are balanced.
+            balanced = Adjustment(-model.adjustment.intercept, 1.0)
+            rows = rows.assign(risk=balanced(rows["risk"].to_numpy()))
         cohort = pd.read_parquet(folder / "cohort.parquet")
         stays = as_learnt(cohort, study.protocol.design, study.horizon_hours)
         as_text = dict.fromkeys(["stay_id", "subject_id"], "str")
@@ -62,10 +67,10 @@ def compare_studies(workspace: Workspace, first: str, second: str) -> Comparison
             f"Under {LEAST_PATIENTS} patients of one class were tested by both studies. Give them "
             "the same source and seed. With repeats = 10, each tests every patient."
         )
-    measured = {}
+    measured, min_cell = {}, max(a.study.min_cell, b.study.min_cell)
     for name, own in tested.items():
         # With one seed and the same patients, both get the same resamples.
-        study = own.study.model_copy(update={"seed": a.study.seed})
+        study = own.study.model_copy(update={"seed": a.study.seed, "min_cell": min_cell})
         rows = own.rows[own.rows["stay_id"].isin(both["stay_id"])]
         measured[name] = pkgutil.resolve_name(study.protocol.evaluator)(study).measure(
             rows, own.stays
@@ -73,8 +78,12 @@ def compare_studies(workspace: Workspace, first: str, second: str) -> Comparison
     measured[DIFFERENCE] = {
         key: each - measured[second][key] for key, each in measured[first].items()
     }
-    min_cell = max(a.study.min_cell, b.study.min_cell)
-    tables = {"summary": by_model_table(measured), "test_set": describe_test_set(both, min_cell)}
+    test_set = describe_test_set(both, min_cell)
+    tables = {
+        "summary": summary_table(measured, test_set["is_withheld"].item()),
+        "models": by_model({name: page_table(each) for name, each in measured.items()}),
+        "test_set": test_set,
+    }
     studies = {name: own.study for name, own in tested.items()}
     has_same_labels = bool((both["label"] == both["label_b"]).all())
     return Comparison(studies, tables, has_same_labels, a.is_synthetic or b.is_synthetic)

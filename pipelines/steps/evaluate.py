@@ -71,7 +71,8 @@ def evaluate(
         tables["not_deployable"] = pd.DataFrame({"model": refused})
     tables["coverage"] = coverage(cohort.stays, hourly.values, study.min_cell)
     tables |= evaluator.describe(trial(0), verdicts, tables, portion(progress, 0.6, 0.4, 1))
-    metrics = pd.concat(verdict.metrics for verdict in verdicts).assign(synthetic=is_synthetic)
+    metrics = evaluator.rounded(pd.concat(verdict.metrics for verdict in verdicts))
+    metrics = metrics.assign(synthetic=is_synthetic)
     order = {name: place for place, name in enumerate(metrics["model"].unique())}
     metrics = metrics.sort_values("model", key=lambda names: names.map(order), kind="stable")
     fingerprint = data_fingerprint(cohort.stays, hourly.values)
@@ -82,6 +83,9 @@ def evaluate(
     model = replace(
         verdicts[0].model, learnt_from=np.unique(marks[marks > 0]), mapping=cohort.origin.mapping
     )
+    if model.is_on_balanced_scale:  # The test stays are balanced too, so the tables come first.
+        model = model.at_prevalence(cohort.stays["label"].mean())
+        predictions["risk"] = model.adjusted(predictions["risk"].to_numpy())
     return Evaluation(model, metrics, predictions, tables, fingerprint)
 
 

@@ -1,6 +1,8 @@
 """An alarm and a window study, from data frames to reports, other sites and a live ward."""
 
 import json
+import pkgutil
+import re
 import shutil
 import subprocess
 import sys
@@ -17,9 +19,11 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 from pipelines.api import UserError, evaluate, load_model, predict, results, run
+from pipelines.config.study import Study
 from pipelines.storage.workspace import Workspace
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
+ROUNDED = {"sensitivity", "specificity", "ppv", "cost", "median_lead_hours"}
 
 
 def of(found, model="deployed"):
@@ -47,12 +51,13 @@ def of_an_alarm(rows):
     scored = rows.assign(lead=lead, target=lead < 6)[~(lead < 0)]
     before = scored[scored["target"]].groupby(["repeat", "stay_id"])
     caught = scored[scored["target"] & scored["alarm"]].groupby(["repeat", "stay_id"])
+    first = scored[scored["alert"]].groupby(["repeat", "stay_id"])["lead"].max()
     return of_risks(scored["target"], scored["risk"]) | {
         "sensitivity": before["alarm"].any().mean(),
         "specificity": metrics.recall_score(scored["target"], scored["alarm"], pos_label=False),
         "ppv": scored.loc[scored["alert"], "target"].mean(),
         "alerts_per_100_bed_days": 2400 * scored["alert"].mean(),
-        "median_lead_hours": caught["lead"].max().median(),
+        "median_lead_hours": first[caught.size().index].median(),
         "utility": gain[rows["alarm"]].sum() / gain.clip(lower=0).sum(),
     }
 
@@ -70,14 +75,22 @@ def of_a_window(rows):
     }
 
 
-def test_every_figure_of_the_summary_follows_from_the_predictions(study):
+def test_every_figure_of_the_summary_follows_from_the_predictions(study, home):
     name, found = study
     rows = found.predictions.merge(found.cohort, on="stay_id")
     assert {"deployed", "news2", "qsofa", "sirs"} <= {*rows["model"]} == {*found.summary["model"]}
+    settings = Workspace.open(home).studies().settings[name]
+    study = Study(**settings | {"min_cell": 1})
+    evaluator = pkgutil.resolve_name(study.protocol.evaluator)(study)
+    exact = evaluator.tabulate(found.predictions, found.cohort)["summary"].dropna()
+    published = found.summary.set_index(["model", "measure"])
     for model, own in rows.groupby("model"):
         expected = (of_an_alarm if name == "alarm" else of_a_window)(own)
-        for measure, value in of(found, model).dropna().items():
-            assert value == pytest.approx(expected[measure], rel=2e-3, abs=1e-6), (model, measure)
+        for row in exact[exact["model"] == model].itertuples():
+            assert row.value == pytest.approx(expected[row.measure], rel=2e-3, abs=1e-6), row
+            value, low, high = published.loc[model, row.measure]
+            is_rounded = row.measure in ROUNDED and low <= row.value <= high
+            assert is_rounded or value == pytest.approx(row.value), row
     assert {*of(found).dropna().index} == {*expected}
     tested = found.splits.query("split == 'test'")[["repeat", "stay_id"]]
     assert {*rows[["repeat", "stay_id"]].itertuples(index=False)} == {
@@ -106,6 +119,22 @@ def test_the_report_has_its_comparators_and_every_figure_and_table_as_a_file(ala
         )
         assert {"attrition", "tripod_ai", "operating_curve"} <= found.tables.keys()
         assert list(found.scores) == ["stay_id", "hour", "score", "value"]
+
+
+def test_every_comparator_has_the_models_burden_on_the_test_stays(alarm, window):
+    alerts = alarm.predictions.groupby(["repeat", "model"])["alert"].sum().unstack()
+    assert alerts.sub(alerts["deployed"], axis=0).abs().max(axis=None) <= 2
+    last = window.predictions.query("hour == 5")
+    calls = last.groupby(["repeat", "model"])["label"].sum().unstack()
+    assert calls[["news2", "qsofa", "sirs"]].eq(calls["deployed"], axis=0).all(axis=None)
+
+
+def test_a_headline_has_the_auroc_and_no_page_calls_a_wards_stays_icu_stays(study):
+    _, found = study
+    page = found.report.read_text()
+    assert f"{of(found)['auroc']:.3f}" in repr(found)
+    assert not re.search("withheld|–", repr(found))
+    assert "ICU" not in re.search(r'class="methods">.*?</blockquote>', page, re.S)[0]
 
 
 def test_predict_gives_the_evaluated_rows_and_goes_on_past_the_studys_hours(alarm, home):
@@ -188,7 +217,7 @@ def load_settings(root):
 
 def test_evaluate_knows_its_training_stays_under_other_ids(study, home):
     name, _ = study
-    with pytest.warns(UserWarning, match="was trained on [0-9]+ of these stays"):
+    with pytest.warns(UserWarning, match="was trained on .* of these stays"):
         evaluate(name, onset_tables(700, first_id=50_000), workspace=home)
 
 
@@ -200,6 +229,9 @@ def test_a_site_with_fewer_outcomes_is_found_out_and_recalibrated(study, home, t
     assert "risks are too high here" in repr(found)
     assert "trained on" not in repr(found)
     assert {"deployed", "news2"} <= {*found.predictions["model"]}
+    if name == "alarm":
+        burdens = found.summary.query("measure == 'alerts_per_100_bed_days'").set_index("model")
+        assert burdens["value"]["hour_alone"] == pytest.approx(burdens["value"]["deployed"], 0.01)
     assert "heart_rate" in {*found.tables["shift"]["variable"]}
 
     root = shutil.copytree(home, tmp_path / "copy", symlinks=True)

@@ -10,15 +10,19 @@ from hospital import earlyward
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
+from pipelines.config.study import Study
 from pipelines.config.tasks import TASKS
 from pipelines.dataset.cohort import Cohort
 from pipelines.dataset.series import Series
 from pipelines.evaluation.bootstrap import Estimate
+from pipelines.evaluation.calls import halting_spans
+from pipelines.evaluation.disclosure import Disclosure
 from pipelines.reporting import formats
 from pipelines.reporting.canvas import data_uri
 from pipelines.reporting.data_figures import coverage_figure
-from pipelines.reporting.model_figures import class_curves_figure
+from pipelines.reporting.model_figures import class_curves_figure, earliest_halts_figure
 from pipelines.reporting.report import Results, contents_of, report_files
+from pipelines.sources.source import Origin
 from pipelines.steps.evaluate import Evaluation
 from pipelines.steps.run import Run
 from pipelines.storage.workspace import Workspace
@@ -92,11 +96,10 @@ def text_of(page):
     return text
 
 
-def test_the_page_opens_with_three_sentences_and_is_the_same_each_time(own):
+def test_the_page_opens_with_its_answer_and_is_the_same_each_time(own):
     contents = contents_of(results := results_of(own))
     files = report_files(results, contents)
     page, answer = files.pop("report.html").decode(), " ".join(contents.answer)
-    assert len(re.split(r"\. (?=[A-Z])", answer)) == 3
     opening = text_of(page[: page.index("<h2>")])
     assert f"{answer} This is research software and not a medical device." in opening
     assert "It <stands>." in opening
@@ -156,10 +159,25 @@ def test_a_rate_that_is_withheld_is_a_range_and_the_answer_stays_a_sentence(own)
     results = results_of(own, operating_point={"value": np.nan, "low": 0.8, "high": 1})
     page = report_files(results, contents_of(results))["report.html"].decode()
     assert "Sensitivity, % at least 80 †" in text_of(page)
-    hidden = {"value": [2, *[np.nan] * 4], "low": 0, "high": 1}
-    assert "of 3 on average, but they are too few to show how well. " in said(
-        own, operating_point=hidden
-    )
+    hidden = {"value": [2, *[np.nan] * 4], "low": [1, 0.8, 0.8, 0, 0.2], "high": [3, 1, 1, 1, 0.3]}
+    answer = said(own, operating_point=hidden)
+    assert "sensitivity at least 80%" in answer
+    assert not re.search("PPV|–", answer)
+
+
+def test_each_sentence_has_the_auroc_of_its_own_moment(own):
+    rows = pd.read_parquet(own.folder / "predictions.parquet").query("model == 'deployed'")
+    rows = rows.merge(pd.read_parquet(own.folder / "cohort.parquet"), on="stay_id")
+    calls, last = rows[rows["halted"]].drop_duplicates("stay_id"), rows[rows["hour"] == 2]
+    at_call, at_end = (f"{roc_auc_score(r['label_y'], r['risk']):.3f}" for r in (calls, last))
+    contents = contents_of(results_of(own))
+    assert at_call != at_end
+    assert f"{calls['hour'].mean() + 1:.1f} hour" in contents.answer[0]
+    assert [re.findall(r"AUROC of (\S+)", each) for each in contents.answer[:2]] == [
+        [at_call],
+        [at_end],
+    ]
+    assert [at_call, at_end] in [row[3:] for row in contents.models]
 
 
 @pytest.mark.parametrize(
@@ -199,6 +217,41 @@ def test_any_name_can_label_a_figure():
     curves = hourly.assign(label=0, curve=0, value=1)
     for figure in coverage, class_curves_figure(curves, TASKS["mrsa"]):
         assert data_uri(figure).startswith("data:image/png")
+
+
+def test_earliests_halts_are_drawn_as_their_table_has_them():
+    patients = Disclosure(np.arange(40), min_cell=11)
+    tables = [
+        halting_spans(hours, patients, 10).assign(lam=lam, label=0)
+        for lam, hours in enumerate([np.full(40, 10), np.repeat([1, 3, 6], [20, 5, 15])])
+    ]
+    study = Study(task="mrsa", hours=10)
+    results = Results(
+        "",
+        study,
+        TASKS["mrsa"],
+        Origin("", False, False, ""),
+        {"earliest_halts": pd.concat(tables)},
+        None,
+        "",
+    )
+    ax = earliest_halts_figure(results).axes[0]
+    boxes = [(box.get_x() + 0.5, box.get_width()) for box in ax.patches]
+    assert boxes == [(10, 1), (1, 1), (3, 4)]
+    assert [text.get_text() for text in ax.texts] == ["100%", "50%", "50%"]
+
+
+@pytest.mark.slow
+def test_a_thesis_report_has_the_methods_that_its_checklist_points_to(small_source, tmp_path):
+    training = TRAINING | {"lstm_fh_hours": 2, "risk_epochs": 1}
+    settings = {"protocol": "thesis", "repeats": 1, "min_cell": 1, "training": training}
+    build = trained(tmp_path, source=str(small_source), task="mortality", **settings)
+    page, summary = published(build), pd.read_csv(build.folder / "summary.csv")
+    methods = text_of(re.search(r">Methods</h2>\s*<blockquote.*?</blockquote>", page, re.S)[0])
+    assert f"{len(pd.read_parquet(build.folder / 'cohort.parquet'))} stays" in methods
+    assert "natural prevalence" not in methods
+    auroc = summary.query("model == 'deployed' and measure == 'auroc'")["value"].item()
+    assert f"AUROC of {auroc:.3f}" in said(build)
 
 
 def test_a_range_is_rounded_outward():

@@ -155,9 +155,9 @@ def test_the_contrast_is_the_difference_in_cost_and_testing_stays_again_does_not
 
 
 def test_lead_time_runs_from_a_true_alert_to_its_known_outcome():
-    stays = pd.DataFrame({"hours_to_outcome": [*range(10, 21), 99, None], "label": 1})
+    stays = pd.DataFrame({"hours_to_outcome": [*range(10, 21), *[99] * 11, None], "label": 1})
     stays = stays.assign(stay_id=stays.index, subject_id=stays.index)
-    rows = window_rows(np.array([1] * 11 + [0, 1]), np.full(13, 4))
+    rows = window_rows(np.array([1] * 11 + [0] * 11 + [1]), np.full(23, 4))
     assert CalledStays.of(rows, stays, STUDY).lead_times().iloc[0].tolist() == [8.5, 11, 13.5]
     assert CalledStays.of(rows[10:], stays, STUDY).lead_times().isna().all(axis=None)
 

@@ -1,0 +1,60 @@
+"""Rates that would reveal a small count become ranges, in pages, summary.csv and metrics.csv."""
+
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pipelines.evaluation.counts import IS_POOLED, CallCounts, rounded_call_metrics
+from pipelines.evaluation.disclosure import Disclosure
+from pipelines.evaluation.options import Calls, measure
+from pipelines.evaluation.rounding import count_range, min_rows
+
+
+@pytest.mark.parametrize("always", [False, True])
+@pytest.mark.parametrize("min_cell", [2, 5, 11, 30])
+def test_a_range_holds_its_count_and_a_small_one_cannot_be_told_from_three_others(min_cell, always):
+    for whole in range(9, 130):
+        alike = defaultdict(list)
+        for count in range(whole + 1):
+            shown = count_range(count, whole, min_cell, always)
+            assert shown.least <= count <= shown.most
+            assert shown != (0, whole)
+            alike[shown].append(count)
+        for counts in alike.values():
+            if any(0 < min(count, whole - count) < min_cell for count in counts):
+                assert len(counts) >= 4
+
+
+def test_large_counts_and_open_data_are_exact():
+    assert count_range(11, 22, min_cell=11) == (11, 11)
+    assert count_range(1, 3, min_cell=1, always=True) == (1, 1)
+
+
+def test_many_rows_of_few_patients_are_a_small_count():
+    patients = np.arange(100).repeat(5)
+    min_cell = min_rows(Disclosure(patients, 11), patients < 3)
+    assert not count_range(15, 500, min_cell).is_exact
+
+
+def metrics_of(*n_missed, min_cell=11):
+    """A repeat for each number of missed outcomes among 60, with 50 false alerts among 240."""
+    labels, rows = (np.arange(300) < 60).astype(int), []
+    for repeat, n in enumerate(n_missed):
+        calls = (np.arange(300) >= n) & (np.arange(300) < 110)
+        row = measure(Calls(calls, labels * 1.0, np.full(300, 2)), labels, hours=10)
+        row |= {"repeat": repeat, "cost": 1.02 - row["balanced_accuracy"], IS_POOLED: True}
+        rows.append(row | CallCounts.of(labels, calls)._asdict())
+    return rounded_call_metrics(pd.DataFrame(rows), min_cell)
+
+
+def test_no_column_of_the_metrics_tells_how_few_were_missed():
+    pd.testing.assert_frame_equal(metrics_of(2), metrics_of(9))
+    assert metrics_of(2)["sensitivity"].item() == pytest.approx(55 / 60)
+    assert metrics_of(2, min_cell=1)["sensitivity"].item() == 58 / 60
+    assert metrics_of(20, 25)["sensitivity"].tolist() == [40 / 60, 35 / 60]
+
+
+def test_the_summary_less_the_other_repeats_does_not_tell_it_either():
+    pd.testing.assert_frame_equal(metrics_of(2, 21), metrics_of(3, 20))
