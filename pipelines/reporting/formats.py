@@ -19,7 +19,7 @@ MEASURES = {
     "hours_seen": ("Hours seen", 1),
     "cost": ("Cost", 3),
     "alerts_per_100_bed_days": ("Alerts per 100 bed-days", 1),
-    "median_lead_hours": ("Median lead, hours", 1),
+    "median_lead_hours": ("Median hours from the first alert to onset", 1),
     "utility": ("Utility", 3),
 }
 """Those of summary.csv, with their titles and decimals."""
@@ -71,7 +71,7 @@ def percent(row: Row, decimals: int = 0, unit: str = "%") -> str:
 
 
 def headcount(n: float) -> str:
-    return number(n, 0) if known(n) else "a withheld number of"
+    return number(n, 0) if known(n) else "a few"
 
 
 def significant(value: float) -> str:

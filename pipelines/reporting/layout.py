@@ -7,7 +7,7 @@ import html
 import itertools
 import re
 
-TABLE_WIDTHS = range(16, 65, 4)
+TABLE_WIDTHS = (*range(16, 28, 2), *range(28, 65, 4))
 """In rem. In less room than it needs, a table shows each row as a block of labelled values."""
 _CHARACTER, _PADDING, _TEXT_COLUMN = 0.53, 0.9, 7
 _LEAST_SECTIONS = 3
@@ -63,14 +63,17 @@ def _labelled(rows: str) -> str:
     headings = [html.escape(_text(cell[3])) for cell in _CELL.finditer(head)]
 
     def row(text: str) -> str:
-        labels = iter(headings)
+        labels = enumerate(headings)
 
         def cell(found: re.Match[str]) -> str:
             tag, attributes, inside = found.groups()
-            label = next(labels, "")
-            if "number" in attributes:
+            place, label = next(labels, (0, ""))
+            # A row's name needs no heading, but a row that begins with a number does.
+            if label and (place or _text(inside)[:1].isdigit()) and "inset" not in attributes:
+                attributes += f' data-label="{label}"'
+            if "number" in found[2]:
                 inside = _INTERVAL.sub(r'<span class="interval">\g<0></span>', inside)
-            return f'<{tag}{attributes} data-label="{label}">{inside}</{tag}>'
+            return f"<{tag}{attributes}>{inside}</{tag}>"
 
         return _CELL.sub(cell, text)
 

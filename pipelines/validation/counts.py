@@ -12,9 +12,8 @@ def count_range(n: int, min_cell: int) -> tuple[int, int]:
     if n <= 100 * width:
         low = (n - 1) // width * width + 1
         return low, low + width - 1
-    step = 10 ** (len(str(n)) - 2)
-    middle = (n + step // 2) // step * step
-    return middle - step // 2, middle + step // 2 - 1
+    middle = _to_two_figures(n)
+    return middle - _step(middle - 1) // 2, middle + _step(middle) // 2 - 1
 
 
 def rough_count(n: int, min_cell: int) -> str:
@@ -25,5 +24,13 @@ def rough_count(n: int, min_cell: int) -> str:
     if n < min_cell:
         return f"fewer than {min_cell}"
     if n > 100 * (min_cell - 1):
-        return f"about {(low + high + 1) // 2:,}"
+        return f"about {_to_two_figures(n):,}"
     return f"{low:,} to {high:,}" if low < high else f"{low:,}"
+
+
+def _to_two_figures(n: int) -> int:
+    return (int(n) + _step(n) // 2) // _step(n) * _step(n)
+
+
+def _step(n: int) -> int:
+    return 10 ** (len(str(int(n))) - 2)

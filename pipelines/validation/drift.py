@@ -56,7 +56,8 @@ class Profile(BaseModel):
         """Where a class is small, a bound that holds whichever small count it has."""
         n_rarer = round(min(self.prevalence, 1 - self.prevalence) * self.n_stays)
         if min_cell == 1 or n_rarer >= min_cell:
-            return f"{self.prevalence:.1%}"
+            # In a small cohort, tenths of a percent would undo the rounding of its size.
+            return f"{self.prevalence:.{int(min_cell == 1 or self.n_stays > 1000)}%}"
         # From the rounded size, which is all that the page gives.
         most = math.ceil(100 * min_cell / count_range(self.n_stays, min_cell)[0])
         if most >= 50:

@@ -37,10 +37,6 @@ class Finding(BaseModel):
     """Whether its breach puts the results in doubt, and so heads every page."""
     blocks_promotion: bool = False
 
-    @property
-    def claim(self) -> str:
-        return self.found
-
     def count(self, min_cell: int = 1) -> str:
         """The rows found. The source's stays less the cohort's could be few, so get no total."""
         if min_cell == 1 or not self.is_of_patients:

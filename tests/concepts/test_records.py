@@ -41,7 +41,7 @@ def survey(sql):
 
 def broken(tables):
     findings = validate_source(tables, None)
-    return {each.claim: (each.status, each.n_breaches) for each in findings if each.n_breaches}
+    return {each.found: (each.status, each.n_breaches) for each in findings if each.n_breaches}
 
 
 def own(folder, events, stays=({},)):
@@ -169,7 +169,7 @@ def test_a_donor_who_is_admitted_again_is_left_out(workspace, died):
     sql = hospital.chart(2, again, 80).sql(workspace)
     assert sql.query("cohort")["stay_id"].tolist() == [10]
     assert sql.left_out() == {1: "Died before entering the ICU"}
-    assert broken(survey(sql))["No admission begins after its patient's death."] == ("warning", 1)
+    assert broken(survey(sql))["Admissions that begin after the patient's death"] == ("warning", 1)
 
 
 def test_deaths_in_own_tables(workspace, tmp_path):
@@ -207,7 +207,7 @@ def test_a_register_of_dates(workspace, tmp_path):
 def test_a_register_of_other_ids_is_refused(workspace, tmp_path):
     rows = [(1, "2024-03-14"), ("MRN-2", "2024-03-15")]
     found = broken(survey(alarm(registered(tmp_path, "died", rows), workspace, "died")))
-    assert found["At least 75% have a time, and a patient with a stay."] == ("failed", 1)
+    assert found["Over 25% of outcomes without a time or a known patient"] == ("failed", 1)
 
 
 CORRECTIONS = {
@@ -391,7 +391,7 @@ def test_a_lab_that_is_timed_by_its_draw_is_known_later(workspace, tmp_path):
 def test_a_source_whose_labs_are_all_unread_is_refused(workspace, tmp_path):
     events = [(1, hour, "LAB//FINAL//50912//mg/dL", 1.4) for hour in range(12)]
     tables = survey(alarm(meds(tmp_path, [("HOME", 50, None)], events), workspace))
-    assert broken(tables)["The laboratory's rows give results."] == ("failed", 1)
+    assert broken(tables)["Laboratory rows that give no known result"] == ("failed", 1)
 
 
 def test_unread_items_are_listed_by_share_and_early_readings_counted(workspace):
@@ -426,4 +426,4 @@ def test_a_wrong_year_is_set_aside_and_counted(workspace, tmp_path):
 def test_many_rows_that_fit_no_stay_are_refused(workspace, tmp_path, row):
     source = own(tmp_path, [(*row, "heart_rate", 80), (1, 2, "heart_rate", 80)])
     found = broken(survey(alarm(source, workspace, "died")))
-    assert found["At least 80% have a stay, and a time near it."] == ("failed", 1)
+    assert found["Over 20% of readings without a stay, or without a time near it"] == ("failed", 1)

@@ -4,6 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from pipelines.dataset.charts import Charts
+from pipelines.dataset.preparation import Preparation
+from pipelines.evaluation.disclosure import Disclosure
+from pipelines.evaluation.shift import shift_table
 from pipelines.validation.drift import Drift, Profile
 
 
@@ -27,3 +31,28 @@ def test_a_rare_skewed_test_that_has_not_changed_blocks_nothing():
 def test_another_unit_shows_even_in_a_skewed_test(n_stays, factor):
     old, new = np.random.default_rng(0).lognormal(sigma=2, size=(2, n_stays))
     assert blocks(old, factor * new)
+
+
+def shifted(now):
+    """Each record begins at hour 2. In training, lactate was measured in half of the hours."""
+    rng, names = np.random.default_rng(0), ["heart_rate", "lactate", "spo2"]
+    then = rng.normal([80, 2, 95, 60], [10, 0.5, 1, 10], (400, 4))
+    then[::2, 1] = np.nan
+    prepared = Preparation.learn(names, ["age"], then, np.array([0, 1]), "training mean")
+    charts = Charts(now(then.copy()), np.full(40, 10), np.full(40, 2))
+    charts.values[~charts.is_recorded, :3] = np.nan
+    return shift_table(prepared, charts, Disclosure(np.arange(40), 11)).set_index("variable")
+
+
+def test_the_shift_table_ranks_a_change_of_frequency_above_a_slight_one_of_value():
+    def now(values):
+        values[:, 0] += 4
+        values[np.arange(400) % 10 != 3, 1] = np.nan
+        return values
+
+    table = shifted(now)
+    assert table.index[:2].tolist() == ["lactate", "heart_rate"]
+    assert table.loc["lactate", ["charted_then", "charted_now"]].tolist() == [0.5, 0.125]
+    assert table.loc[["lactate", "age"], "unit"].tolist() == ["mmol/L", "years"]
+    assert table["charted_now"].max() == 1
+    assert table.loc["age", ["charted_then", "charted_now"]].isna().all()

@@ -126,19 +126,21 @@ def test_the_baseline_pools_small_groups_and_never_names_a_rare_one():
 
 def test_hours_with_few_calls_are_joined():
     hours = np.array([1] * 20 + [2] * 3 + [4] * 15 + [5] * 2)
-    assert halting_spans(hours, everyone(40), 6).to_numpy().tolist() == [[1, 1, 0.5], [2, 6, 0.5]]
+    assert halting_spans(hours, everyone(40), 6).to_numpy().tolist() == [[1, 1, 0.5], [2, 5, 0.5]]
 
 
 @pytest.mark.parametrize(
     ("left_out", "n_stays", "shown"),
     [
         ([20, 3, 0, 9, 2], 66, [[0, 100], [20, 80], [14, 66]]),
-        ([4, 0, 2, 0, 0], 94, [[0, -1], [-1, -1]]),
+        ([4, 0, 2, 0, 0], 94, [[0, -1], [-1, 94]]),
         ([92, 0, 0, 0, 0], 8, [[0, -1], [-1, -1]]),
     ],
 )
 def test_rules_that_leave_few_out_are_joined(left_out, n_stays, shown):
     out = pd.DataFrame({"rule": np.repeat(list("abcde"), left_out)}).reset_index(names="subject_id")
-    cohort = Cohort(pd.DataFrame({"subject_id": range(n_stays)}), out, list("abcde"), None, None)
+    cohort = Cohort(
+        pd.DataFrame({"subject_id": range(n_stays)}), out, list("abcde"), None, None, None
+    )
     table = population.attrition(cohort, min_cell=11)
     assert table[["left_out", "remaining"]].fillna(-1).to_numpy().tolist() == shown

@@ -15,59 +15,60 @@ from pipelines.runtime.errors import UserError
 from pipelines.steps.extract import CHECKS
 from pipelines.validation.cohort import cohort_suites
 from pipelines.validation.expect import Suite, is_between, judge, must
+from pipelines.validation.findings import Validation, findings_table
 from pipelines.validation.series import series_suites
 from pipelines.validation.source import source_suites
 
 
 def broken(findings, status):
     return {
-        (each.subject, each.claim): each.n_breaches for each in findings if each.status == status
+        (each.subject, each.found): each.n_breaches for each in findings if each.status == status
     }
 
 
 def source_findings(hospital, workspace, task="mortality"):
     checked = hospital.sql(workspace, task=task).queries(*CHECKS, "checked_cultures")
-    return judge(source_suites(checked, TASKS[task].needs, {}))
+    return judge(source_suites(checked, TASKS[task].needs, {}, ["heart_rate"]))
 
 
 SOURCE_FAULTS = [
-    (lambda h: h.rows["PATIENTS"].append((1, ENTRY, 0)), "Patients", "No id is repeated."),
-    (lambda h: h.rows["PATIENTS"].append((None, ENTRY, 0)), "Patients", "Each has an id."),
-    (lambda h: h.rows["PATIENTS"].pop(), "Admissions", "Each belongs to a known patient."),
+    (lambda h: h.rows["PATIENTS"].append((1, ENTRY, 0)), "Patients", "Patients with a repeated id"),
+    (lambda h: h.rows["PATIENTS"].append((None, ENTRY, 0)), "Patients", "Patients without an id"),
+    (lambda h: h.rows["PATIENTS"].pop(), "Admissions", "Admissions of an unknown patient"),
     (
         lambda h: h.rows["ADMISSIONS"].extend(h.rows["ADMISSIONS"][:1]),
         "Admissions",
-        "No id is repeated.",
+        "Admissions with a repeated id",
     ),
-    (lambda h: h.admit(3, flag=2), "Outcomes", "Each is 0 or 1."),
-    (lambda h: h.admit(3, flag=None), "Outcomes", "None is blank."),
-    (lambda h: h.stay(2, 10, ENTRY), "ICU stays", "No id is repeated."),
+    (lambda h: h.admit(3, flag=2), "Outcomes", "Outcomes other than 0 or 1"),
+    (lambda h: h.admit(3, flag=None), "Outcomes", "Blank outcomes"),
+    (lambda h: h.stay(2, 10, ENTRY), "Stays", "Stays with a repeated id"),
     (
         lambda h: h.stay(9, 90, ENTRY),
-        "ICU stays",
-        "Each belongs to a known admission of its patient.",
+        "Stays",
+        "Stays of an unknown admission, or of another patient's",
     ),
-    (lambda h: h.chart(9, ENTRY, 80), "Readings", "At most 1% name an unknown admission."),
+    (lambda h: h.chart(9, ENTRY, 80), "Readings", "Over 1% of readings of an unknown admission"),
     (
         lambda h: [h.chart(1, ENTRY, 500, item=676) for _ in range(100)],
         "Variables",
-        "Most readings of each lie in its plausible range.",
+        "Variables with most readings outside the plausible range",
     ),
 ]
 
 
-@pytest.mark.parametrize(("spoil", "subject", "claim"), SOURCE_FAULTS)
-def test_a_fault_in_the_source_fails_its_rule(workspace, spoil, subject, claim):
+@pytest.mark.parametrize(("spoil", "subject", "found"), SOURCE_FAULTS)
+def test_a_fault_in_the_source_fails_its_rule(workspace, spoil, subject, found):
     hospital = Hospital().admit(1).admit(2)
     spoil(hospital)
-    assert (subject, claim) in broken(source_findings(hospital, workspace), "failed")
+    assert (subject, found) in broken(source_findings(hospital, workspace), "failed")
 
 
 def test_a_stray_culture_fails_only_the_task_that_uses_cultures(workspace):
     hospital = Hospital().admit(1).culture(9, 80293)
     assert broken(source_findings(hospital, workspace), "failed") == {}
     assert broken(source_findings(hospital, workspace, "mrsa"), "failed") == {
-        ("Microbiology results", "At most 1% name an unknown admission."): 1
+        ("Microbiology results", "Over 1% of microbiology results of an unknown admission"): 1
     }
 
 
@@ -79,13 +80,29 @@ def test_mimics_oddities_are_warnings_with_counts(workspace):
     assert broken(findings, "failed") == {}
     assert broken(findings, "warning") == {
         ("Admissions", "A death flag comes with a time of death, and the reverse."): 1,
-        ("ICU stays", "Each has an entry time."): 1,
-        ("ICU stays", "Leaving does not come before entering."): 1,
-        ("ICU stays", "The patient's age is known."): 1,
-        ("ICU stays", "The age is between 0 and 120."): 1,
-        ("Readings", "None is marked as an error."): 1,
-        ("Readings", "None is outside its plausible range."): 2,
+        ("Stays", "Stays without an entry time"): 1,
+        ("Stays", "Stays that end before they begin"): 1,
+        ("Stays", "Stays without an age"): 1,
+        ("Stays", "Stays with an age under 0 or over 120"): 1,
+        ("Readings", "Readings marked as an error"): 1,
+        ("Readings", "Readings outside the plausible range"): 2,
     }
+
+
+def test_a_finding_names_its_variable_its_rows_and_what_was_done(workspace):
+    hospital = Hospital().admit(1).admit(2).admit(3, flag=2).lab(1, ENTRY, None, words="clotted")
+    for _ in range(15):
+        hospital.chart(1, ENTRY, 999)
+    findings = source_findings(hospital, workspace)
+    exact, rounded = (findings_table(findings, n).set_index("finding") for n in (1, 11))
+    assert exact.index[0] == "Outcomes other than 0 or 1"
+    assert exact.loc["Readings without a number", "variable"] == "lactate"
+    wild = "Readings outside the plausible range"
+    assert exact.loc[wild].tolist() == ["heart_rate", "15 of 22", "They are dropped."]
+    assert rounded.loc[wild, "rows"] == "11 to 20 of 21 to 30"
+    # The refusal goes to the terminal and to the UI's log.
+    refusal = Validation(findings={"source": findings}).listed_failures
+    assert "Outcomes other than 0 or 1: fewer than 11." in refusal
 
 
 IDS = np.arange(20)
@@ -95,29 +112,29 @@ COHORT = pd.DataFrame(
 
 
 @pytest.mark.parametrize(
-    ("cohort", "claims"),
+    ("cohort", "faults"),
     [
         (COHORT, []),
-        (COHORT[:0], ["It has at least one stay."]),
-        (COHORT.assign(stay_id=1), ["No stay is repeated."]),
-        (COHORT.assign(admission_id=1), ["No admission has two stays."]),
-        (COHORT.assign(label=IDS % 3), ["The label is 0 or 1."]),
-        (COHORT.assign(age=15), ["No patient is younger than 16."]),
+        (COHORT[:0], ["An empty cohort"]),
+        (COHORT.assign(stay_id=1), ["Repeated stays"]),
+        (COHORT.assign(admission_id=1), ["Stays that share an admission"]),
+        (COHORT.assign(label=IDS % 3), ["Labels other than 0 or 1"]),
+        (COHORT.assign(age=15), ["Patients younger than 16"]),
     ],
 )
-def test_the_cohort_suite(cohort, claims):
+def test_the_cohort_suite(cohort, faults):
     assert [
-        claim for _, claim in broken(judge(cohort_suites(cohort, min_age=16)), "failed")
-    ] == claims
+        found for _, found in broken(judge(cohort_suites(cohort, min_age=16)), "failed")
+    ] == faults
 
 
 def test_a_check_that_examined_nothing_is_not_run(workspace):
     findings = source_findings(Hospital().admit(1), workspace)
-    assert {claim for _, claim in broken(findings, "not run")} == {
-        "Leaving does not come before entering.",
-        "Each can be in the unit that it states.",
-        "Most readings of each lie in its plausible range.",
-        "Most readings of each are numbers.",
+    assert {found for _, found in broken(findings, "not run")} == {
+        "Stays that end before they begin",
+        "Variables in a unit that cannot be converted",
+        "Variables with most readings outside the plausible range",
+        "Variables with most readings in words",
     }
 
 
@@ -134,29 +151,29 @@ def test_the_series_suite():
 
     def failures(series=series, cohort=COHORT, hourly=hourly):
         return [
-            claim
-            for _, claim in broken(
+            found
+            for _, found in broken(
                 judge(series_suites(series, design, cohort, hourly, splits)), "failed"
             )
         ]
 
     assert failures() == []
     assert failures(cohort=COHORT.assign(subject_id=IDS // 10)) == [
-        "None is in two splits of a repeat."
+        "Patients in two splits of one repeat"
     ]
-    assert failures(hourly=hourly.assign(hour=3)) == ["Each lies inside the window."]
-    assert failures(hourly=hourly.assign(stay_id=1)) == ["A stay has one per hour and variable."]
+    assert failures(hourly=hourly.assign(hour=3)) == ["Hourly values outside the window"]
+    assert failures(hourly=hourly.assign(stay_id=1)) == ["Repeated hourly values"]
     assert failures(hourly=hourly.assign(value=101)) == [
-        "Each lies in its variable's plausible range."
+        "Hourly values outside the plausible range"
     ]
     unfilled = [replace(each, means=each.means * np.nan) for each in series.preparations]
     assert failures(replace(series, preparations=unfilled)) == [
-        "None has a gap left after imputation."
+        "Splits with a gap left after imputation"
     ]
     assert failures(replace(series, labels=0 * IDS)) == [
-        "Each holds both classes.",
-        "Each has balanced classes.",
+        "Splits with only one class",
+        "Splits with unbalanced classes",
     ]
     assert broken(judge(series_suites(series, design, COHORT, hourly, splits)), "warning") == {
-        ("Variables", "Each is charted in at least half of the hours."): 1
+        ("Variables", "Variables charted in under half of the hours"): 1
     }
