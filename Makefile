@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv/lowest
 
-.PHONY: run test test-slow lint benchmarks install spark
+.PHONY: run test test-slow test-lowest lint benchmarks install spark
 
 run: install  ## The whole study on synthetic data, or as ARGS say: make run ARGS="--source DIR"
 	$(BIN)/earlyward run $(ARGS)
@@ -12,6 +13,18 @@ test: install
 # Three workers on two cores, since these tests often wait for a server.
 test-slow: spark  ## Needs Chromium, PostgreSQL and Java
 	$(BIN)/pytest -m slow --numprocesses 3 --dist loadscope --no-loadscope-reorder
+
+# It borrows torch, pytest and the indirect dependencies from .venv, which saves minutes.
+test-lowest: install  ## A few tests, with the lowest version that we allow of each dependency
+	$(BIN)/python -m venv --without-pip $(LOWEST)
+	$(BIN)/python -c 'import site; print(*site.getsitepackages(), sep="\n")' \
+		> "$$($(LOWEST)/bin/python -c 'import site; print(site.getsitepackages()[0])')/borrowed.pth"
+	$(BIN)/python tests/floors.py > $(LOWEST)/floors.txt
+	$(LOWEST)/bin/python -m pip install --quiet --no-compile --no-warn-conflicts \
+		--only-binary :all: --requirement $(LOWEST)/floors.txt
+	NUMBA_CACHE_DIR=$(LOWEST)/numba $(LOWEST)/bin/python -m pytest \
+		tests/test_stored_formats.py tests/test_dependencies.py tests/pipeline/test_share.py \
+		tests/pipeline/test_trust.py -k "every_module or every_family or test_share or only_trusted"
 
 lint: install
 	$(BIN)/ruff check

@@ -1,11 +1,14 @@
 """Every library that the product imports is declared, and is tested at a stated version."""
 
 import ast
+import importlib
+import pkgutil
 import re
 import sys
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
+import pytest
 from floors import PROJECT
 
 CHECKOUT = Path(__file__).parents[1]
@@ -37,3 +40,11 @@ def test_every_import_is_declared():
 def test_every_dependency_has_a_tested_version():
     lines = (CHECKOUT / "constraints.txt").read_text().splitlines()
     assert names(PROJECT["dependencies"]) <= names(each for each in lines if "==" in each)
+
+
+@pytest.mark.slow
+def test_every_module_can_be_imported():
+    """With `make test-lowest`, this finds a name that a library's oldest version lacks."""
+    for module in pkgutil.walk_packages([str(CHECKOUT / "pipelines")], "pipelines."):
+        if module.name != "pipelines.extraction.spark":  # It needs an extra.
+            importlib.import_module(module.name)

@@ -9,14 +9,12 @@ from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import sqlglot
 import tomlkit
-from markupsafe import escape
 from sqlglot import exp
 
-from pipelines.config.address import MAPPING_FILE, SYNTHETIC, is_url
+from pipelines.config.address import MAPPING_FILE, SYNTHETIC
 from pipelines.config.names import plain_name
 from pipelines.config.study import Study
 from pipelines.runtime.errors import UserError
@@ -24,7 +22,7 @@ from pipelines.runtime.files import replacing
 from pipelines.storage.model_file import read_facts
 from pipelines.storage.outputs import SHARE_COMMENT, Inputs, check_file
 from pipelines.storage.publication import REPORT, VALIDATION_PAGE, Publication
-from pipelines.storage.versions import MODEL, Registry, Version
+from pipelines.storage.versions import MODEL, Registry
 from pipelines.storage.workspace import FORMAT
 
 _RESULTS = (
@@ -40,6 +38,8 @@ _IDS = {"stay_id", "subject_id", "hadm_id", "icustay_id", "event_id"}
 _FIRST_SAFE_FORMAT = 3
 """The pages that were written with an older model let small counts be worked out."""
 _WITHHELD = "withheld"
+_FINGERPRINT = re.compile(r"<code>[0-9a-f]{12,}</code>")
+"""Someone who has the data could confirm by it that a study used them."""
 _README = """\
 The study {name}, model version {number}, packed by `earlyward share`.
 
@@ -88,9 +88,8 @@ def _contents(registry: Registry) -> dict[str, bytes]:
         files[VALIDATION_PAGE] = (kept / VALIDATION_PAGE).read_bytes()
     for folder in kept.glob("external/*"):
         files |= {f"external/{folder.name}/{key}": each for key, each in _results(folder)}
-    private = _private_text(registry, version, published)
     for page in [each for each in files if each.endswith(".html")]:
-        files[page] = _without(private, files[page].decode()).encode()
+        files[page] = _FINGERPRINT.sub(_WITHHELD, files[page].decode()).encode()
 
     study, mapping = Study.model_validate(version.settings), model.get("mapping", "")
     flags = " --source PATH/TO/SOURCE" * (study.source != SYNTHETIC)
@@ -116,28 +115,6 @@ def _results(folder: Path) -> Iterator[tuple[str, bytes]]:
         if path.suffix == ".csv" and _IDS & {*next(csv.reader(content.decode().splitlines()), [])}:
             raise UserError(f"{path} has patients' ids, and no run wrote it. Move it elsewhere.")
         yield path.relative_to(folder).as_posix(), content
-
-
-def _private_text(registry: Registry, version: Version, published: Publication) -> list[str]:
-    """Where the data are. A page can quote that in the error from a source that was unreadable."""
-    sources = [version.settings["source"], *version.settings.get("validate_on", [])]
-    places = [str(registry.workspace.root), version.settings.get("mapping"), *sources]
-    places = [each for each in places if each and "/" in each]
-    hosts = [urlsplit(each).hostname for each in places if is_url(each)]
-    caveats = headline.caveats if (headline := published.label.headline) else []
-    errors = [
-        each.removeprefix("Elsewhere: ")
-        for each in caveats
-        if re.search(r"(?<!\w)/\w", each) or any(host and host in each for host in hosts)
-    ]
-    return sorted([*errors, *places, version.fingerprint], key=len, reverse=True)
-
-
-def _without(private: list[str], page: str) -> str:
-    for text in private:
-        page = page.replace(escape(text), _WITHHELD)
-    # Each page has the fingerprint of its own data.
-    return re.sub(r"<code>[0-9a-f]{12,}</code>", _WITHHELD, page)
 
 
 def _studies_file(name: str, study: Study) -> str:

@@ -33,6 +33,8 @@ _TRUSTED = frozenset({
     "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
     "sklearn.tree._tree.Tree",
     "sklearn.utils._bunch.Bunch",
+    "sklearn.utils._metadata_requests.MetadataRequest",
+    "sklearn.utils._metadata_requests.MethodMetadataRequest",
 })  # fmt: skip
 """Besides skops' own list: scikit-learn's public estimators, arrays and plain containers."""
 _OLDEST_PROTOCOL = 2

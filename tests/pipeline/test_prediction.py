@@ -47,7 +47,7 @@ def build(tmp_path_factory):
     training = {"epochs": 1, "lambdas": [0.02], "folds": 2, "trees": 40, "risk_epochs": 3}
     settings = {"source": str(source), "task": "sepsis", "protocol": "clinical", "repeats": 1}
     training |= {"max_loss": 0.2}
-    workspace.save_study("ward", settings | {"hours": HOURS, "training": training})
+    workspace.save_study("ward", settings | {"hours": HOURS, "training": training, "min_cell": 1})
     result = earlyward("run", "--study", "ward", "--workspace", workspace.root)
     assert result.exit_code == 0, result.output
     return Run(workspace, "ward")

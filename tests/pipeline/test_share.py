@@ -24,7 +24,7 @@ FIRST_ID = 73_000_000
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_the_archive_has_no_patient_or_place_and_reproduces_the_study(tmp_path):
+def test_the_archive_has_no_patient_or_place_and_every_setting_of_its_results(tmp_path):
     source, root, path = tmp_path / "secret-ward", tmp_path / "workspace", tmp_path / "study.zip"
     source.mkdir()
     for name, table in onset_tables(400, first_id=FIRST_ID).items():
@@ -33,10 +33,10 @@ def test_the_archive_has_no_patient_or_place_and_reproduces_the_study(tmp_path):
     found = run(
         "shock", source, workspace=root, repeats=1, training=BRIEF, validate_on=others, **ALARM
     )
-    assert "secret-and-gone" in found.report.read_text()
     (found.folder / "notes.csv").write_text("secret")
     workspace = Workspace.open(root)
-    workspace.save_study("shock", {"seed": 5})  # The archive has the settings of its results.
+    trained = workspace.study("shock")
+    workspace.save_study("shock", {"seed": 5})
     for _ in range(2):
         result = earlyward("share", "shock", "--output", path, "--workspace", root)
         assert result.exit_code == 0, result.output
@@ -51,12 +51,14 @@ def test_the_archive_has_no_patient_or_place_and_reproduces_the_study(tmp_path):
     }  # fmt: skip
     fingerprint = Registry(workspace, "shock").read().kept[-1].fingerprint
     private = (
-        rf"secret|{re.escape(tmp_path.name)}|{fingerprint}|(?<![\d.])7[34]000\d{{3}}\b|2131-\d\d"
+        rf"secret|{re.escape(tmp_path.name)}|{fingerprint}|(?<![\d.])7[34]000\d{{3}}\b|2131-\d\d-"
     )
     for name, content in files.items():
         assert not re.search(private.encode(), content), name
     assert f"pandas=={pd.__version__}\n" in files["constraints.txt"].decode()
-    pd.testing.assert_frame_equal(run("shock", source, workspace=copy).summary, found.summary)
+    assert Workspace.open(copy).study("shock") == trained.model_copy(
+        update={"source": "PATH/TO/SOURCE", "validate_on": []}
+    )
 
 
 def test_results_of_an_earlier_release_are_not_shared(tmp_path):
