@@ -1,10 +1,11 @@
 """What a release stored must open in every later one. Add a folder for a new format; edit none.
 
 Each folder is the lasting part of a workspace that was trained on invented stays: `format-1` on
-those of `ward.py`, `format-2` on those of `onsets.py`, and `febef43` on the synthetic source, with
-a version for every family.
+those of `ward.py`, `format-2` and `format-3` on those of `onsets.py`, and `febef43` on the synthetic
+source, with a version for every family.
 """
 
+import json
 import shutil
 from pathlib import Path
 
@@ -14,10 +15,19 @@ from hospital import earlyward
 from ward import write_ward
 
 from pipelines.api import UserError, predict
+from pipelines.storage.model_file import read_model
 
 STORED = Path(__file__).with_name("stored")
 EVERY_FAMILY = pd.read_csv(STORED / "febef43/predictions.csv", dtype={"label": "Int64"})
 VERSIONS = EVERY_FAMILY.groupby(["study", "version"]).groups
+
+
+def at_prevalence(expected, folder):
+    """A thesis model's stored risks are of balanced classes. Its calls must stay as they are."""
+    if folder.parts[-3] != "thesis" or not (folder / "profile.json").exists():
+        return expected
+    share, risk = json.loads((folder / "profile.json").read_text())["prevalence"], expected["risk"]
+    return expected.assign(risk=share * risk / (share * risk + (1 - share) * (1 - risk)))
 
 
 @pytest.mark.parametrize("study", ["thesis", "clinical"])
@@ -25,6 +35,7 @@ def test_a_stored_model_predicts_as_it_did_and_is_compared_with_new_data(study, 
     root = shutil.copytree(STORED / "format-1", tmp_path / "workspace")
     found = predict(study, write_ward(tmp_path / "new", 3), workspace=root)
     expected = pd.read_csv(root / f"{study}-predictions.csv", dtype={"label": "Int64"})
+    expected = at_prevalence(expected, root / "studies" / study / "models/1")
     pd.testing.assert_frame_equal(found[list(expected)], expected, atol=1e-4)
 
     assert "Version 1 · current" in earlyward("models", study, "--workspace", root).output
@@ -33,8 +44,17 @@ def test_a_stored_model_predicts_as_it_did_and_is_compared_with_new_data(study, 
     assert "version 1 learnt from" in (root / "studies" / study / "validation.html").read_text()
 
 
-def test_a_stored_alarm_alerts_as_it_did(tmp_path):
-    root = shutil.copytree(STORED / "format-2", tmp_path / "workspace")
+def test_an_exported_model_keeps_its_risks_and_its_provenance():
+    root = STORED / "format-3"
+    expected = pd.read_csv(root / "predictions.csv")
+    found = predict(root / "exported.safetensors", root / "new-stays")
+    pd.testing.assert_frame_equal(found[list(expected)], expected, rtol=0, atol=1e-6)
+    assert read_model(root / "exported.safetensors").provenance.trained_on.n_stays == 400
+
+
+@pytest.mark.parametrize("stored", ["format-2", "format-3"])
+def test_a_stored_alarm_alerts_as_it_did(stored, tmp_path):
+    root = shutil.copytree(STORED / stored, tmp_path / "workspace")
     found = predict("alarm", root / "new-stays", workspace=root)
     expected = pd.read_csv(root / "predictions.csv")
     assert expected["alert"].any()
@@ -51,6 +71,7 @@ def test_every_family_and_rule_predicts_as_it_did(study, version, tmp_path):
     root = shutil.copytree(STORED / "febef43", tmp_path / "workspace")
     found = predict(study, root / "new-stays", workspace=root, version=int(version))
     expected = EVERY_FAMILY.query("study == @study and version == @version").iloc[:, :5]
+    expected = at_prevalence(expected, root / "studies" / study / "models" / str(version))
     pd.testing.assert_frame_equal(
         found[list(expected)], expected.reset_index(drop=True), rtol=0, atol=1e-6
     )

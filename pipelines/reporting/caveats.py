@@ -8,8 +8,8 @@ from pipelines.reporting.report import Results
 from pipelines.training.own import NOT_STORABLE
 
 _MORE = (
-    "More repeats test more patients, up to ten repeats. For data that need no such protection, "
-    "set min_cell = 1 in studies.toml. "
+    " More repeats test more patients, up to ten repeats. For data that need no such protection, "
+    "set min_cell = 1 in studies.toml."
 )
 
 
@@ -46,9 +46,8 @@ def _of_size(results: Results) -> Iterator[str]:
     if test.is_withheld:
         yield (
             f"The test set is too small to mean anything: one class has fewer than {min_cell} "
-            f"patients in it, so its results are withheld. {'' if results.is_external else _MORE}"
-            "summary.csv withholds nothing."
-        )
+            "patients in it, so most of its results are withheld."
+        ) + _MORE * (not results.is_external)
     elif test.is_too_small:
         yield (
             f"The test set is too small to mean anything. It has {headcount(test.n_stays)} stays, "
@@ -63,11 +62,13 @@ def _of_risks(results: Results, is_calibrated: bool) -> Iterator[str]:
     summary = keyed(results.tables["summary"], model=DEPLOYED)
     auroc, slope = summary["auroc"], summary["calibration_slope"]
     if auroc.low <= 0.5:
-        figure = "" if is_withheld else f": its AUROC is {estimated(auroc, 2)}"
-        yield (
-            f"The deployed model is not clearly better than chance{figure}. An early call may lose "
-            "little only because there is little to lose."
+        is_alarm = results.study.protocol.design.follows_the_stay
+        moment = "" if is_alarm else f" at hour {results.study.hours}"
+        figure = "" if is_withheld else f": its AUROC{moment} is {estimated(auroc, 2)}"
+        early = " An early call may lose little only because there is little to lose." * (
+            not is_alarm
         )
+        yield f"The deployed model is not clearly better than chance{figure}.{early}"
     elif is_withheld:
         return
     # In a very large test set, a slope can differ from 1 beyond chance and not matter.

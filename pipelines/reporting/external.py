@@ -13,6 +13,7 @@ from pipelines.reporting.formats import (
     WITHHELD,
     Row,
     estimated,
+    interval,
     keyed,
     known,
     number,
@@ -55,6 +56,10 @@ def cell(row: Row | None, has_interval: bool = True) -> str:
         ends = "" if is_bare else f" ({number(100 * row.low, 0)} to {number(100 * row.high, 0)})"
         return percent(row) + ends
     decimals = MEASURES[row.measure][1]
+    if not known(row.value):
+        return interval(row, decimals) if known(row.low) else WITHHELD
+    if decimals > 2 and all(round(each, 2) == each for each in (row.value, row.low, row.high)):
+        decimals = 2  # That is all that a very small test set may show.
     return number(row.value, decimals) if is_bare else estimated(row, decimals)
 
 
@@ -105,14 +110,15 @@ class Frame:
         return {name: keyed(table, model=name) for name in table["model"].unique()}
 
     def sentences(self) -> Iterator[str]:
+        """They open the answer. A protocol's own sentences leave the AUROC to them."""
         now, then = (self._figures.get(name, {}).get("auroc") for name in (DEPLOYED, ORIGINAL))
-        opening = f"{self.kind} on {self.here} of a model {self.history}"
-        if now is None:
-            yield f"{opening}."
-            return
-        before = f", against {cell(then)} in its original test" if then else ""
-        yield f"{opening}: its {measure_titles(self.study)['auroc']} is {cell(now)} here{before}."
-        if self.is_recalibration:
+        auroc, article = measure_titles(self.study)["auroc"], "" if self.is_overlapping else "an "
+        original = f", against {cell(then)} in its original test" if then else ""
+        yield (
+            f"This is {article}{self.kind.lower()} on {self.here} of a model {self.history}. "
+            f"Its {auroc} is {cell(now)} here{original}."
+        )
+        if self.is_recalibration and len(self._figures[DEPLOYED]) > 1:
             yield self._change()
 
     def _change(self) -> str:
@@ -134,9 +140,7 @@ class Frame:
         )
 
     def table(self) -> list[list[str]]:
-        """Under its headings. It is empty if the new figures are withheld."""
-        if DEPLOYED not in self._figures:
-            return []
+        """Under its headings."""
         adapted = self.provenance.recalibrated_on
         headings = {
             ORIGINAL: f"{self.there}, original test",
@@ -156,4 +160,4 @@ class Frame:
     def before_and_after(self) -> list[list[str]]:
         """The table's last two columns, which fit a terminal."""
         rows = [[title, *cells[-2:]] for title, *cells in self.table()[1:]]
-        return rows and [["Measure", "Before recalibration", "After"], *rows]
+        return [["Measure", "Before recalibration", "After"], *rows]

@@ -25,14 +25,14 @@ def data_set_of(origin: Origin, tables: Tables, notices: Iterable[str]) -> DataS
 
 
 def shown_figures(tables: Tables, model: str = DEPLOYED) -> list[ShownFigure]:
-    """Rates come from the tables that protect small groups, and never from the summary."""
-    if only(tables["test_set"]).is_withheld:
-        return []
+    """Rates come from the page's tables, which tell a range from an exact figure."""
     summary = keyed(tables["summary"], model=model)
+    if only(tables["test_set"]).is_withheld:
+        return [rounded(summary["auroc"])]
     rates = keyed(tables["models"], model=model) if "models" in tables else {}
     if (calls := "calls_before" if model == BEFORE else "operating_point") in tables:
         rates |= keyed(tables[calls])
-    rows = [summary.get("auroc"), *map(rates.get, _AT_THE_THRESHOLD)]
+    rows = [summary["auroc"], *map(rates.get, _AT_THE_THRESHOLD)]
     rows += map(summary.get, NO_COUNT_IN[1:])
     return [rounded(row) for row in rows if row is not None]
 

@@ -69,7 +69,7 @@ def with_workspace_facts(model: DeployedModel, path: Path) -> DeployedModel:
 
 
 def _of_an_earlier_release(model: DeployedModel, folder: Path) -> Provenance:
-    """Its summary.csv withholds nothing, so only the figures that reveal no count are taken."""
+    """Its summary.csv protected no small group, so take only figures that reveal no count."""
     listed = Versions.model_validate_json(folder.with_name("versions.json").read_bytes())
     version, figures = listed.numbered(int(folder.name)), []
     is_large = version.n_stays >= max(ENOUGH_PATIENTS, model.study.min_cell)

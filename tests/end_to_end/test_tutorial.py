@@ -63,4 +63,8 @@ def test_the_tutorial(records, tmp_path, monkeypatch):
     exec(example, {})
     table = pd.read_csv("table-2.csv", index_col="measure")
     assert float(table.loc["auroc", "Hospital B"].split()[0]) > 0.65
+    # Recalibration keeps the order of the risks, so the same patients give the same AUROC.
+    before, after = table["Half of B, before"], table["Half of B, after"]
+    assert before["auroc"] == after["auroc"]
+    assert before["observed_to_expected"] != after["observed_to_expected"]
     assert (tmp_path / "figure-2.pdf").read_bytes().startswith(b"%PDF")
