@@ -1,8 +1,8 @@
 """What a release stored must open in every later one. Add a folder for a new format; edit none.
 
 Each folder is the lasting part of a workspace that was trained on invented stays: `format-1` on
-those of `ward.py`, `format-2` and `format-3` on those of `onsets.py`, and `febef43` on the synthetic
-source, with a version for every family.
+those of `ward.py`, `format-2` and `format-3` on those of `onsets.py`, and `febef43` on the
+synthetic source, with a version for every family.
 """
 
 import json

@@ -31,7 +31,7 @@ def percentiles(values: np.ndarray, patients: np.ndarray, min_cell: int) -> np.n
 def _from_groups(
     values: np.ndarray, patients: np.ndarray, exact: np.ndarray, min_cell: int
 ) -> np.ndarray:
-    def is_enough(start: int, stop: int) -> bool:
+    def is_enough(start: np.intp, stop: np.intp) -> bool:
         some = patients[start:stop]  # The first rows of a long stretch nearly always settle it.
         return any(len(pd.unique(each)) >= min_cell for each in (some[:1000], some))
 

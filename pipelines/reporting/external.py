@@ -122,21 +122,20 @@ class Frame:
             yield self._change()
 
     def _change(self) -> str:
-        def change(measure: str, has_interval: bool) -> str:
-            old, new = (self._figures[name].get(measure) for name in (BEFORE, DEPLOYED))
-            return f"from {cell(old, has_interval)} to {cell(new, has_interval)}"
-
-        titles = measure_titles(self.study)
-        ratio = f"{titles['observed_to_expected'].lower()} {change('observed_to_expected', True)}"
+        """The protocol's own sentences follow, with the rates after recalibration."""
+        ratio = "observed_to_expected"
+        old, new = self._figures[BEFORE], self._figures[DEPLOYED]
+        was = {name: cell(row, has_interval=False) for name, row in old.items()}
         rates = (
-            f"The onsets caught go {change('sensitivity', False)}, and the alerts per 100 bed-days "
-            f"{change(_BURDEN, False)}."
+            f"caught {was['sensitivity']} of the onsets at {was[_BURDEN]} alerts per 100 bed-days"
             if self.study.protocol.design.follows_the_stay
-            else f"At the call, sensitivity goes {change('sensitivity', False)}, and specificity "
-            f"{change('specificity', False)}."
+            else f"had a sensitivity of {was['sensitivity']} and a specificity of "
+            f"{was['specificity']} at the call"
         )
         return (
-            f"On the same patients, whom it was not fitted to, recalibration takes {ratio}. {rates}"
+            f"On the same held-out patients, {measure_titles(self.study)[ratio].lower()} is "
+            f"{cell(old[ratio])} before recalibration and {cell(new[ratio])} after. Before it, the "
+            f"model {rates}."
         )
 
     def table(self) -> list[list[str]]:
