@@ -1,6 +1,7 @@
 """The counts behind a model's rates, and the ranges in which those rates may be shown."""
 
-from typing import NamedTuple
+from collections.abc import Hashable
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -124,6 +125,6 @@ def _always(metrics: pd.DataFrame, ranges: list[dict[str, Range]]) -> np.ndarray
     return is_pooled & (is_rounded & is_pooled).any() & (metrics["repeat"].nunique() > 1)
 
 
-def _to_two_decimals(row: dict[str, object]) -> dict[str, float]:
+def _to_two_decimals(row: dict[Hashable, Any]) -> dict[Hashable, Any]:
     """A long fraction would reveal the size of a small class."""
     return {name: round(each, 2) for name, each in row.items() if isinstance(each, float)}

@@ -5,7 +5,7 @@ misses. The ranges depend only on the total, so two tables that show one count s
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -83,7 +83,7 @@ class Measure:
     def share(cls, resamples: np.ndarray, shown: Range, n: int, scale: float = 1) -> "Measure":
         """`shown` is a share of `n`. Its margin is Agresti and Coull's."""
         if shown.is_exact:
-            return cls(resamples)
+            return cls(resamples, limits=(0, scale))
         p = (shown.middle * n + 2) / (n + 4)
         margin = scale * _Z * math.sqrt(p * (1 - p) / (n + 4))
         return cls(resamples, Range(scale * shown.least, scale * shown.most), margin, (0, scale))
@@ -109,7 +109,8 @@ class Measure:
         return cls(resamples, Range(*(constant + np.sum(ends, axis=0))), math.hypot(*margins))
 
     def __sub__(self, other: "Measure") -> "Measure":
-        return Measure.sum((1, self), (-1, other))
+        limits = self.limits[0] - other.limits[1], self.limits[1] - other.limits[0]
+        return replace(Measure.sum((1, self), (-1, other)), limits=limits)
 
     @property
     def for_pages(self) -> Estimate:

@@ -6,8 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from pipelines.config.study import Study
+from pipelines.evaluation.clinical import ClinicalEvaluator
 from pipelines.evaluation.counts import IS_POOLED, CallCounts, rounded_call_metrics
 from pipelines.evaluation.disclosure import Disclosure
+from pipelines.evaluation.evaluator import Verdict
 from pipelines.evaluation.options import Calls, measure
 from pipelines.evaluation.rounding import count_range, min_rows
 
@@ -38,7 +41,7 @@ def test_many_rows_of_few_patients_are_a_small_count():
     assert not count_range(15, 500, min_cell).is_exact
 
 
-def metrics_of(*n_missed, min_cell=11):
+def exact_metrics(*n_missed):
     """A repeat for each number of missed outcomes among 60, with 50 false alerts among 240."""
     labels, rows = (np.arange(300) < 60).astype(int), []
     for repeat, n in enumerate(n_missed):
@@ -46,7 +49,11 @@ def metrics_of(*n_missed, min_cell=11):
         row = measure(Calls(calls, labels * 1.0, np.full(300, 2)), labels, hours=10)
         row |= {"repeat": repeat, "cost": 1.02 - row["balanced_accuracy"], IS_POOLED: True}
         rows.append(row | CallCounts.of(labels, calls)._asdict())
-    return rounded_call_metrics(pd.DataFrame(rows), min_cell)
+    return pd.DataFrame(rows).assign(model="lstm_fh", rule="fixed", setting="halt_step=2")
+
+
+def metrics_of(*n_missed, min_cell=11):
+    return rounded_call_metrics(exact_metrics(*n_missed), min_cell)
 
 
 def test_no_column_of_the_metrics_tells_how_few_were_missed():
@@ -58,3 +65,16 @@ def test_no_column_of_the_metrics_tells_how_few_were_missed():
 
 def test_the_summary_less_the_other_repeats_does_not_tell_it_either():
     pd.testing.assert_frame_equal(metrics_of(2, 21), metrics_of(3, 20))
+
+
+def test_nor_does_the_mean_over_repeats():
+    def mean(*n_missed):
+        rows = exact_metrics(*n_missed).groupby("repeat")
+        verdicts = [Verdict(None, own.reset_index(drop=True), {}) for _, own in rows]
+        evaluator = ClinicalEvaluator(Study(task="any", protocol="clinical"))
+        settings = evaluator._settings(verdicts)
+        return settings["balanced_accuracy"].item()
+
+    assert mean(20, 20, 20) == pytest.approx((40 / 60 + 190 / 240) / 2)
+    assert mean(2, 20, 20) == pytest.approx((138 / 180 + 190 / 240) / 2, abs=0.006)
+    assert len({mean(n, 20, 20) for n in range(1, 9)}) <= 3
