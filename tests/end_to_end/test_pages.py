@@ -42,7 +42,7 @@ def files(tmp_path_factory):
 
     done = run("ward", tables)
     assert done.exit_code == 0, done.output
-    site = write(onset_tables(700, seed=9, prevalence=0.2, first_id=5000), root / "site")
+    site = write(onset_tables(500, seed=9, prevalence=0.2, first_id=5000), root / "site")
     done = earlyward("recalibrate", "ward", "--source", site, "--as", "site", *place)
     assert done.exit_code == 0, done.output
     twice = pd.concat([tables["stays"], tables["stays"][:3]])
@@ -105,6 +105,7 @@ def test_print_has_every_row_that_the_screen_folds_away(show, name):
     n_on_screen = show(name).locator(f"{rows}:visible").count()
     page = show(name, A4, "print")
     assert n_on_screen < page.locator(f"{rows}:visible").count() == page.locator(rows).count()
+    assert page.locator("thead:visible").count() == page.locator("thead").count()
     assert page.evaluate(CUT_OFF) == []
 
 

@@ -79,7 +79,6 @@ def test_mimics_oddities_are_warnings_with_counts(workspace):
     findings = source_findings(hospital, workspace)
     assert broken(findings, "failed") == {}
     assert broken(findings, "warning") == {
-        ("Admissions", "A death flag comes with a time of death, and the reverse."): 1,
         ("Stays", "Stays without an entry time"): 1,
         ("Stays", "Stays that end before they begin"): 1,
         ("Stays", "Stays without an age"): 1,
@@ -90,16 +89,16 @@ def test_mimics_oddities_are_warnings_with_counts(workspace):
 
 
 def test_a_finding_names_its_variable_its_rows_and_what_was_done(workspace):
-    hospital = Hospital().admit(1).admit(2).admit(3, flag=2).lab(1, ENTRY, None, words="clotted")
+    hospital = Hospital().admit(1).admit(2).admit(3, flag=2).chart(1, ENTRY, None, item=618)
     for _ in range(15):
         hospital.chart(1, ENTRY, 999)
     findings = source_findings(hospital, workspace)
     exact, rounded = (findings_table(findings, n).set_index("finding") for n in (1, 11))
     assert exact.index[0] == "Outcomes other than 0 or 1"
-    assert exact.loc["Readings without a number", "variable"] == "lactate"
+    assert exact.loc["Readings without a number", "variable"] == "respiratory_rate"
     wild = "Readings outside the plausible range"
-    assert exact.loc[wild].tolist() == ["heart_rate", "15 of 22", "They are dropped."]
-    assert rounded.loc[wild, "rows"] == "11 to 20 of 21 to 30"
+    assert exact.loc[wild].tolist() == ["heart_rate", "15 of 19", "They are dropped."]
+    assert rounded.loc[wild, "rows"] == "11 to 20 of 11 to 20"
     # The refusal goes to the terminal and to the UI's log.
     refusal = Validation(findings={"source": findings}).listed_failures
     assert "Outcomes other than 0 or 1: fewer than 11." in refusal
@@ -135,6 +134,12 @@ def test_a_check_that_examined_nothing_is_not_run(workspace):
         "Variables in a unit that cannot be converted",
         "Variables with most readings outside the plausible range",
         "Variables with most readings in words",
+        "Deaths with a date but no time of day",
+        "Deaths in an admission whose discharge is recorded as alive",
+        "Deaths timed over an hour from their discharge",
+        "Admissions that begin after the patient's death",
+        "Charted rows that give no known vital sign",
+        "Laboratory rows that give no known result",
     }
 
 
