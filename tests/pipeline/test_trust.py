@@ -25,6 +25,7 @@ from pipelines.config.study import parse_study
 from pipelines.steps.own_models import require_storable
 from pipelines.storage.model_file import model_bytes, read_model
 from pipelines.storage.workspace import Workspace
+from pipelines.training.family import built_in_families
 from pipelines.training.own import may_be_deployed
 
 STORED = Path(__file__).parents[1] / "stored/format-2"
@@ -165,9 +166,6 @@ def test_a_run_refuses_it_before_any_training(tmp_path, monkeypatch):
     workspace.save_study("own", BRIEF | settings)
     result = earlyward("run", "--study", "own", "--workspace", workspace.root)
     assert (result.exit_code, "cannot be stored" in result.output) == (1, True)
-    stored = " ".join(path.name for path in (workspace.study_folder("own") / "assets").iterdir())
-    assert ("imputed_series" in stored, "earliest" in stored, "lstm" in stored) == (
-        True,
-        False,
-        False,
-    )
+    done = {path.stem for path in (workspace.study_folder("own") / "assets").iterdir()}
+    assert "imputed_series" in done
+    assert not done & {*built_in_families(workspace.study("own").protocol)}
