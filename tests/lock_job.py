@@ -2,7 +2,8 @@
 
 import dagster as dg
 
-from pipelines.assets.liveness import executor_for
+from pipelines.assets.liveness import executor_for, launcher
+from pipelines.assets.resources import Settings
 from pipelines.runtime.errors import UserError
 from pipelines.storage.workspace import Workspace, default_root
 
@@ -16,7 +17,14 @@ def is_refused() -> bool:
         return True
 
 
+@dg.op(required_resource_keys={"launcher"})
+def as_a_studys_step() -> None:
+    """It would wait for ever if its run's own lock kept it out."""
+
+
 def probe():
-    return dg.GraphDefinition("probe", node_defs=[is_refused]).to_job(
-        executor_def=executor_for(default_root())
+    root = default_root()
+    return dg.GraphDefinition("probe", node_defs=[is_refused, as_a_studys_step]).to_job(
+        resource_defs={"settings": Settings(workspace=str(root)), "launcher": launcher},
+        executor_def=executor_for(root),
     )

@@ -127,7 +127,7 @@ def _result(
 ) -> dg.AssetCheckResult:
     broken, is_blocking = [each for each in findings if each.status == status], status == "failed"
     n_not_run = sum(each.status == "not run" for each in findings)
-    weight = "Nothing is trained until this is put right." if is_blocking else "Training goes on."
+    weight = "Nothing is trained until this is put right." if is_blocking else "These stop nothing."
     return dg.AssetCheckResult(
         check_name=name,
         passed=not broken,

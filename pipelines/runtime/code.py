@@ -15,7 +15,10 @@ PACKAGES = ("pipelines", "earliest_model", "calchas_model")
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "psycopg2": "psycopg2-binary"}
 
 # What no import statement shows. tests/pipeline/test_freshness.py fails if one is missing.
-_LOADS_EVERY_MODULE_OF = {"pipelines.sources.recognition": "pipelines.sources.kinds"}
+_ALSO_RUNS = {
+    "pipelines.sources.recognition": "pipelines.sources.kinds.*",
+    "pipelines.extraction.reading": "pipelines.sources.recognition",  # It is handed a source.
+}
 _READS_EVERY_FILE_OF = {
     "pipelines.reporting.pages": "pipelines/reporting/templates",
     "pipelines.extraction.queries": "sql",
@@ -54,8 +57,8 @@ def files_version(folder: str, pattern: str) -> str:
 @cache
 def _imports() -> grimp.ImportGraph:
     graph = grimp.build_graph(*PACKAGES, include_external_packages=True, cache_dir=None)
-    for module, package in _LOADS_EVERY_MODULE_OF.items():
-        for loaded in graph.find_children(package):
+    for module, pattern in _ALSO_RUNS.items():
+        for loaded in graph.find_matching_modules(pattern):
             graph.add_import(importer=module, imported=loaded)
     for module in graph.modules:
         if package := module.rpartition(".")[0]:  # Python runs its __init__.py first.

@@ -4,6 +4,7 @@ import os
 import re
 import threading
 import time
+from pathlib import Path
 
 import dagster as dg
 import pytest
@@ -165,10 +166,11 @@ def test_a_step_that_outlives_its_run_still_holds_the_study(workspace):
         pass
 
 
+@pytest.mark.slow
 def test_under_another_executor_a_run_waits_for_its_study_and_then_holds_it(
     workspace, instance, monkeypatch
 ):
-    monkeypatch.setenv(liveness.EXECUTOR_VARIABLE, "dagster:in_process_executor")
+    monkeypatch.setenv(liveness.EXECUTOR_VARIABLE, "dagster:multiprocess_executor")
     monkeypatch.setenv("EARLYWARD_WORKSPACE", str(workspace.root))
     order, is_held = [], threading.Event()
 
@@ -182,7 +184,9 @@ def test_under_another_executor_a_run_waits_for_its_study_and_then_holds_it(
 
     threading.Thread(target=hold, daemon=True).start()
     is_held.wait()
-    job = dg.build_reconstructable_job("lock_job", "probe")
+    job = dg.build_reconstructable_job(
+        "lock_job", "probe", reconstructor_working_directory=str(Path(__file__).parents[1])
+    )
     with dg.execute_job(job, instance, tags={liveness.PARTITION_TAG: "ward"}) as result:
         assert (order, result.output_for_node("is_refused")) == (["released"], True)
     with workspace.reserve("ward"):

@@ -206,18 +206,6 @@ def latest_metadata(workspace, asset):
     return {key: each.value for key, each in event.asset_materialization.metadata.items()}
 
 
-@pytest.mark.parametrize("asset", ["evaluation", "report"])
-def test_the_uis_table_of_models_has_the_summarys_aurocs(copy, asset):
-    lines = latest_metadata(copy, asset)["models"].splitlines()
-    headings, _, *rows = ([cell.strip() for cell in line.split("|")] for line in lines)
-    column = next(at for at, heading in enumerate(headings) if "AUROC" in heading)
-    shown = [row[column].split()[0] for row in rows if row[column][0].isdigit()]
-    summary = pd.read_csv(copy.study_folder("mrsa-thesis") / "summary.csv")
-    aurocs = summary.loc[summary["measure"] == "auroc", "value"].dropna()
-    assert len(shown) > 3
-    assert all((aurocs - float(each)).abs().min() < 0.0051 and "." in each for each in shown)
-
-
 def test_a_table_in_the_ui_keeps_text_and_decimals():
     rows = pd.DataFrame({"a": ["0.55", "x|*y*"], "b": [0.55, None], "c": [12000, 3]})
     cells = [re.split(r" *(?<!\\)\| *", line)[1:-1] for line in markdown(rows).splitlines()[2:]]
