@@ -50,7 +50,7 @@ _MRSA_OR_CULTURE = Task(
 )
 
 _SEPSIS_3 = (
-    "The label is Sepsis-3: an antibiotic begun in the ICU, with a culture up to 72 hours before "
+    "The label is Sepsis-3: an antibiotic begun in the stay, with a culture up to 72 hours before "
     "or 24 after, and a SOFA of 2 or more from 48 hours before that suspicion to 24 after. It "
     "begins when both hold, so it follows the staff's own actions."
 )
@@ -84,7 +84,7 @@ TASKS = {
             "No kidney injury",
             "Kidney injury",
             needs=("labs", "outputs", "discharges"),
-            caveat="The label is the first KDIGO stage of 1 or more by the end of the ICU stay: "
+            caveat="The label is the first KDIGO stage of 1 or more by the end of the stay: "
             "creatinine up 0.3 mg/dL in 48 hours or 1.5-fold in 7 days, urine under 0.5 mL/kg/h "
             "for 6 hours, or dialysis. A patient on long-term dialysis is an existing case. A stay "
             "with no urine to judge and no pair of creatinines to compare is left out.",

@@ -100,6 +100,7 @@ def fetch(data: OpenData, folder: Path, mirror: str, display: Display) -> int:
             for scheme in "http://", "https://":
                 session.mount(scheme, HTTPAdapter(max_retries=RETRY))
             checksums = _checksums(session, f"{base}/{_CHECKSUMS}", data.has_checksums)
+            _refuse_other_data(folder, {n: checksums[n] for n in data.files if n in checksums})
             for name in data.files:
                 path = folder / name
                 with display.step(path.name) as progress:
@@ -116,6 +117,15 @@ def fetch(data: OpenData, folder: Path, mirror: str, display: Display) -> int:
             f"Could not fetch from {base}: {reason}. Run this again to go on where it stopped."
         ) from None
     return len(checksums.keys() & set(data.files))
+
+
+def _refuse_other_data(folder: Path, checksums: dict[str, str]) -> None:
+    """A file that fails its checksum is fetched again, but only among others that were fetched."""
+    there = [name for name in checksums if (folder / name).exists()]
+    if there and not any(pooch.file_hash(folder / name) == checksums[name] for name in there):
+        raise UserError(
+            f"{folder} already has another {there[0]}, which would be lost. Name a new folder."
+        )
 
 
 def _checksums(session: requests.Session, url: str, is_required: bool) -> dict[str, str]:

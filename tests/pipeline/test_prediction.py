@@ -123,10 +123,11 @@ def test_a_made_up_end_time_leaves_a_stay_in_progress(predict, end):
     def first_hour(stays, events):
         return stays.assign(end_time=end), events.drop_duplicates(["stay_id", "variable"])
 
-    table, [warning] = predict(first_hour)
+    table, [warning, of_the_ends] = predict(first_hour)
     assert (table["hour"] == 0).all()
     n_overdue = (~table["halted"][:-1]).sum()  # The last stay's window is still running.
     assert f"ended before the source's last reading: {n_overdue}." in warning
+    assert f": {len(table)}." in of_the_ends
 
 
 def test_the_certificates_are_written(build):

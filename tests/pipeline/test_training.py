@@ -118,9 +118,8 @@ def test_out_of_fold_risks_do_not_flatter_trees_that_learnt_noise():
 
 def test_the_smallest_cohort_and_window_are_trained_and_evaluated():
     stays, hourly, tiny = ward(6, 3, hours=1)
-    cohort = Cohort(
-        stays, stays[:0].assign(rule=""), [], TASKS["mrsa"], Origin("", False, False, "")
-    )
+    none, origin = stays[:0].assign(rule=""), Origin("", False, False, "")
+    cohort = Cohort(stays, none, [], TASKS["mrsa"], origin, none)
     study, readings = (
         STUDY.model_copy(update={"hours": 1}),
         hourly.assign(outcome="valid", n_readings=1),

@@ -163,3 +163,10 @@ def test_a_folder_of_records_gets_its_name_only_when_it_is_whole(mirror, tmp_pat
     mirror.files |= {f"{each}p2.psv": b"HR" for each in sets}
     assert fetch("physionet-2019", mirror.server_port, tmp_path).exit_code == 0
     assert {*contents(tmp_path)} == {f"training_set{x}/p{n}.psv" for x in "AB" for n in (1, 2)}
+
+
+def test_a_file_that_was_not_fetched_is_never_replaced(mirror, tmp_path):
+    stock(mirror, "mimic-iii-demo")
+    (tmp_path / "PATIENTS.csv").write_text("mine")
+    assert fetch("mimic-iii-demo", mirror.server_port, tmp_path).exit_code == 1
+    assert contents(tmp_path) == {"PATIENTS.csv": b"mine"}

@@ -68,4 +68,8 @@ def test_the_demo_gives_the_same_rows_with_and_without(open_data, monkeypatch):
         monkeypatch.setattr(csv_file, "SIFT_FROM_BYTES", least)
         found.append(pa.concat_tables(csv_file.read_rows(path, table, Spelling(), unwatched)))
     assert len(found[0]) > 100_000
-    assert found[0].equals(found[1])
+    kept = [each.filter(each["unread_rows"].is_null()) for each in found]
+    assert kept[0].equals(kept[1])
+    unread = [each.to_pandas().groupby("itemid")["unread_rows"].sum() for each in found]
+    assert unread[0].equals(unread[1])
+    assert len(kept[0]) + unread[0].sum() == 758_355

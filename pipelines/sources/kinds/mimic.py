@@ -128,7 +128,7 @@ class _Mimic(Source):
         return bool(variable.chart or variable.made_from) or any(map(self.has, variable.needs))
 
     def item_names(self) -> dict[str, str]:
-        names = {}
+        names: dict[str, str] = {}
         for table in filter(self.place.has, DICTIONARIES):
             with suppress(UserError):  # No study needs them, so damage only leaves the codes bare.
                 for rows in self.place.read(table, Spelling(), unwatched):
