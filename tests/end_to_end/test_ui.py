@@ -159,9 +159,9 @@ def test_a_command_line_run_shows_and_materialize_completes_a_study(
 
 def eventually(page, path, text, count=1):
     """The daemon and the reload take their time, and a page does not follow them."""
-    for _ in range(20):
+    for attempt in range(20):
         page.goto(path)
-        page.wait_for_timeout(5000)
+        page.wait_for_timeout(5000 + 1000 * attempt)  # A busy machine draws it late.
         if min(page.get_by_text(text).count(), 1) == count:
             return
     pytest.fail(f"{path} never had {count} of {text}")
