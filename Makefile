@@ -4,7 +4,9 @@ LOWEST := .venv/lowest
 
 .PHONY: run test test-slow test-lowest lint benchmarks install spark
 
-run: install  ## The whole study on synthetic data, or as ARGS say: make run ARGS="--source DIR"
+ARGS ?= --task mortality --protocol alarm --repeats 1
+
+run: install  ## One report from synthetic data, or as ARGS say: make run ARGS="--source DIR"
 	$(BIN)/earlyward run $(ARGS)
 
 test: install

@@ -6,6 +6,7 @@ python benchmarks/blend.py FOLDER [HOURS]
 import sys
 import tempfile
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from scipy.special import logit
@@ -13,24 +14,26 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 from earliest_model import ConvolutionClassifier
 from pipelines.console.studies import Orders, run_studies
-from pipelines.dataset.series import Series
+from pipelines.features.dataset import Dataset
+from pipelines.features.feature_set import Inputs
+from pipelines.models.family import families_of
+from pipelines.models.learner import Examples, Learner
+from pipelines.models.model import State, TrainingData
 from pipelines.runtime.progress import unwatched
-from pipelines.steps.run import Run
 from pipelines.storage.workspace import Workspace
-from pipelines.training.families.calibrated import BLEND
-from pipelines.training.family import Lesson
-from pipelines.training.parts import PARTS, Fold, Inputs, Member
+from pipelines.studies.run import Run
 
 
-class Convolutions(Member):
-    def fit(self, fold: Fold) -> None:
-        model = ConvolutionClassifier(n_checkpoints=12, random_state=self.seed)
-        model.fit(fold.inputs.series[fold.is_trained_on], fold.labels[fold.is_trained_on])
-        self.state = model.state_dict()
+class Convolutions(Learner):
+    @classmethod
+    def fit(cls, examples: Examples) -> Self:
+        model = ConvolutionClassifier(n_checkpoints=12, random_state=examples.seed)
+        series, labels = examples.inputs.imputed.dense(), examples.split.labels
+        return cls(model.fit(series[examples.stays], labels[examples.stays]).state_dict())
 
-    def log_odds(self, inputs: Inputs) -> np.ndarray:
+    def log_odds(self, inputs: Inputs, memory: State) -> np.ndarray:
         model = ConvolutionClassifier().load_state_dict(self.state)
-        return logit(model.predict_proba_path(inputs.series)[:, :, 1].clip(1e-9, 1 - 1e-9))
+        return logit(inputs.imputed.map(model.predict_proba_path)[:, 1].clip(1e-9, 1 - 1e-9))
 
 
 def main(folder: Path, root: Path, hours: int) -> None:
@@ -38,18 +41,18 @@ def main(folder: Path, root: Path, hours: int) -> None:
     flags = {"source": source, "task": "mortality", "protocol": "clinical", "hours": hours}
     assert run_studies(workspace, "a", flags | {"repeats": 1}, Orders(train=False))
     run = Run(workspace, "a")
-    series = run.values.load("imputed_series", Series)
-    training, validation = (series.split(0, name) for name in ("train", "validation"))
-    [arguments] = BLEND.sweep(run.study.training, hours)
-    PARTS["convolutions"], lent = Convolutions, {}
-    print("AUROC at the last hour, log loss over all hours, and the parts")
-    for parts in ["convolutions"], arguments["parts"], [*arguments["parts"], "convolutions"]:
-        model = BLEND.model(arguments | {"parts": parts, "random_state": 0}, series.preparations[0])
-        model.fit(Lesson(training, validation, lent), unwatched)
-        lent |= model.state_dict()
+    dataset = run.values.load("imputed_series", Dataset)
+    training, validation = (dataset.split(0, name) for name in ("train", "validation"))
+    blend, added = families_of(run.study)["blend"], {"convolutions": Convolutions}
+    [arguments], pretrained = blend.sweep(run.study.training, hours), {}
+    print("AUROC at the last hour, log loss over all hours, and the learners")
+    for learners in added, blend.learners, {**blend.learners, **added}:
+        model = blend.model(arguments | {"random_state": 0}, dataset.preparations[0], learners)
+        model.fit(TrainingData(training, validation, pretrained), unwatched)
+        pretrained |= model.state_dict()
         risks, labels = model.out_of_fold.reshape(-1, hours), training.labels
         loss = log_loss(labels.repeat(hours), risks.ravel())
-        print(f"{roc_auc_score(labels, risks[:, -1]):.4f} {loss:.4f}", *parts)
+        print(f"{roc_auc_score(labels, risks[:, -1]):.4f} {loss:.4f}", *learners)
 
 
 if __name__ == "__main__":

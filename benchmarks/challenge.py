@@ -17,10 +17,10 @@ from sklearn.metrics import roc_auc_score
 
 from pipelines.api import predict
 from pipelines.console.studies import Orders, run_studies
-from pipelines.steps.run import Run
+from pipelines.decisions.deployed import DeployedModel
 from pipelines.storage.model_file import read_model
 from pipelines.storage.workspace import Workspace
-from pipelines.training.deployed import DeployedModel
+from pipelines.studies.run import Run
 
 
 def measure(folder: Path, root: Path, hours: int, is_quick: bool = False) -> dict[str, float]:

@@ -20,10 +20,10 @@ from unittest import mock
 
 from isal import igzip
 
+from pipelines.cohort.reading import Reading
+from pipelines.cohort.request import Request
 from pipelines.config.address import Address
 from pipelines.config.study import Study
-from pipelines.extraction.reading import Reading
-from pipelines.extraction.request import Request
 from pipelines.sources.formats import csv_file
 from pipelines.sources.recognition import open_source
 

@@ -12,19 +12,19 @@ from typing import Any
 import pandas as pd
 
 from pipelines.config.study import DateOrder, DecimalMark
+from pipelines.models.trust import trusting
 from pipelines.notebook import work
 from pipelines.notebook.model import Model, deployed_in, predicted
 from pipelines.notebook.results import StudyResults
 from pipelines.notebook.sources import AnySource, address_for_now
 from pipelines.runtime.errors import UserError
-from pipelines.steps.export import model_card
-from pipelines.steps.monitor import Monitor
-from pipelines.steps.new_source import as_written, find_model, is_file, model_and_source
+from pipelines.serving.export import model_card
+from pipelines.serving.monitor import Monitor
+from pipelines.serving.new_source import as_written, find_model, is_file, model_and_source
 from pipelines.storage.model_file import read_card
 from pipelines.storage.publication import Publication
 from pipelines.storage.versions import Registry
 from pipelines.storage.workspace import Workspace, default_root
-from pipelines.training.trust import trusting
 
 __all__ = [
     "Model", "Monitor", "StudyResults", "UserError", "evaluate", "load_model", "predict", "results",

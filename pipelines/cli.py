@@ -19,10 +19,10 @@ from pipelines.config.study import SETTINGS, DateOrder, DecimalMark
 from pipelines.console import interrupts
 from pipelines.console.terminal import TerminalDisplay, err, in_flags, out
 from pipelines.console.versions import manage_models
+from pipelines.models.trust import trusting
 from pipelines.runtime.errors import DEBUG_VARIABLE, UserError, describe_fault
 from pipelines.storage.versions import Registry
 from pipelines.storage.workspace import DEFAULT_ROOT, ROOT_VARIABLE, Workspace
-from pipelines.training.trust import trusting
 
 app = typer.Typer(
     help="How early in an ICU stay can an outcome be called, and at what price in accuracy?",
@@ -157,7 +157,7 @@ def predict(
     """Give each new stay its risk by the hour, and its call or its alerts."""
     with _plain_errors(), trusting(trust):
         from pipelines.console.predictions import write_prediction
-        from pipelines.steps.new_source import as_written, model_and_source
+        from pipelines.serving.new_source import as_written, model_and_source
 
         address, written = (
             Address.given(source, schema, mapping),
@@ -187,7 +187,7 @@ def evaluate(
     """Test a trained model on other stays with outcomes."""
     with _plain_errors(), trusting(trust):
         from pipelines.console import evidence
-        from pipelines.steps.new_source import as_written, model_and_source
+        from pipelines.serving.new_source import as_written, model_and_source
 
         address, written = (
             Address.given(source, schema, mapping),
@@ -217,7 +217,7 @@ def recalibrate(
     """Adapt a model's risk and threshold to another site, from that site's outcomes."""
     with _plain_errors(), trusting(trust):
         from pipelines.console import evidence
-        from pipelines.steps.new_source import as_written, model_and_source
+        from pipelines.serving.new_source import as_written, model_and_source
 
         address, written = (
             Address.given(source, schema, mapping),
@@ -306,8 +306,8 @@ def meds(
 ) -> None:
     """Write a study's labels and test predictions in the schemas of MEDS."""
     with _plain_errors():
-        from pipelines.steps.meds import write_meds
-        from pipelines.steps.run import Run
+        from pipelines.sharing.meds import write_meds
+        from pipelines.studies.run import Run
 
         with TerminalDisplay().step("Read the source") as progress:
             names = write_meds(Run(Workspace.existing(root), study), output, progress)
@@ -323,7 +323,7 @@ def share(
     """Pack a study's reports, tables and settings, and nothing of a single patient."""
     with _plain_errors():
         workspace = Workspace.existing(root)
-        from pipelines.steps.share import write_archive
+        from pipelines.sharing.archive import write_archive
 
         n_files = write_archive(Registry.of_trained(workspace, study), output)
     out.print(f"Written to {output}: {n_files} files. Its README.txt says what they are.")

@@ -26,7 +26,10 @@ SELECT
     stay.hospital,
     -- A source that knows only the ICU stay has the admission begin with it.
     NULLIF(HOURS_BETWEEN(admission.admitted_at, stay.entered_at), 0) AS hours_before_icu,
-    CAST(COALESCE(FLOOR(HOURS_BETWEEN(stay.entered_at, stay.recorded_from)), 0) AS INTEGER) AS first_hour
+    CAST(COALESCE(FLOOR(HOURS_BETWEEN(stay.entered_at, stay.recorded_from)), 0) AS INTEGER) AS first_hour,
+    COALESCE(stay.age < $min_age, FALSE) AS too_young,
+    -- Organ donors have accounts that begin after their death.
+    COALESCE(admission.died_at < stay.entered_at, FALSE) AS died_before_entry
 FROM numbered AS stay
 LEFT JOIN admissions AS admission ON admission.admission_id = stay.admission_id
 WHERE stay.stay_number = 1

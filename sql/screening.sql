@@ -25,20 +25,12 @@ SELECT
     stay.hospital,
     stay.hours_before_icu,
     stay.time_zero,
-    -- The hours that the study has of it. Without an end, a stay lasts until its last reading.
-    IF($follows_the_stay, stay.first_hour, 0) AS first_hour,
-    CAST(IF(
-        $follows_the_stay,
-        LEAST($hours, GREATEST(1, COALESCE(
-            CEIL(HOURS_BETWEEN(stay.time_zero, extent.ended_at)), FLOOR(HOURS_BETWEEN(stay.time_zero, extent.last_known_at)) + 1
-        ))),
-        $hours
-    ) AS INTEGER) AS n_hours,
+    COALESCE(followed.first_hour, 0) AS first_hour,
+    COALESCE(followed.n_hours, 0) AS n_hours,
     stay.stay_id IS NULL AS no_icu_stay,
     outcome.admission_id IS NOT NULL AND outcome.label IS NULL AS unknown_outcome,
-    stay.age < $min_age AS too_young,
-    -- Organ donors have accounts that begin after their death.
-    stay.died_at < stay.time_zero AS died_before_entry,
+    stay.too_young,
+    stay.died_before_entry,
     COALESCE(charted.is_monitored, 0) = 0 AS no_vital_sign,
     -- What is over before the window ends is no longer there to predict.
     stay.died_at < stay.window_end AS died_in_window,
@@ -47,6 +39,6 @@ SELECT
     HOURS_BETWEEN(stay.time_zero, outcome.occurred_at) < stay.first_hour + 1 AS existing_case
 FROM admissions AS admission
 LEFT JOIN first_stays AS stay ON stay.admission_id = admission.admission_id
-LEFT JOIN stay_ends AS extent ON extent.admission_id = admission.admission_id
+LEFT JOIN stay_hours AS followed ON followed.admission_id = admission.admission_id
 LEFT JOIN charted ON charted.stay_id = stay.stay_id
 LEFT JOIN timed AS outcome ON outcome.admission_id = admission.admission_id

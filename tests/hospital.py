@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 from typer.testing import CliRunner
 
 from pipelines.cli import app
+from pipelines.cohort.hourly import Hourly
+from pipelines.cohort.reading import Reading
+from pipelines.cohort.request import Request, address_of
+from pipelines.cohort.selection import apply_rules
 from pipelines.config.study import Study
-from pipelines.dataset.cohort import apply_rules
-from pipelines.dataset.variables import Hourly
-from pipelines.extraction.reading import Reading
-from pipelines.extraction.request import Request, address_of
 from pipelines.runtime.progress import unwatched
 from pipelines.sources.recognition import open_source
 
@@ -95,9 +95,7 @@ class Sql:
     def reading(self):
         source = open_source(address_of(self.study), self.workspace.root)
         request = (
-            Request.without_outcome(self.study)
-            if self.is_prediction
-            else Request.of(self.study, source)
+            Request.to_predict(self.study) if self.is_prediction else Request.of(self.study, source)
         )
         return Reading(source, request, self.workspace.sources, unwatched)
 

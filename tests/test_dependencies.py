@@ -46,5 +46,5 @@ def test_every_dependency_has_a_tested_version():
 def test_every_module_can_be_imported():
     """With `make test-lowest`, this finds a name that a library's oldest version lacks."""
     for module in pkgutil.walk_packages([str(CHECKOUT / "pipelines")], "pipelines."):
-        if module.name != "pipelines.extraction.spark":  # It needs an extra.
+        if module.name != "pipelines.cohort.engines.spark":  # It needs an extra.
             importlib.import_module(module.name)

@@ -77,23 +77,6 @@ def test_every_family_and_rule_predicts_as_it_did(study, version, tmp_path):
     )
 
 
-def test_a_model_whose_input_was_corrected_says_so_once(tmp_path):
-    root = shutil.copytree(STORED / "febef43", tmp_path / "workspace")
-
-    def advice():
-        with pytest.warns(
-            UserWarning, match="synthetic|no valid|corrected|far from|none of"
-        ) as said:
-            predict("clinical", root / "new-stays", workspace=root)
-        return [str(each.message) for each in said if "Retrain" in str(each.message)]
-
-    assert advice() == []
-    with (root / "new-stays/events.csv").open("a") as events:
-        events.write("1,2150-01-01 08:10,lactate,>15\n2,2150-01-01 08:10,temperature,99.5\n")
-    [said] = advice()
-    assert "corrected how it reads lactate, temperature" in said
-
-
 def test_a_data_frame_in_a_sources_place_is_not_quoted(tmp_path):
     root = shutil.copytree(STORED / "format-1", tmp_path / "workspace")
     with pytest.raises(UserError) as raised:

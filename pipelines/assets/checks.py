@@ -10,16 +10,16 @@ import dagster as dg
 from pipelines.assets.pages import keep_validation_page
 from pipelines.assets.resources import STUDIES, plain_failures
 from pipelines.assets.step import markdown
-from pipelines.dataset.cohort import Cohort
-from pipelines.dataset.scores import WardScores
-from pipelines.dataset.series import Series
-from pipelines.dataset.splits import Splits
-from pipelines.dataset.variables import Hourly
+from pipelines.cohort.hourly import Hourly
+from pipelines.cohort.selection import Cohort
+from pipelines.cohort.splits import Splits
+from pipelines.features.dataset import Dataset
+from pipelines.features.scores import WardScores
 from pipelines.runtime.memory import give_back
-from pipelines.steps import validate
-from pipelines.steps.extract import SourceTables
-from pipelines.steps.memory import Memory, load_current
-from pipelines.steps.verdict import latest_page, record_findings
+from pipelines.studies.caching import StepCache, load_current
+from pipelines.studies.steps import validate
+from pipelines.studies.steps.extract import SourceTables
+from pipelines.studies.steps.record_findings import latest_page, record_findings
 from pipelines.validation.findings import STAGES, Finding, Status, Validation, findings_table
 
 _STEADY = "series_resembles_the_current_models"
@@ -67,12 +67,12 @@ def stage_checks(stage: str, asset: str) -> Callable[[Validator], dg.AssetChecks
             with plain_failures(title), context.resources.launcher.display.step(title):
                 run = settings.run(context.partition_key)
                 values = {name: load_current(run, name, kind) for name, kind in inputs.items()}
-                memory = Memory(run, f"{stage}_findings", values, settings.force)
+                cache = StepCache(run, f"{stage}_findings", values, settings.force)
                 docs = run.folder / "data-docs" / stage if run.study.data_docs else None
-                findings = function(memory, docs, **values)
+                findings = function(cache, docs, **values)
                 values |= dict.fromkeys(values)  # Publishing loads the large ones again.
                 give_back()
-                validation = record_findings(memory, findings)
+                validation = record_findings(cache, findings)
                 page = keep_validation_page(run, context.run.run_id, latest_page(run))
                 yield _result(oddities, findings, "warning", page, run.study.min_cell)
                 yield _result(valid, findings, "failed", page, run.study.min_cell)
@@ -89,31 +89,33 @@ _NOT_ASSETS = ("memory", "docs", "return")
 
 
 @stage_checks("source", "source_tables")
-def source_checks(memory: Memory, docs: Path | None, source_tables: SourceTables) -> list[Finding]:
+def source_checks(
+    cache: StepCache, docs: Path | None, source_tables: SourceTables
+) -> list[Finding]:
     """Keys are unique, tables link up, and readings are in the expected units."""
-    return memory.make(validate.validate_source, source_tables, docs)
+    return cache.make(validate.validate_source, source_tables, docs)
 
 
 @stage_checks("cohort", "cohort")
-def cohort_checks(memory: Memory, docs: Path | None, cohort: Cohort) -> list[Finding]:
+def cohort_checks(cache: StepCache, docs: Path | None, cohort: Cohort) -> list[Finding]:
     """Each admission has one stay and a 0/1 label."""
-    study = memory.run.study
-    return memory.make(validate.validate_cohort, cohort, study.min_age, docs, study.min_cell)
+    study = cache.run.study
+    return cache.make(validate.validate_cohort, cohort, study.min_age, docs, study.min_cell)
 
 
 @stage_checks("series", "imputed_series")
 def series_checks(
-    memory: Memory,
+    cache: StepCache,
     docs: Path | None,
-    imputed_series: Series,
+    imputed_series: Dataset,
     cohort: Cohort,
     first_hours: Hourly,
     balanced_splits: Splits,
     ward_scores: WardScores,  # They are published once this check has passed.
 ) -> list[Finding]:
     """Values are plausible and complete, no patient is in two splits, and your own rules hold."""
-    study = memory.run.study
-    return memory.make(
+    study = cache.run.study
+    return cache.make(
         validate.validate_series, imputed_series, study.protocol.design, cohort, first_hours,
         balanced_splits, study.expectations, study.not_leaks, docs,
     )  # fmt: skip

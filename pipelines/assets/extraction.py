@@ -4,24 +4,24 @@ import numpy as np
 import pandas as pd
 
 from pipelines.assets.step import Metadata, Step, plot, study_asset, table
-from pipelines.dataset.cohort import Cohort
-from pipelines.dataset.scores import WardScores
-from pipelines.dataset.series import Series, as_learnt, assemble_series
-from pipelines.dataset.splits import SPLITS, Splits, split_cohort
-from pipelines.dataset.variables import Hourly, first_hours_of
+from pipelines.cohort.hourly import Hourly, first_hours_of
+from pipelines.cohort.reading import Reading
+from pipelines.cohort.request import Request, address_of
+from pipelines.cohort.selection import Cohort
+from pipelines.cohort.splits import SPLITS, Splits, split_cohort
 from pipelines.evaluation.population import attrition, coverage, reading_counts
-from pipelines.extraction.reading import Reading
-from pipelines.extraction.request import Request, address_of
+from pipelines.features.dataset import Dataset, as_learnt, assemble_dataset
+from pipelines.features.scores import WardScores
 from pipelines.reporting.data_figures import coverage_figure
 from pipelines.reporting.flow import attrition_as_text
 from pipelines.runtime.errors import UserError
 from pipelines.sources.recognition import open_source
-from pipelines.steps import extract
-from pipelines.steps.extract import SourceTables
-from pipelines.steps.planning import require_splittable, require_trainable
-from pipelines.steps.publish import cohort_line, publish_extraction
-from pipelines.steps.verdict import latest_page
 from pipelines.storage.publication import REPORT
+from pipelines.studies.planning import require_splittable, require_trainable
+from pipelines.studies.steps import extract
+from pipelines.studies.steps.extract import SourceTables
+from pipelines.studies.steps.publish import cohort_line, publish_extraction
+from pipelines.studies.steps.record_findings import latest_page
 from pipelines.validation.counts import rough_count
 
 
@@ -47,7 +47,7 @@ def source_tables(step: Step) -> tuple[SourceTables, Metadata]:
     reading = _reading(step)
     source, request = reading.source, reading.request
     require_splittable(step.study, source.origin)
-    tables = step.memory.make(
+    tables = step.cache.make(
         extract.survey_tables, source.origin, request, request.state(source), reading=reading
     )
     n_readings = int(tables.checked["checked_readings"]["n_rows"].sum())
@@ -61,7 +61,7 @@ def source_tables(step: Step) -> tuple[SourceTables, Metadata]:
 @study_asset("Select the cohort", "extraction", "sql")
 def cohort(step: Step, source_tables: SourceTables) -> tuple[Cohort, Metadata]:
     """One row per eligible admission, through its first ICU stay, with its label."""
-    found = step.memory.make(extract.select_cohort, source_tables, reading=_reading(step))
+    found = step.cache.make(extract.select_cohort, source_tables, reading=_reading(step))
     study, n_stays = step.study, len(found.stays)
     return found, {
         **({"dagster/row_count": n_stays} if n_stays >= study.min_cell else {}),
@@ -75,9 +75,7 @@ def hourly_vitals(
     step: Step, source_tables: SourceTables, cohort: Cohort
 ) -> tuple[Hourly, Metadata]:
     """One row per stay, hour and variable that was read: the mean of its valid readings."""
-    hourly = step.memory.make(
-        extract.average_by_hour, source_tables, cohort, reading=_reading(step)
-    )
+    hourly = step.cache.make(extract.average_by_hour, source_tables, cohort, reading=_reading(step))
     fates = reading_counts(hourly, step.study.min_cell)[["outcome", "rounded"]]
     return hourly, {
         "rows": rough_count(len(hourly.values), step.study.min_cell),
@@ -90,7 +88,7 @@ def first_hours(step: Step, cohort: Cohort, hourly_vitals: Hourly) -> tuple[Hour
     """The hourly values that the models may see: the study's variables, in its hours."""
     study = step.study
     n_variables = study.protocol.design.n_variables
-    hourly = step.memory.make(
+    hourly = step.cache.make(
         first_hours_of, cohort, hourly_vitals, study.variables, n_variables, study.use_treatments
     )
     charted = coverage(cohort.stays, hourly.values, study.min_cell)
@@ -106,7 +104,7 @@ def ward_scores(
     step: Step, source_tables: SourceTables, cohort: Cohort, hourly_vitals: Hourly
 ) -> tuple[WardScores, Metadata]:
     """NEWS2, qSOFA, SIRS and SOFA at each hour, from what was known by then."""
-    scores = step.memory.make(
+    scores = step.cache.make(
         extract.score_cohort, source_tables, cohort, hourly_vitals, reading=_reading(step)
     )
     step.launcher.close_reading()
@@ -119,7 +117,7 @@ def balanced_splits(step: Step, cohort: Cohort, first_hours: Hourly) -> tuple[Sp
     study = step.study
     balance = study.protocol.design.balances_classes
     try:
-        splits = step.memory.make(
+        splits = step.cache.make(
             split_cohort,
             _as_learnt(step, cohort),
             first_hours.values,
@@ -146,15 +144,17 @@ def balanced_splits(step: Step, cohort: Cohort, first_hours: Hourly) -> tuple[Sp
 @study_asset("Fill the gaps", "preparation", "pandas")
 def imputed_series(
     step: Step, cohort: Cohort, first_hours: Hourly, balanced_splits: Splits
-) -> tuple[Series, Metadata]:
+) -> tuple[Dataset, Metadata]:
     """One series per stay, of hours by variables, with each repeat's way to fill its gaps."""
     study = step.study
     stays = _as_learnt(step, cohort).assign(subject_id=balanced_splits.groups["subject_id"])
     tables = stays, first_hours.values, balanced_splits.drawn
     design = study.protocol.design
-    series = step.memory.make(assemble_series, *tables, design, study.min_cell, study.horizon_hours)
-    return series, {
-        "stays": rough_count(len(series.charts), study.min_cell),
-        "hours": rough_count(len(series.charts.values), study.min_cell),
-        "share imputed": round(float(np.isnan(series.charts.values).mean()), 3),
+    dataset = step.cache.make(
+        assemble_dataset, *tables, design, study.min_cell, study.horizon_hours
+    )
+    return dataset, {
+        "stays": rough_count(len(dataset.series), study.min_cell),
+        "hours": rough_count(len(dataset.series.values), study.min_cell),
+        "share imputed": round(float(np.isnan(dataset.series.values).mean()), 3),
     }

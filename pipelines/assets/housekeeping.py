@@ -6,7 +6,7 @@ from pipelines.assets.checks import ALL_CHECKS
 from pipelines.assets.dagster_internals import keep_check_results
 from pipelines.assets.liveness import close_dead_runs
 from pipelines.assets.resources import STUDIES, Settings, plain_failures
-from pipelines.steps.planning import known_studies
+from pipelines.studies.planning import known_studies
 
 
 @dg.sensor(default_status=dg.DefaultSensorStatus.RUNNING, minimum_interval_seconds=15)

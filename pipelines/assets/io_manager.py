@@ -6,8 +6,8 @@ import dagster as dg
 
 from pipelines.assets.dagster_internals import drop_held_outputs
 from pipelines.assets.resources import Settings, plain_failures
-from pipelines.steps.memory import load_current
 from pipelines.storage.values import Lineage
+from pipelines.studies.caching import load_current
 
 LINEAGE, IS_REUSED = "made from", "reused"
 

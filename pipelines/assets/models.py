@@ -4,26 +4,35 @@ import dagster as dg
 
 from pipelines.assets.step import Metadata, Step, study_asset
 from pipelines.config.protocol import protocol_named, protocol_names
-from pipelines.dataset.series import Series
-from pipelines.steps.own_models import OwnModels, own_versions, require_storable, train_own
-from pipelines.steps.verdict import require_validated
-from pipelines.training.device import require_device
-from pipelines.training.family import Family, built_in_families, families_of
-from pipelines.training.fitting import Trained, train
+from pipelines.features.dataset import Dataset
+from pipelines.models.device import require_device
+from pipelines.models.family import Family, built_in_families, families_of, trained_families
+from pipelines.models.fitting import Trained, train
+from pipelines.studies.caching import features_folder
+from pipelines.studies.steps.own_models import OwnModels, own_versions, require_storable, train_own
+from pipelines.studies.steps.record_findings import require_validated
 
 
 def _training_asset(name: str, namesakes: list[Family]) -> dg.AssetsDefinition:
-    def fit(step: Step, imputed_series: Series, **more: Trained) -> tuple[Trained, Metadata]:
-        study, family = step.study, built_in_families(step.study.protocol).get(name)
+    def fit(step: Step, imputed_series: Dataset, **more: Trained) -> tuple[Trained, Metadata]:
+        study, family = step.study, trained_families(step.study).get(name)
         if family is None:
-            return Trained([]), {"skipped": "This protocol has no use for it."}
+            return Trained([]), {"skipped": "This study does not train it."}
         require_validated(step.run)
         require_storable(study, step.run.workspace.root)
         require_device(study.training.device)
         sweep = family.sweep(study.training, study.hours)
-        lenders = [more[each] for each in family.builds_on]
-        trained = step.memory.make(
-            train, family.model, sweep, imputed_series, study.seed, *lenders, progress=step.progress
+        base_models = [more[each] for each in family.builds_on]
+        trained = step.cache.make(
+            train,
+            family.model,
+            dict(family.learners),
+            sweep,
+            imputed_series,
+            study.seed,
+            *base_models,
+            progress=step.progress,
+            features=features_folder(step.run),
         )
         return trained, {"models": len(trained.models), "quick": step.run.is_quick}
 
@@ -33,8 +42,8 @@ def _training_asset(name: str, namesakes: list[Family]) -> dg.AssetsDefinition:
         "python",
         name,
         " Under another protocol: ".join(dict.fromkeys(each.description for each in namesakes)),
-        more_inputs={lender: Trained for each in namesakes for lender in each.builds_on},
-        is_shown=lambda study: name in built_in_families(study.protocol),
+        more_inputs={base: Trained for each in namesakes for base in each.builds_on},
+        is_shown=lambda study: name in trained_families(study),
     )(fit)
 
 
@@ -44,18 +53,20 @@ def _training_asset(name: str, namesakes: list[Family]) -> dg.AssetsDefinition:
     "scikitlearn",
     is_shown=lambda study: bool(study.training.models),
 )
-def own_models(step: Step, imputed_series: Series) -> tuple[OwnModels, Metadata]:
+def own_models(step: Step, imputed_series: Dataset) -> tuple[OwnModels, Metadata]:
     """The scikit-learn classifiers that the study names in `training.models`."""
     require_validated(step.run)
     study, root = step.study, step.run.workspace.root
     require_storable(study, root)
     plans = [
-        (name, family.model, family.sweep(study.training, study.hours))
+        (name, family.model, dict(family.learners), family.sweep(study.training, study.hours))
         for name, family in families_of(study).items()
         if name in study.training.own_models
     ]
     used = plans, own_versions(study, root), imputed_series, study.seed
-    found = step.memory.make(train_own, *used, workspace=root, progress=step.progress)
+    found = step.cache.make(
+        train_own, *used, workspace=root, progress=step.progress, features=features_folder(step.run)
+    )
     return found, {"models": ", ".join(found.trained) or "none"}
 
 

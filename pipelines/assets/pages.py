@@ -9,10 +9,10 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from pipelines.runtime.files import write_text
-from pipelines.steps.run import Run
 from pipelines.storage.publication import REPORT, VALIDATION_PAGE
 from pipelines.storage.versions import Version
 from pipelines.storage.workspace import Workspace
+from pipelines.studies.run import Run
 
 _PREFIX = "/pages/"
 _PAGE = re.compile(

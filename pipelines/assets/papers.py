@@ -5,8 +5,8 @@ from pathlib import Path
 import dagster as dg
 
 from pipelines.assets.resources import plain_failures
+from pipelines.reproduction.run import PAPERS
 from pipelines.runtime.files import write_text
-from pipelines.steps.reproduce import PAPERS
 
 _EXPERIMENTS = {
     "earliest": {

@@ -9,24 +9,25 @@ import pandas as pd
 from pipelines.assets.models import TRAINED
 from pipelines.assets.pages import link_report, version_url
 from pipelines.assets.step import Metadata, Step, plot, study_asset, table
-from pipelines.dataset.cohort import Cohort
-from pipelines.dataset.scores import WardScores
-from pipelines.dataset.series import Series
-from pipelines.dataset.splits import Splits
-from pipelines.dataset.variables import Hourly
+from pipelines.cohort.hourly import Hourly
+from pipelines.cohort.selection import Cohort
+from pipelines.cohort.splits import Splits
+from pipelines.external_validation.on_release import ExternalValidations, validate_externally
+from pipelines.features.dataset import Dataset
+from pipelines.features.scores import WardScores
+from pipelines.models.family import trained_families
+from pipelines.models.fitting import Trained
 from pipelines.reporting.report import Results, contents_of
-from pipelines.steps.elsewhere import Elsewhere, validate_elsewhere
-from pipelines.steps.evaluate import Evaluation, evaluate
-from pipelines.steps.extract import SourceTables
-from pipelines.steps.freshness import other_states, study_state
-from pipelines.steps.own_models import OwnModels
-from pipelines.steps.publish import publish_results
-from pipelines.steps.release import release
-from pipelines.steps.verdict import latest_page, require_validated
 from pipelines.storage.publication import REPORT, VALIDATION_PAGE, Headline
 from pipelines.storage.versions import Version
-from pipelines.training.family import built_in_families
-from pipelines.training.fitting import Trained
+from pipelines.studies.caching import remove_features
+from pipelines.studies.freshness import other_states, study_state
+from pipelines.studies.steps.evaluate import Evaluation, evaluate
+from pipelines.studies.steps.extract import SourceTables
+from pipelines.studies.steps.own_models import OwnModels
+from pipelines.studies.steps.publish import publish_results
+from pipelines.studies.steps.record_findings import latest_page, require_validated
+from pipelines.studies.steps.release import release
 
 
 @study_asset("Evaluate", "results", "scikitlearn", more_inputs=TRAINED)
@@ -34,7 +35,7 @@ def evaluation(
     step: Step,
     cohort: Cohort,
     first_hours: Hourly,
-    imputed_series: Series,
+    imputed_series: Dataset,
     ward_scores: WardScores,
     own_models: OwnModels,
     **more: Trained,
@@ -43,7 +44,7 @@ def evaluation(
     follow from them. The first repeat's choice becomes the study's deployed model."""
     require_validated(step.run)
     study, protocol = step.study, step.study.protocol
-    found = step.memory.make(
+    found = step.cache.make(
         evaluate,
         pkgutil.resolve_name(protocol.evaluator),
         study.as_trained(),
@@ -51,10 +52,11 @@ def evaluation(
         first_hours,
         imputed_series,
         ward_scores,
-        {name: more[name] for name in built_in_families(protocol)},
+        {name: more[name] for name in trained_families(study)},
         own_models,
         progress=step.progress,
     )
+    remove_features(step.run)
     contents = contents_of(_results(step, cohort, found))
     plots = list(contents.figures.items())[:2]
     return found, {
@@ -81,17 +83,17 @@ def model_version(
         hourly_vitals,
         balanced_splits,
         validation,
-        step.memory.is_forced,
+        step.cache.is_forced,
     )
     return version, {"version": version.number, "model": version.standing}
 
 
-@study_asset("Validate elsewhere", "results", "scikitlearn", is_shown=lambda study: False)
-def external_validation(step: Step, model_version: Version) -> tuple[Elsewhere, Metadata]:
+@study_asset("Validate externally", "results", "scikitlearn", is_shown=lambda study: False)
+def external_validation(step: Step, model_version: Version) -> tuple[ExternalValidations, Metadata]:
     """The new version's results on each source that the study names in `validate_on`."""
     run, display = step.run, step.launcher.display
-    found = step.memory.make(
-        validate_elsewhere, model_version, other_states(run), run=run, display=display
+    found = step.cache.make(
+        validate_externally, model_version, other_states(run), run=run, display=display
     )
     return found, {
         f"source {number}": " ".join([each.cohort, *each.caveats, *each.answer])
@@ -105,14 +107,14 @@ def report(
     evaluation: Evaluation,
     model_version: Version,
     cohort: Cohort,
-    external_validation: Elsewhere,
+    external_validation: ExternalValidations,
 ) -> tuple[Headline, Metadata]:
     """One self-contained page with the study's answer, published with its tables and figures."""
     run, page = step.run, latest_page(step.run)
     results = _results(step, cohort, evaluation, model_version.standing)
-    results = replace(results, elsewhere=tuple(external_validation.headlines))
+    results = replace(results, external_results=tuple(external_validation.headlines))
     state = study_state(run, run.values.load("source_tables", SourceTables).state)
-    if not step.memory.has_current_inputs:
+    if not step.cache.has_current_inputs:
         state = ""  # Launched alone after an upgrade, so the next whole run is not skipped.
     said = publish_results(
         run, evaluation, results, contents_of(results), model_version, page, state

@@ -10,11 +10,11 @@ from pathlib import Path
 import dagster as dg
 from pydantic import Field, PrivateAttr
 
-from pipelines.extraction.reading import Reading
+from pipelines.cohort.reading import Reading
 from pipelines.runtime.errors import DEBUG_VARIABLE, UserError, describe_fault, explain
 from pipelines.runtime.progress import Display, Progress
-from pipelines.steps.run import Run
 from pipelines.storage.workspace import Workspace, default_root
+from pipelines.studies.run import Run
 
 STUDIES = dg.DynamicPartitionsDefinition(name="studies")
 

@@ -16,8 +16,8 @@ from pipelines.config.studies_file import StudiesFile
 from pipelines.config.study import Study
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.files import digest
-from pipelines.steps.freshness import UP_TO_DATE, is_up_to_date, source_state
-from pipelines.steps.run import Run
+from pipelines.studies.freshness import UP_TO_DATE, is_up_to_date, source_state
+from pipelines.studies.run import Run
 
 _UNFINISHED = [
     dg.DagsterRunStatus.QUEUED,

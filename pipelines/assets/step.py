@@ -17,8 +17,8 @@ from pipelines.config.study import Study
 from pipelines.reporting.canvas import data_uri
 from pipelines.runtime.memory import give_back
 from pipelines.runtime.progress import Progress, unwatched
-from pipelines.steps.memory import Memory
-from pipelines.steps.run import Run
+from pipelines.studies.caching import StepCache
+from pipelines.studies.run import Run
 
 Metadata = dict[str, Any]
 _PLOT_DPI = 70  # The UI shows a plot at its own size, in a column about 650 pixels wide.
@@ -27,7 +27,7 @@ _PLOT_DPI = 70  # The UI shows a plot at its own size, in a column about 650 pix
 @dataclass(frozen=True)
 class Step:
     run: Run
-    memory: Memory
+    cache: StepCache
     launcher: Launcher
     progress: Progress
     run_id: str
@@ -71,15 +71,15 @@ def study_asset(
             give_back()
             with plain_failures(title):
                 run = settings.run(context.partition_key)
-                memory = Memory(run, key, values, settings.force, group in ("models", "results"))
+                cache = StepCache(run, key, values, settings.force, group in ("models", "results"))
                 shown = (
                     launcher.display.step(title) if is_shown(run.study) else nullcontext(unwatched)
                 )
                 with shown as progress:
-                    step = Step(run, memory, launcher, progress, context.run.run_id)
+                    step = Step(run, cache, launcher, progress, context.run.run_id)
                     value, metadata = function(step, **values)
-                lineage = memory.lineage
-            metadata |= {LINEAGE: lineage.model_dump(), IS_REUSED: memory.is_reused}
+                lineage = cache.lineage
+            metadata |= {LINEAGE: lineage.model_dump(), IS_REUSED: cache.is_reused}
             return dg.Output(value, metadata=metadata)
 
         return asset

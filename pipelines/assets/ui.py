@@ -22,8 +22,8 @@ from pipelines.assets.launch import open_instance
 from pipelines.assets.login import Login
 from pipelines.assets.pages import with_pages
 from pipelines.runtime.errors import UserError
-from pipelines.steps.planning import known_studies
 from pipelines.storage.workspace import ROOT_VARIABLE, Workspace
+from pipelines.studies.planning import known_studies
 
 LOOPBACK = "127.0.0.1"
 _LONGEST_SOCKET_FOLDER = 60  # A socket's whole path may have about 100 bytes.

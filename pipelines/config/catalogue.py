@@ -221,9 +221,6 @@ _LABS = (
 )
 # fmt: on
 
-INPUT_RULES = 2
-"""Raised whenever a correction changes the hourly values that the same source gives."""
-
 SOFA_INPUTS = (
     "pao2", "fio2", "ventilated", "platelets", "bilirubin", "mean_bp", "dopamine", "dobutamine",
     "epinephrine", "norepinephrine", "gcs", "creatinine", "urine",

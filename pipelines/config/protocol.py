@@ -3,7 +3,7 @@
 import pkgutil
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pipelines.config import protocols
@@ -16,22 +16,41 @@ class Design:
     """The rules for the data."""
 
     n_variables: int | None
-    """So many of the vital signs that are charted most. None is every variable, and the traits."""
+    """How many of the most charted vital signs are used. None uses every variable and feature."""
     times_by_when_known: bool
     """Whether a value counts from when it was stored, if that was after it was charted."""
     exclusions: tuple[str, ...]
     """The columns of `sql/screening.sql` that leave a stay out, after those that always do."""
     balances_classes: bool
     gaps: Gaps
-    follows_the_stay: bool = False
-    """Whether every hour until the outcome is predicted for, and not one window."""
+    follow_up: str = "window"
+    """Which hours are predicted for: a folder of `sql/follow_up/`, and a `features.follow_up`."""
+    needs: tuple[str, ...] = ()
+    """What a source must offer for training: see `Table.only_for`."""
+    prediction_hours: int | None = None
+    """How many hours of a new stay are predicted for, if not the study's `hours`."""
+
+
+@dataclass(frozen=True)
+class Wording:
+    """How reports say which moment a figure is from. Each text is a template for `str.format`."""
+
+    auroc_moment: str = " at hour {hours}"
+    rate_moment: str = " at the call"
+    whole_run: str = "After its full window"
+    rates: str = "had a sensitivity of {sensitivity} and a specificity of {specificity} at the call"
+    titles: Mapping[str, str] = field(default_factory=dict)
+    """The measures that go by another title."""
+    if_no_skill: str = " Early calls may therefore match late ones only because both are poor."
+    scope: str = "It reads the first {hours} hours."
+    """What the model predicts from, or for. Its fields are the study's settings."""
 
 
 @dataclass(frozen=True)
 class Protocol:
     """Its code is named as "module:object" and not imported.
 
-    A command therefore loads only what it uses. `steps.freshness` follows these names.
+    A command therefore loads only what it uses. `studies.freshness` follows these names.
     """
 
     summary: str
@@ -39,15 +58,18 @@ class Protocol:
     """The settings whose defaults differ from `Study`'s."""
     design: Design
     families: tuple[str, ...]
-    """Each a `training.family.Family`."""
+    """Each a `models.family.Family`."""
     calls: str
-    """A subclass of `training.calls.Caller`, which acts on a model's risks."""
+    """A subclass of `decisions.calls.Caller`, which acts on a model's risks."""
     evaluator: str
-    """A subclass of `evaluation.evaluator.Evaluator`."""
+    """A subclass of `protocols.evaluator.Evaluator`."""
     report: str
     """A function from `reporting.report.Results` to its `Contents`."""
-    own_family: str = "pipelines.training.families.calibrated:own_family"
-    """A function from a user's "module:factory" and its name to a `Family`."""
+    model: str = "pipelines.protocols.window_model:WindowModel"
+    """The subclass of `models.calibrated.CalibratedModel` that fits a family's learners."""
+    thesis_families: tuple[str, ...] = ()
+    """Further families, which are trained if `training.thesis_models` asks for them."""
+    wording: Wording = Wording()
     targets: tuple[str, ...] = ()
     """The settings under `alarm` that can set its threshold."""
     deployable: tuple[str, ...] = ()

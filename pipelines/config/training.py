@@ -27,6 +27,8 @@ class Training(BaseModel):
     """The most hours at which an LSTM-FH is trained. None is all."""
     calchas_stays: int | None = Field(default=None, ge=1)
     """The most stays of each class that CALCHAS is given. None is all."""
+    thesis_models: bool = False
+    """Whether a clinical study also trains EARLIEST, CALCHAS and their baselines, to compare."""
     folds: int = Field(default=5, ge=2, le=20)
     risk_epochs: int = Field(default=40, ge=1, le=10_000)
     trees: int = Field(default=500, ge=1, le=10_000)
@@ -42,7 +44,7 @@ class Training(BaseModel):
     """The family to deploy, whatever the validation split says."""
     use_hour: bool = True
     use_ordering: bool = True
-    """Whether an alarm may read the hour of the stay, and when the staff chose to measure."""
+    """Whether an alarm may read the hour of the stay, and the measurement frequency."""
     device: str = Field(default="cpu", pattern=r"^(cpu|mps|cuda(:\d+)?)$")
 
     @property

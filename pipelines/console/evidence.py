@@ -4,15 +4,15 @@ from pathlib import Path
 
 from pipelines.console.studies import show_headline
 from pipelines.console.terminal import TerminalDisplay, out
-from pipelines.steps.compare import compare_studies, write_comparison
-from pipelines.steps.external import evaluate_on, read_site
-from pipelines.steps.new_source import NewSource
-from pipelines.steps.output import write_evaluation
-from pipelines.steps.recalibrate import recalibrate, require_free_name
+from pipelines.decisions.deployed import DeployedModel
+from pipelines.external_validation.output import write_evaluation
+from pipelines.external_validation.recalibrate import recalibrate, require_free_name
+from pipelines.external_validation.site import evaluate_on, read_site
+from pipelines.serving.new_source import NewSource
 from pipelines.storage.outputs import Inputs, check_folder
 from pipelines.storage.publication import REPORT, Headline
 from pipelines.storage.workspace import Workspace
-from pipelines.training.deployed import DeployedModel
+from pipelines.studies.compare import compare_studies, write_comparison
 
 
 def evaluate(

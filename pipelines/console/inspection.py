@@ -8,8 +8,8 @@ from tabulate import tabulate
 from pipelines.config.address import Address
 from pipelines.console.terminal import TerminalDisplay, out
 from pipelines.runtime.files import write_text
+from pipelines.sources.inspection import inspect, search_items
 from pipelines.sources.recognition import open_source
-from pipelines.steps.inspection import inspect, search_items
 from pipelines.storage.outputs import Inputs, check_draft_mapping
 
 

@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from pipelines.console.terminal import TerminalDisplay, err, out
+from pipelines.decisions.deployed import DeployedModel
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.files import write_text
-from pipelines.steps.new_source import NewSource
-from pipelines.steps.predict import predict_with
+from pipelines.serving.new_source import NewSource
+from pipelines.serving.predict import predict_with
 from pipelines.storage.outputs import check_file
 from pipelines.storage.tables import write_table
-from pipelines.training.deployed import DeployedModel
 
 
 def write_prediction(
@@ -29,7 +29,7 @@ def write_prediction(
         found = predict_with(model, new, progress, is_explained or bool(page), stay)
         write_table(found.table, output)
         if page and found.explanation:
-            from pipelines.reporting.stay_page import stay_page  # Matplotlib is slow to load.
+            from pipelines.serving.stay_page import stay_page  # Matplotlib is slow to load.
 
             write_text(page, stay_page(model, found.table, found.explanation))
             page.chmod(0o600)

@@ -11,11 +11,11 @@ from rich.table import Table
 from pipelines.console.terminal import TerminalDisplay, err, in_flags, out
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import Display
-from pipelines.steps.freshness import UP_TO_DATE, is_up_to_date
-from pipelines.steps.planning import plan_studies
-from pipelines.steps.run import Run
 from pipelines.storage.publication import REPORT, VALIDATION_PAGE, Headline
 from pipelines.storage.workspace import Workspace
+from pipelines.studies.freshness import UP_TO_DATE, is_up_to_date
+from pipelines.studies.planning import plan_studies
+from pipelines.studies.run import Run
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def carry_out(run: Run, changes: Mapping[str, Any], orders: Orders, display: Dis
         if is_fresh and not run.workspace.runs_under_way():
             return f"{UP_TO_DATE} --force trains it again."
         from pipelines.assets import launch  # Dagster takes seconds to load.
-        from pipelines.steps.verdict import publish_validated
+        from pipelines.studies.steps.record_findings import publish_validated
 
         if is_fresh:
             launch.tidy_history(run.workspace)

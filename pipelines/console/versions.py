@@ -12,7 +12,7 @@ def manage_models(
 ) -> None:
     command = f"models {registry.study_name}"
     if action == "export":
-        from pipelines.steps.export import export_model  # It loads the model's libraries.
+        from pipelines.serving.export import export_model  # It loads the model's libraries.
         from pipelines.storage.outputs import Inputs, check_file
 
         if target is None:

@@ -12,6 +12,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
+from pipelines.decisions.timeline import ratio
+
 N_RESAMPLES = 1000
 
 
@@ -92,8 +94,3 @@ class Sample:
         """(bins, 1 + N_RESAMPLES): how many rows fall in each."""
         ones, shape = np.ones(len(bins), np.float32), (n_bins, len(self.weights))
         return (csr_array((ones, (bins, self.patients)), shape=shape) @ self.weights).astype(float)
-
-
-def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
-    """NaN where a resample drew nobody to divide by."""
-    return numerator / np.where(denominator > 0, denominator, np.nan)

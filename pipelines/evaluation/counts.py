@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from pipelines.decisions.timeline import BURDEN, Timeline
 from pipelines.evaluation.rounding import Range, count_range
-from pipelines.evaluation.watch import BURDEN, Watch
 
 IS_POOLED = "is_pooled"
 """Marks the rows of the metrics whose calls are added up, over repeats, in the summary."""
@@ -31,17 +31,17 @@ class CallCounts(NamedTuple):
         """`min_cells` are for the stays with the outcome, and for those without."""
         true = count_range(self.n_true, self.n_positive, min_cells[0], always)
         false = count_range(self.n_false, self.n_negative, min_cells[1], always)
-        quiet = Range(self.n_negative - false.most, self.n_negative - false.least)
+        negative = Range(self.n_negative - false.most, self.n_negative - false.least)
         n_stays = self.n_positive + self.n_negative
         return {
             "sensitivity": true.over(self.n_positive),
-            "specificity": quiet.over(self.n_negative),
+            "specificity": negative.over(self.n_negative),
             "ppv": Range(
                 true.least / (true.least + false.most or 1),
                 true.most / (true.most + false.least or 1),
             ),
             "alerts": Range(*np.add(true, false)).over(n_stays),
-            "accuracy": Range(*np.add(true, quiet)).over(n_stays),
+            "accuracy": Range(*np.add(true, negative)).over(n_stays),
         }
 
 
@@ -51,19 +51,25 @@ class AlarmCounts(NamedTuple):
     n_hours: int
     n_alerts: int
     n_true_alerts: int
-    n_quiet_hours: int
+    n_negative_hours: int
     n_false_hours: int
     has_one_true_alert: bool
     """Whether the snooze lets an onset have only one, so that true alerts count patients."""
 
     @classmethod
-    def of(cls, watch: Watch, alarm: np.ndarray) -> "AlarmCounts":
-        targets, alerts, quiet = watch.targets, watch.alerts(alarm), watch.at_risk & ~watch.targets
+    def of(cls, timeline: Timeline, alarm: np.ndarray) -> "AlarmCounts":
+        targets, alerts, negative = (
+            timeline.targets,
+            timeline.alerts(alarm),
+            timeline.at_risk & ~timeline.targets,
+        )
         rows = (
-            watch.firsts(targets), watch.firsts(alarm & targets), watch.at_risk, alerts,
-            alerts & targets, quiet, quiet & alarm,
+            timeline.firsts(targets), timeline.firsts(alarm & targets), timeline.at_risk, alerts,
+            alerts & targets, negative, negative & alarm,
         )  # fmt: skip
-        return cls._make([*(int(r.sum()) for r in rows), watch.onsets.horizon <= watch.snooze + 1])
+        return cls._make(
+            [*(int(r.sum()) for r in rows), timeline.onsets.horizon <= timeline.snooze + 1]
+        )
 
     def ranges(self, min_cell: int, always: bool = False) -> dict[str, Range]:
         """The burden is in alerts per hour at risk."""
@@ -75,10 +81,12 @@ class AlarmCounts(NamedTuple):
         # Ranges of another kind than those of the onsets could overlap them in a single count.
         if is_per_onset and self.n_alerts - self.n_true_alerts >= min_cell:
             true = count_range(self.n_true_alerts, self.n_onsets, min_cell, always)
-        quiet = count_range(self.n_quiet_hours - self.n_false_hours, self.n_quiet_hours, min_cell)
+        negative = count_range(
+            self.n_negative_hours - self.n_false_hours, self.n_negative_hours, min_cell
+        )
         return {
             "sensitivity": caught.over(self.n_onsets),
-            "specificity": quiet.over(self.n_quiet_hours),
+            "specificity": negative.over(self.n_negative_hours),
             "ppv": Range(true.least, min(true.most, self.n_alerts)).over(self.n_alerts),
             BURDEN: alerts.over(self.n_hours),
         }

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from pipelines.evaluation.disclosure import Disclosure
 
 GROUPINGS = {"sex": "Sex", "age": "Age", "care_unit": "Care unit", "hospital": "Hospital"}
-TRAITS = GROUPINGS | {"hours_before_icu": "Hours in hospital before the stay"}
+STATIC_FEATURES = GROUPINGS | {"hours_before_icu": "Hours in hospital before the stay"}
 _AGE_EDGES = (45, 65, 80)
 _MAX_CATEGORIES = 12
 
@@ -17,9 +17,9 @@ _MAX_CATEGORIES = 12
 def groupings(
     stays: pd.DataFrame, classes: ArrayLike, min_cell: int
 ) -> Iterator[tuple[str, list[str], np.ndarray]]:
-    """Each trait's title, its groups' names, and each stay's group.
+    """Each characteristic's title, its groups' names, and each stay's group.
 
-    Every group has enough patients of every class. A trait with under two such groups is left out.
+    Every group has enough patients of every class. One with under two such groups is left out.
     """
     everyone = Disclosure(stays["subject_id"].to_numpy(), min_cell)
     for column, title in GROUPINGS.items():

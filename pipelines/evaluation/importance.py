@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from pipelines.dataset.charts import Charts
-from pipelines.dataset.series import Split
+from pipelines.decisions.deployed import DeployedModel
 from pipelines.evaluation.bootstrap import Estimate, Sample, table_of
 from pipelines.evaluation.risk_quality import Risks
+from pipelines.features.dataset import Split
+from pipelines.features.time_series import TimeSeries
 from pipelines.runtime.progress import Progress
-from pipelines.training.deployed import DeployedModel
 
 # Each variable takes a pass over all the values, so the work grows with the square of their number.
 _VALUES_SCORED = 7_000_000  # about twelve seconds of the blend
@@ -30,18 +30,22 @@ def importances(deployed: DeployedModel, test: Split, progress: Progress) -> pd.
     """The fall in AUROC when each stay gets another's whole series of a variable, largest first."""
     preparation, seed = deployed.preparation, deployed.study.seed
     # `sex=female` and `sex=male` move together.
-    columns = np.array([*preparation.variables, *(t.partition("=")[0] for t in preparation.traits)])
+    columns = np.array(
+        [*preparation.variables, *(t.partition("=")[0] for t in preparation.static_features)]
+    )
     stays = affordable_stays(test.labels, deployed.study.hours, len(columns), seed)
-    charts, sample = test.charts.take(stays), Sample.of(pd.Series(test.patients[stays]), seed)
-    donors = charts.take(np.random.default_rng(seed).permutation(len(stays))).values
+    series, sample = test.series.take(stays), Sample.of(pd.Series(test.patients[stays]), seed)
+    donors = series.take(np.random.default_rng(seed).permutation(len(stays))).values
 
     def auroc(values: np.ndarray) -> np.ndarray:
-        risks = deployed.model.risks(Charts(values, charts.lengths))[charts.lengths.cumsum() - 1]
+        risks = deployed.model.risks(TimeSeries(values, series.lengths))[
+            series.lengths.cumsum() - 1
+        ]
         return Risks(risks, test.labels[stays] == 1, sample).areas["auroc"]
 
-    whole, names, falls = auroc(charts.values), dict.fromkeys(columns.tolist()), {}
+    whole, names, falls = auroc(series.values), dict.fromkeys(columns.tolist()), {}
     for index, name in enumerate(names):
         progress(index / len(names))
-        falls[name] = Estimate.of(whole - auroc(np.where(columns == name, donors, charts.values)))
+        falls[name] = Estimate.of(whole - auroc(np.where(columns == name, donors, series.values)))
     table = table_of(falls, "variable").assign(is_sample=len(stays) < len(test.labels))
     return table.sort_values("value", ascending=False, kind="stable")

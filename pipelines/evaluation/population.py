@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from pipelines.dataset.cohort import Cohort
-from pipelines.dataset.places import places_among
-from pipelines.dataset.variables import VALID, Hourly
+from pipelines.cohort.hourly import VALID, Hourly
+from pipelines.cohort.places import places_among
+from pipelines.cohort.selection import Cohort
 from pipelines.evaluation.disclosure import Disclosure
 from pipelines.evaluation.groups import groupings
 from pipelines.validation.counts import count_range, rough_count

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
-from pipelines.training.deployed import Adjustment
+from pipelines.decisions.deployed import Adjustment
 
 _SLOPE_PRECISION = 10
 """Holds the slope near 1 when there are few outcomes. The intercept is free."""

@@ -3,45 +3,45 @@
 import numpy as np
 import pandas as pd
 
-from pipelines.dataset.scores import with_ties_broken
-from pipelines.evaluation.thresholds import for_burden
-from pipelines.evaluation.watch import Watch
+from pipelines.decisions.thresholds import for_burden
+from pipelines.decisions.timeline import Timeline
+from pipelines.features.scores import with_ties_broken
 
 HOUR_ALONE = "hour_alone"
 
 
-def at_burden(watch: Watch, ranks: np.ndarray, burden: float) -> np.ndarray:
+def at_burden(timeline: Timeline, ranks: np.ndarray, burden: float) -> np.ndarray:
     """The alarm that sounds in the hours of highest rank, at the nearest burden that it can."""
-    ranks = with_ties_broken(ranks, watch.stay)
-    return ranks >= for_burden(watch, ranks, burden).risk
+    ranks = with_ties_broken(ranks, timeline.stay)
+    return ranks >= for_burden(timeline, ranks, burden).risk
 
 
-def hour_rule(watch: Watch, hours: int, burden: float) -> np.ndarray:
+def hour_rule(timeline: Timeline, hours: int, burden: float) -> np.ndarray:
     """The ranks of "from hour h on" or of "up to hour h", whichever catches more at this burden.
 
     It needs no training, so any stored model can be compared with it.
     """
 
     def n_caught(ranks: np.ndarray) -> int:
-        return int(watch.firsts(at_burden(watch, ranks, burden) & watch.targets).sum())
+        return int(timeline.firsts(at_burden(timeline, ranks, burden) & timeline.targets).sum())
 
-    return max(_hour_ranks(watch, hours).values(), key=n_caught)
+    return max(_hour_ranks(timeline, hours).values(), key=n_caught)
 
 
 def described_hour_rule(
-    watch: Watch, hours: int, ranks: np.ndarray, alarm: np.ndarray
+    timeline: Timeline, hours: int, ranks: np.ndarray, alarm: np.ndarray
 ) -> pd.DataFrame:
     """One row of `sounds` and `hour`, or none if these ranks are a trained model's."""
-    sounding = watch.onsets.hour[alarm & watch.at_risk]
+    sounding = timeline.onsets.hour[alarm & timeline.at_risk]
     rows = [
         (sounds, sounding.min() if sounds == "from" else sounding.max())
-        for sounds, own in _hour_ranks(watch, hours).items()
+        for sounds, own in _hour_ranks(timeline, hours).items()
         if len(sounding) and np.array_equal(own, ranks)
     ]
     return pd.DataFrame(rows, columns=["sounds", "hour"])
 
 
-def _hour_ranks(watch: Watch, hours: int) -> dict[str, np.ndarray]:
+def _hour_ranks(timeline: Timeline, hours: int) -> dict[str, np.ndarray]:
     """Like a ward's score, a share of the highest that is possible."""
-    late = (watch.onsets.hour / hours).clip(max=1)
+    late = (timeline.onsets.hour / hours).clip(max=1)
     return {"from": late, "up to": 1 - late}

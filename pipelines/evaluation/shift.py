@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from pipelines.config.catalogue import variable_named
-from pipelines.dataset.charts import Charts
-from pipelines.dataset.preparation import Preparation
 from pipelines.evaluation.disclosure import Disclosure
+from pipelines.features.preparation import Preparation
+from pipelines.features.time_series import TimeSeries
 
 _COLUMNS = [
     "variable", "unit", "median_then", "median_now", "shift",
@@ -14,20 +14,20 @@ _COLUMNS = [
 ]  # fmt: skip
 
 
-def shift_table(prepared: Preparation, charts: Charts, stays: Disclosure) -> pd.DataFrame:
+def shift_table(prepared: Preparation, series: TimeSeries, stays: Disclosure) -> pd.DataFrame:
     """A row for each variable, the most changed first, in either its values or its frequency.
 
     `shift` is the values' mean normal score by the training data, where it was 0.
     `frequency_shift` is Cohen's h of the share of hours with a value. Both are in standard
     deviations. Age is not measured by the hour, and so has no frequency.
     """
-    names = [*prepared.variables, *["age"] * ("age" in prepared.traits)]
-    columns, stay, rows = [*prepared.variables, *prepared.traits], charts.stay, []
-    is_recorded = charts.is_recorded
+    names = [*prepared.variables, *["age"] * ("age" in prepared.static_features)]
+    columns, stay, rows = [*prepared.variables, *prepared.static_features], series.stay, []
+    is_recorded = series.is_recorded
     for name in names:
         column, is_hourly = columns.index(name), name in prepared.variables
-        is_known, quantiles = ~np.isnan(charts.values[:, column]), prepared.quantiles[:, column]
-        values, charted = charts.values[is_known, column], round(is_known[is_recorded].mean(), 3)
+        is_known, quantiles = ~np.isnan(series.values[:, column]), prepared.quantiles[:, column]
+        values, charted = series.values[is_known, column], round(is_known[is_recorded].mean(), 3)
         now = np.nan, np.nan
         if stays[np.unique(stay[is_known])].is_small or not len(values):
             charted = np.nan if len(values) else 0
@@ -38,9 +38,9 @@ def shift_table(prepared: Preparation, charts: Charts, stays: Disclosure) -> pd.
             )
             now = np.median(values), moved
         median = np.median(quantiles)
-        if not quantiles.any() and prepared.charted is not None and not prepared.charted[column]:
+        if not quantiles.any() and not prepared.charted[column]:
             median, now = np.nan, (now[0], np.nan)  # Training never saw it.
-        then = np.nan if prepared.charted is None else prepared.charted[column].round(3)
+        then = prepared.charted[column].round(3)
         # What only a few patients have ranks as if none had it, which tells nothing of how few.
         change = 2 * (np.arcsin(np.sqrt(np.nan_to_num(charted))) - np.arcsin(np.sqrt(then)))
         frequency = (then, charted, change) if is_hourly else (np.nan,) * 3

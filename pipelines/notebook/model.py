@@ -9,12 +9,12 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from pipelines.config.study import DateOrder, DecimalMark
+from pipelines.decisions.deployed import DeployedModel
 from pipelines.notebook.display import BarDisplay
 from pipelines.notebook.sources import AnySource, address_for_now
-from pipelines.steps.monitor import Monitor
-from pipelines.steps.new_source import NewSource, as_written, settled
-from pipelines.steps.predict import predict_with
-from pipelines.training.deployed import DeployedModel
+from pipelines.serving.monitor import Monitor
+from pipelines.serving.new_source import NewSource, as_written, settled
+from pipelines.serving.predict import predict_with
 
 
 @dataclass(frozen=True)

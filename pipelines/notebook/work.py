@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from pipelines.config.names import checked_name
+from pipelines.decisions.deployed import DeployedModel
 from pipelines.notebook.display import BarDisplay
 from pipelines.notebook.sources import AnySource, address_to_keep
 from pipelines.runtime.errors import UserError
-from pipelines.steps.new_source import NewSource
+from pipelines.serving.new_source import NewSource
 from pipelines.storage.outputs import check_folder
 from pipelines.storage.publication import Headline
 from pipelines.storage.workspace import Workspace
-from pipelines.training.deployed import DeployedModel
 
 
 def run(
@@ -24,8 +24,8 @@ def run(
     is_forced: bool,
 ) -> None:
     from pipelines.console.studies import Orders, carry_out
-    from pipelines.steps.planning import plan_studies
-    from pipelines.steps.run import Run
+    from pipelines.studies.planning import plan_studies
+    from pipelines.studies.run import Run
 
     flags, password = {key: each for key, each in settings.items() if each is not None}, None
     if isinstance(training := flags.get("training"), dict):
@@ -43,8 +43,8 @@ def run(
 
 
 def evaluate(model: DeployedModel, new: NewSource, task: str | None, folder: Path) -> Headline:
-    from pipelines.steps.external import evaluate_on, read_site
-    from pipelines.steps.output import write_evaluation
+    from pipelines.external_validation.output import write_evaluation
+    from pipelines.external_validation.site import evaluate_on, read_site
 
     check_folder(folder, "evaluate", new.inputs(model))
     site = read_site(model, new, BarDisplay(), task)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from pipelines.dataset.scores import SCORES
-from pipelines.evaluation.alarms import EARLIER_ALERTS, LEAD
-from pipelines.evaluation.evaluator import BEFORE, DEPLOYED
+from pipelines.decisions.timeline import BURDEN
+from pipelines.evaluation.alarm_performance import EARLIER_ALERTS, LEAD
 from pipelines.evaluation.rivals import HOUR_ALONE
-from pipelines.evaluation.watch import BURDEN
+from pipelines.features.scores import SCORES
+from pipelines.protocols.evaluator import BEFORE, DEPLOYED
 from pipelines.reporting.alarm_figures import burden_figure, lead_figure
 from pipelines.reporting.caveats import caveats_of
 from pipelines.reporting.formats import duration, interval, keyed, known, number, only, percent

@@ -4,8 +4,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from pipelines.evaluation.evaluator import DEPLOYED
-from pipelines.evaluation.watch import BURDEN
+from pipelines.decisions.timeline import BURDEN
+from pipelines.protocols.evaluator import DEPLOYED
 from pipelines.reporting.canvas import COLOURS, GREY, canvas, whole_ticks
 from pipelines.reporting.formats import keyed, percent
 from pipelines.reporting.report import Results

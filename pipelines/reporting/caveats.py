@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from pipelines.evaluation.evaluator import DEPLOYED
+from pipelines.models.own import NOT_STORABLE
+from pipelines.protocols.evaluator import DEPLOYED
 from pipelines.reporting.formats import estimated, headcount, keyed, only
 from pipelines.reporting.report import Results
-from pipelines.training.own import NOT_STORABLE
 
 _MORE = (
     " More repeats test more patients, up to ten repeats. For data that need no such protection, "
@@ -62,13 +62,10 @@ def _of_risks(results: Results, is_calibrated: bool) -> Iterator[str]:
     summary = keyed(results.tables["summary"], model=DEPLOYED)
     auroc, slope = summary["auroc"], summary["calibration_slope"]
     if auroc.low <= 0.5:
-        is_alarm = results.study.protocol.design.follows_the_stay
-        moment = "" if is_alarm else f" at hour {results.study.hours}"
+        wording = results.study.protocol.wording
+        moment = wording.auroc_moment.format(hours=results.study.hours)
         figure = "" if is_withheld else f": its AUROC{moment} is {estimated(auroc, 2)}"
-        early = " An early call may lose little only because there is little to lose." * (
-            not is_alarm
-        )
-        yield f"The deployed model is not clearly better than chance{figure}.{early}"
+        yield f"The deployed model is not clearly better than chance{figure}.{wording.if_no_skill}"
     elif is_withheld:
         return
     # In a very large test set, a slope can differ from 1 beyond chance and not matter.

@@ -1,6 +1,6 @@
 """A clinical study's answer in a few sentences, and its figures."""
 
-from pipelines.evaluation.evaluator import DEPLOYED
+from pipelines.protocols.evaluator import DEPLOYED
 from pipelines.reporting.caveats import caveats_of
 from pipelines.reporting.formats import (
     duration,

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from pipelines.config.study import Study
 from pipelines.evaluation.bootstrap import N_RESAMPLES
-from pipelines.evaluation.evaluator import Tables
+from pipelines.protocols.evaluator import Tables
 from pipelines.reporting.canvas import BLUE, GREY, as_label, as_uri, canvas, rendered
 from pipelines.reporting.formats import (
     MEASURES,
@@ -64,7 +64,7 @@ def said_of(comparison: Comparison) -> Headline:
     gain = keyed(summary, model=DIFFERENCE)["auroc"]
     verdict = "is within chance" if gain.low <= 0 <= gain.high else "is more than chance explains"
     aurocs = keyed(summary, "model", measure="auroc")
-    moment = "Hour by hour" if a.protocol.design.follows_the_stay else "After its full window"
+    moment = a.protocol.wording.whole_run
     answer = (
         f"{moment}, {first} has an AUROC of {number(aurocs[first].value, 3)} and {second} one of "
         f"{number(aurocs[second].value, 3)}. The first less the second is "

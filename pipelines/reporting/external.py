@@ -7,7 +7,8 @@ from functools import cached_property
 import pandas as pd
 
 from pipelines.config.study import Study
-from pipelines.evaluation.evaluator import BEFORE, DEPLOYED, Tables
+from pipelines.models.provenance import Provenance
+from pipelines.protocols.evaluator import BEFORE, DEPLOYED, Tables
 from pipelines.reporting.formats import (
     MEASURES,
     WITHHELD,
@@ -20,11 +21,9 @@ from pipelines.reporting.formats import (
     percent,
 )
 from pipelines.reporting.provenance import SHARES, as_table, shown_figures
-from pipelines.training.provenance import Provenance
 
 TABLE = "external_validation"
 ORIGINAL, EARLIER = "original", "earlier_recalibration"
-_BURDEN = "alerts_per_100_bed_days"
 
 
 def side_by_side(provenance: Provenance, tables: Tables) -> pd.DataFrame:
@@ -39,13 +38,13 @@ def side_by_side(provenance: Provenance, tables: Tables) -> pd.DataFrame:
 
 def measure_titles(study: Study) -> dict[str, str]:
     """Each names the moment that its figure is from."""
-    titles = {name: title for name, (title, _) in MEASURES.items()}
-    if study.protocol.design.follows_the_stay:
-        return titles | {"sensitivity": "Onsets caught", "ppv": "Alerts followed by an onset (PPV)"}
-    moments = dict.fromkeys(SHARES, "at the call") | dict.fromkeys(
-        ("auroc", "calibration_slope", "observed_to_expected"), f"at hour {study.hours}"
+    wording = study.protocol.wording
+    titles = {name: title for name, (title, _) in MEASURES.items()} | {**wording.titles}
+    moments = dict.fromkeys(SHARES, wording.rate_moment) | dict.fromkeys(
+        ("auroc", "calibration_slope", "observed_to_expected"),
+        wording.auroc_moment.format(hours=study.hours),
     )
-    return titles | {name: f"{titles[name]} {moment}" for name, moment in moments.items()}
+    return titles | {name: titles[name] + moment for name, moment in moments.items()}
 
 
 def cell(row: Row | None, has_interval: bool = True) -> str:
@@ -126,12 +125,7 @@ class Frame:
         ratio = "observed_to_expected"
         old, new = self._figures[BEFORE], self._figures[DEPLOYED]
         was = {name: cell(row, has_interval=False) for name, row in old.items()}
-        rates = (
-            f"caught {was['sensitivity']} of the onsets at {was[_BURDEN]} alerts per 100 bed-days"
-            if self.study.protocol.design.follows_the_stay
-            else f"had a sensitivity of {was['sensitivity']} and a specificity of "
-            f"{was['specificity']} at the call"
-        )
+        rates = self.study.protocol.wording.rates.format_map(was)
         return (
             f"On the same held-out patients, {measure_titles(self.study)[ratio].lower()} is "
             f"{cell(old[ratio])} before recalibration and {cell(new[ratio])} after. Before it, the "

@@ -6,10 +6,10 @@ from dataclasses import asdict
 
 import pandas as pd
 
-from pipelines.evaluation.evaluator import BEFORE, DEPLOYED, Tables
+from pipelines.models.provenance import DataSet, ShownFigure
+from pipelines.protocols.evaluator import BEFORE, DEPLOYED, Tables
 from pipelines.reporting.formats import MEASURES, Row, keyed, known, only
 from pipelines.sources.source import Origin
-from pipelines.training.provenance import DataSet, ShownFigure
 
 UNDERTRAINED = "The model came from a quick run, so it is undertrained."
 NO_COUNT_IN = ("auroc", "calibration_slope", "observed_to_expected")

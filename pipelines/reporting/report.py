@@ -11,10 +11,12 @@ from matplotlib.figure import Figure
 from pipelines.config.catalogue import variable_named
 from pipelines.config.study import Study
 from pipelines.config.tasks import Task
-from pipelines.dataset.scores import SCORES
+from pipelines.decisions.deployed import DeployedModel
 from pipelines.evaluation.bootstrap import N_RESAMPLES
-from pipelines.evaluation.evaluator import DEPLOYED, Tables
-from pipelines.evaluation.groups import TRAITS
+from pipelines.evaluation.groups import STATIC_FEATURES
+from pipelines.features.scores import SCORES
+from pipelines.models.family import Family, families_of
+from pipelines.protocols.evaluator import DEPLOYED, Tables
 from pipelines.reporting.canvas import as_uri, rendered
 from pipelines.reporting.checklist import checklist
 from pipelines.reporting.external import Frame
@@ -23,8 +25,6 @@ from pipelines.reporting.formats import MEASURES
 from pipelines.reporting.pages import render
 from pipelines.sources.source import Origin
 from pipelines.storage.publication import Headline
-from pipelines.training.deployed import DeployedModel
-from pipelines.training.family import Family, families_of
 
 _PACKAGES = (
     "earlyward", "dagster", "duckdb", "great-expectations", "lightgbm", "numpy", "pandas",
@@ -52,7 +52,7 @@ class Results:
     """What validation found that puts the results in doubt."""
     is_external: bool = False
     """Whether the model was trained elsewhere, and is only tested on these stays."""
-    elsewhere: tuple[Headline, ...] = ()
+    external_results: tuple[Headline, ...] = ()
     """The model's results on the sources in `validate_on`."""
     is_overlapping: bool = False
     """Whether a model from elsewhere is known to have been fitted to some of these stays."""
@@ -82,7 +82,7 @@ class Results:
         return "Deployed model" if model == DEPLOYED else model.replace("_", " ").capitalize()
 
     def variable_title(self, name: str) -> str:
-        return TRAITS.get(name) or variable_named(name).title
+        return STATIC_FEATURES.get(name) or variable_named(name).title
 
     @property
     def inputs_in_label(self) -> list[str]:
@@ -90,9 +90,9 @@ class Results:
         return list(map(self.variable_title, shared))
 
     @property
-    def traits(self) -> list[str]:
-        names = (trait.partition("=")[0] for trait in self.model.preparation.traits)
-        return [TRAITS[name] for name in dict.fromkeys(names)]
+    def static_features(self) -> list[str]:
+        names = (feature.partition("=")[0] for feature in self.model.preparation.static_features)
+        return [STATIC_FEATURES[name] for name in dict.fromkeys(names)]
 
     @property
     def deployed(self) -> str:

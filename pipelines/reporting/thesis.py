@@ -1,6 +1,6 @@
 """The answer and figures of a study under the thesis's protocol."""
 
-from pipelines.evaluation.evaluator import DEPLOYED
+from pipelines.protocols.evaluator import DEPLOYED
 from pipelines.reporting import clinical, model_figures
 from pipelines.reporting.caveats import caveats_of
 from pipelines.reporting.clinical import operating_point

@@ -2,7 +2,7 @@
 
 from matplotlib.figure import Figure
 
-from pipelines.evaluation.evaluator import DEPLOYED
+from pipelines.protocols.evaluator import DEPLOYED
 from pipelines.reporting import model_figures, risk_figures
 from pipelines.reporting.formats import keyed, number, percent
 from pipelines.reporting.report import Results

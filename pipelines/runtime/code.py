@@ -17,11 +17,11 @@ _DISTRIBUTIONS = {"sklearn": "scikit-learn", "psycopg2": "psycopg2-binary"}
 # What no import statement shows. tests/pipeline/test_freshness.py fails if one is missing.
 _ALSO_RUNS = {
     "pipelines.sources.recognition": "pipelines.sources.kinds.*",
-    "pipelines.extraction.reading": "pipelines.sources.recognition",  # It is handed a source.
+    "pipelines.cohort.reading": "pipelines.sources.recognition",  # It is handed a source.
 }
 _READS_EVERY_FILE_OF = {
     "pipelines.reporting.pages": "pipelines/reporting/templates",
-    "pipelines.extraction.queries": "sql",
+    "pipelines.cohort.queries": "sql",
 }
 
 

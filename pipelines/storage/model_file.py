@@ -9,14 +9,13 @@ from typing import Any
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from pipelines.config.study import Study
-from pipelines.dataset.preparation import Preparation
+from pipelines.decisions.deployed import DeployedModel
+from pipelines.models.model import State
+from pipelines.models.own import stored_classifiers
+from pipelines.models.trust import TRUST_VARIABLE, untrusted_types
 from pipelines.runtime.errors import UserError
+from pipelines.storage.migration import migrated
 from pipelines.storage.packing import Packed, pack, unpack
-from pipelines.training.deployed import DeployedModel
-from pipelines.training.family import Setting, State, grouped
-from pipelines.training.own import stored_classifiers
-from pipelines.training.trust import TRUST_VARIABLE, untrusted_types
 
 FORMAT = "3"
 
@@ -43,7 +42,7 @@ def read_model(path: Path) -> DeployedModel:
             packed = Packed(metadata["facts"], {n: file.get_tensor(n) for n in file.offset_keys()})
         if found != "1" and metadata["checksum"] != _checksum(packed):
             raise ValueError
-        model = _from_format_1(packed) if found == "1" else unpack(packed, DeployedModel)
+        model = unpack(migrated(packed, int(found)), DeployedModel)
         _require_trust(path, model.state)
         model.model  # noqa: B018  Loading it finds what is missing.
     except (SafetensorError, zipfile.BadZipFile, KeyError, TypeError, ValueError):
@@ -89,23 +88,3 @@ def _checksum(packed: Packed) -> str:
     for name in sorted(packed.arrays):
         checksum.update(packed.arrays[name].tobytes())
     return checksum.hexdigest()
-
-
-def _from_format_1(packed: Packed) -> DeployedModel:
-    facts = json.loads(packed.facts)
-    arrays: dict[str, State] = grouped(packed.arrays)
-    prepared = facts["preparation"]
-    prepared["gaps"] = "carried forward" if prepared.pop("is_clinical") else "training mean"
-    name, _, value = facts["setting"].partition("=")
-    rule = {"halt_step": "fixed", "lam": "learnt", "time_cost": "optimal"}.get(name, "certified")
-    return DeployedModel(
-        family_name=facts["family"],
-        arguments=facts["model"],
-        state=arrays["model"],
-        preparation=Preparation(**prepared | arrays["preparation"]),
-        setting=Setting(rule, name, json.loads(value), facts["model"].get("confidence")),
-        threshold=prepared["prevalence"],
-        study=Study.model_validate(facts["study"]),
-        is_synthetic=facts["is_synthetic"],
-        input_rules=1,
-    )

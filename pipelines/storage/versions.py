@@ -35,7 +35,6 @@ class Version(BaseModel):
     """Of that model, on its test split."""
     standing: str
     """Whether it became the current model when it was trained, and why."""
-    input_rules: int = 1
 
 
 class Versions(BaseModel):

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,12 +10,12 @@ from typing import Any
 import pandas as pd
 
 from pipelines.runtime.errors import UserError
+from pipelines.runtime.imports import hidden
 from pipelines.validation.findings import Finding, Status
 
 # Where Spark is installed, Great Expectations would load Spark Connect, which warns, and exits if
 # it takes the process for a doctest, as it does any that Dagster spawns.
-_is_hidden = sys.modules.setdefault("pyspark.sql.connect", None) is None  # type: ignore[arg-type]
-try:
+with hidden("pyspark.sql.connect"):
     import great_expectations as gx
     from great_expectations import expectations as gxe
     from great_expectations.data_context.types.base import (
@@ -25,9 +24,6 @@ try:
         ProgressBarsConfig,
     )
     from great_expectations.validator.exception_info import ExceptionInfo
-finally:
-    if _is_hidden:
-        del sys.modules["pyspark.sql.connect"]
 
 # By default a result would hold the offending values, which are patients' ids.
 _COUNTS_ONLY: dict[str, Any] = {"result_format": "SUMMARY", "partial_unexpected_count": 0}

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 from pipelines.config.catalogue import VITAL_SIGNS
-from pipelines.dataset.series import Series
+from pipelines.features.dataset import Dataset
 
 LEAST_PATIENTS = 11
 """Of each class. With fewer, some variable would part them by chance."""
@@ -25,26 +25,26 @@ class Leak(NamedTuple):
     """A vital sign that parts the classes as a measurement would may simply be a good one."""
 
 
-def can_be_sought(series: Series) -> bool:
+def can_be_sought(dataset: Dataset) -> bool:
     return all(
-        len(set(series.patients[series.labels == each])) >= LEAST_PATIENTS for each in (0, 1)
+        len(set(dataset.patients[dataset.labels == each])) >= LEAST_PATIENTS for each in (0, 1)
     )
 
 
-def find_leaks(series: Series) -> Iterator[Leak]:
-    preparation, labels = series.preparations[0], series.labels == 1
-    stay = series.charts.stay
+def find_leaks(dataset: Dataset) -> Iterator[Leak]:
+    preparation, labels = dataset.preparations[0], dataset.labels == 1
+    stay = dataset.series.stay
     for name, column in zip(
-        preparation.variables + preparation.traits, series.charts.values.T, strict=True
+        preparation.variables + preparation.static_features, dataset.series.values.T, strict=True
     ):
         is_known = ~np.isnan(column)
         by_stay = pd.Series(column[is_known]).groupby(stay[is_known]).agg(["first", "last"])
         by_stay = by_stay.reindex(range(len(labels)))
         name, is_present = name.partition("=")[0], by_stay["first"].notna().to_numpy()
-        if _tells(is_present, labels, series.patients):
+        if _tells(is_present, labels, dataset.patients):
             yield Leak(name, "whether it was recorded at all")
         elif leak := _by_value(
-            name, by_stay[is_present], labels[is_present], series.patients[is_present]
+            name, by_stay[is_present], labels[is_present], dataset.patients[is_present]
         ):
             yield leak
 

@@ -5,11 +5,10 @@ from collections.abc import Collection, Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from pipelines.config.catalogue import INPUT_RULES, variable_named
-from pipelines.dataset.charts import Charts
-from pipelines.dataset.preparation import Preparation
+from pipelines.config.catalogue import variable_named
+from pipelines.features.preparation import Preparation
+from pipelines.features.time_series import TimeSeries
 from pipelines.runtime.errors import UserError
-from pipelines.validation.corrections import corrected_inputs
 from pipelines.validation.units import impossible_units, unlikely_units
 from pipelines.validation.unread_items import NO_YIELD, NO_YIELD_FIX, yields
 
@@ -88,23 +87,12 @@ def unmeasured(stays: pd.DataFrame, hourly: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def corrections(
-    input_rules: int, preparation: Preparation, readings: pd.DataFrame, hourly: pd.DataFrame
-) -> Iterator[str]:
-    is_older = input_rules < INPUT_RULES
-    if is_older and (names := corrected_inputs(preparation.variables, readings, hourly)):
-        yield (
-            "Since this model was trained, Earlyward has corrected how it reads "
-            f"{', '.join(names)}, so its risks may be off. Retrain it with `earlyward run`."
-        )
-
-
 def unlike_training(
-    preparation: Preparation, charts: Charts, readings: pd.DataFrame
+    preparation: Preparation, series: TimeSeries, readings: pd.DataFrame
 ) -> Iterator[str]:
     """Inputs that are absent, or that seem to be in another unit or coding."""
-    names = [*preparation.variables, *preparation.traits]
-    by_stay = _means_by_stay(charts)
+    names = [*preparation.variables, *preparation.static_features]
+    by_stay = _means_by_stay(series)
     n_known = (~np.isnan(by_stay)).sum(axis=0)
     if absent := np.array(names)[n_known == 0].tolist():
         listed = ", ".join(dict.fromkeys(name.partition("=")[0] for name in absent))
@@ -128,17 +116,17 @@ def unlike_training(
     n_unusual = ((by_stay < low - slack) | (by_stay > high + slack)).sum(axis=0)
     is_far = is_trained & (n_known >= _MIN_STAYS_TO_JUDGE_UNITS) & (n_unusual > n_known / 2)
     for index in np.flatnonzero(
-        is_far[: len(preparation.variables) + ("age" in preparation.traits)]
+        is_far[: len(preparation.variables) + ("age" in preparation.static_features)]
     ):
         yield f"In most stays, {names[index]} is far from its values in training. Check its unit."
 
     for column in dict.fromkeys(
-        trait.partition("=")[0] for trait in preparation.traits if "=" in trait
+        feature.partition("=")[0] for feature in preparation.static_features if "=" in feature
     ):
         categories = by_stay[:, [name.startswith(f"{column}=") for name in names]]
         if (categories.sum(axis=1) == 0).mean() > 0.5:
             yield f"In most stays, {column} is none of those in training. Check its coding."
 
 
-def _means_by_stay(charts: Charts) -> np.ndarray:
-    return pd.DataFrame(charts.values).groupby(charts.stay).mean().to_numpy()
+def _means_by_stay(series: TimeSeries) -> np.ndarray:
+    return pd.DataFrame(series.values).groupby(series.stay).mean().to_numpy()

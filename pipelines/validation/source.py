@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 
 import pandas as pd
 
+from pipelines.cohort.hourly import RARE
 from pipelines.config.catalogue import variable_named
-from pipelines.dataset.variables import RARE
 from pipelines.validation.expect import (
     Rule,
     Suite,
@@ -200,10 +200,10 @@ def source_suites(
     return suites
 
 
-def onset_rules(is_alarm: bool, lie_inside_stays: bool) -> list[Rule]:
+def onset_rules(are_needed: bool, lie_inside_stays: bool) -> list[Rule]:
     """An alarm learns from the onsets, so there a wrong one stops training."""
-    rule, fix = must if is_alarm else should, "Correct the time or the label."
-    rules = [must(counts_none("n_untimed"), "Labels of 1 without an onset", _UNTIMED)] * is_alarm
+    rule, fix = must if are_needed else should, "Correct the time or the label."
+    rules = [must(counts_none("n_untimed"), "Labels of 1 without an onset", _UNTIMED)] * are_needed
     if lie_inside_stays:
         rules += [
             rule(counts_none("n_timed_negatives"), "Labels of 0 with an onset", fix),

@@ -9,25 +9,25 @@ import pytest
 
 from pipelines.config.study import Study
 from pipelines.config.tasks import TASKS
-from pipelines.dataset.onsets import Onsets
-from pipelines.evaluation.alarm import AlarmEvaluator, alarm_rows
+from pipelines.decisions.timeline import BURDEN, Timeline
 from pipelines.evaluation.rivals import at_burden, hour_rule
-from pipelines.evaluation.watch import BURDEN, Watch
+from pipelines.features.onsets import Onsets
+from pipelines.protocols.alarm import AlarmEvaluator, alarm_rows
 from pipelines.reporting import alarm as report
 from pipelines.reporting.formats import keyed
 from pipelines.reporting.report import Results
 from pipelines.sources.source import Origin
-from pipelines.steps.evaluate import stacked
+from pipelines.studies.steps.evaluate import stacked
 
 
-def ward(n_onsets=60, n_quiet=200, onset=(40, 60)):
+def ward(n_onsets=60, n_negative=200, onset=(40, 60)):
     rng = np.random.default_rng(0)
-    onsets = np.append(rng.integers(*onset, n_onsets) + 0.5, np.full(n_quiet, np.nan))
+    onsets = np.append(rng.integers(*onset, n_onsets) + 0.5, np.full(n_negative, np.nan))
     lengths = np.where(np.isnan(onsets), rng.integers(10, 50, len(onsets)), onsets).astype(int)
     stay, hour = np.arange(len(onsets)).repeat(lengths), np.concatenate([*map(np.arange, lengths)])
     stays = pd.DataFrame({"onset_hour": onsets, "hours_to_outcome": onsets})
     stays = stays.assign(stay_id=stays.index, subject_id=stays.index, age=np.nan)
-    watch = Watch(stay, Onsets(hour, onsets[stay], 6), 6)
+    watch = Timeline(stay, Onsets(hour, onsets[stay], 6), 6)
     return stays.assign(sex=None, care_unit=None, hospital=None), watch
 
 

@@ -13,8 +13,8 @@ from onsets import START, hours, onset_tables
 from pipelines.api import UserError, load_model
 from pipelines.config.catalogue import LONGEST_SILENCE
 from pipelines.notebook.model import deployed_in
+from pipelines.serving.monitor import Monitor
 from pipelines.sources.formats.spelling import Spelling
-from pipelines.steps.monitor import Monitor
 
 FILE = Path(__file__).parents[1] / "stored/format-2/studies/alarm/models/1/model.safetensors"
 STAYS = pd.DataFrame(

@@ -6,17 +6,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipelines.dataset.onsets import Onsets
-from pipelines.dataset.scores import SCORES, Latest, score_stays
-from pipelines.evaluation.thresholds import alarm_threshold
-from pipelines.evaluation.watch import BURDEN, Watch
-from pipelines.training.calls import alerts
+from pipelines.decisions.calls import alerts
+from pipelines.decisions.thresholds import alarm_threshold
+from pipelines.decisions.timeline import BURDEN, Timeline
+from pipelines.features.onsets import Onsets
+from pipelines.features.scores import SCORES, Latest, score_stays
 
 
 def watch_of(lengths, onsets, horizon=6, snooze=6):
     stay = np.arange(len(lengths)).repeat(lengths)
     hour = np.concatenate([np.arange(n) for n in lengths])
-    return Watch(stay, Onsets(hour, np.array(onsets, float)[stay], horizon), snooze)
+    return Timeline(stay, Onsets(hour, np.array(onsets, float)[stay], horizon), snooze)
 
 
 @settings(derandomize=True, deadline=None)

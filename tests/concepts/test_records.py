@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 from hospital import ENTRY, HOUR, Hospital, Sql, earlyward
 
-from pipelines.dataset.scores import score_stays
-from pipelines.steps.extract import survey_tables
-from pipelines.steps.validate import validate_source
+from pipelines.features.scores import score_stays
+from pipelines.studies.steps.extract import survey_tables
+from pipelines.studies.steps.validate import validate_source
 
 START = pd.Timestamp("2024-03-14 08:00")
 DAY = 24 * HOUR

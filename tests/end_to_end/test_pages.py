@@ -10,13 +10,13 @@ from hospital import earlyward
 from onsets import ALARM, BRIEF, onset_tables, write
 from playwright.sync_api import sync_playwright
 
-from pipelines.dataset.cohort import Cohort
-from pipelines.dataset.variables import Hourly
+from pipelines.cohort.hourly import Hourly
+from pipelines.cohort.selection import Cohort
 from pipelines.reporting.validation_page import validation_page
-from pipelines.steps.run import Run
-from pipelines.steps.validate import against_current_model
-from pipelines.steps.verdict import require_validated
 from pipelines.storage.workspace import Workspace
+from pipelines.studies.run import Run
+from pipelines.studies.steps.record_findings import require_validated
+from pipelines.studies.steps.validate import against_current_model
 
 pytestmark = pytest.mark.slow
 

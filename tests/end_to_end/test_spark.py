@@ -6,7 +6,7 @@ from hospital import Sql, earlyward
 from ward import ward_tables
 
 from pipelines.runtime.errors import UserError
-from pipelines.steps.extract import CHECKS
+from pipelines.studies.steps.extract import CHECKS
 
 pytestmark = pytest.mark.slow
 

@@ -11,8 +11,8 @@ import pytest
 from hospital import earlyward
 from test_manual import blocks, commands
 
-from pipelines.dataset.onsets import Onsets
-from pipelines.evaluation.watch import Watch
+from pipelines.decisions.timeline import Timeline
+from pipelines.features.onsets import Onsets
 from pipelines.runtime.progress import unwatched
 from pipelines.sources.formats.records import read_records
 
@@ -38,7 +38,7 @@ def test_the_utility_of_an_alarm_from_hour_61_is_the_known_figure(records):
     ]
     stay, iculos, label = np.array(rows).T
     onset = 6 + pd.Series(np.where(label == 1, iculos - 1, np.nan)).groupby(stay).transform("min")
-    watch = Watch(stay, Onsets(iculos.astype(int) - 1, onset.to_numpy(), 6), 6)
+    watch = Timeline(stay, Onsets(iculos.astype(int) - 1, onset.to_numpy(), 6), 6)
     assert round(float(watch.rates(iculos > 60)["utility"]), 4) == 0.2654
 
 

@@ -21,8 +21,8 @@ from websockets.sync.client import connect
 
 from pipelines.api import predict
 from pipelines.assets.launch import open_instance
-from pipelines.steps.freshness import UP_TO_DATE
 from pipelines.storage.versions import Registry
+from pipelines.studies.freshness import UP_TO_DATE
 
 pytestmark = pytest.mark.slow
 

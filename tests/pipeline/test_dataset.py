@@ -2,13 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from pipelines.cohort.hourly import Hourly, choose_variables
+from pipelines.cohort.selection import data_fingerprint as fingerprint
+from pipelines.cohort.splits import draw_splits
 from pipelines.config.protocols import thesis
-from pipelines.dataset.charts import Charts
-from pipelines.dataset.cohort import data_fingerprint as fingerprint
-from pipelines.dataset.preparation import Preparation
-from pipelines.dataset.series import assemble_series
-from pipelines.dataset.splits import draw_splits
-from pipelines.dataset.variables import Hourly, choose_variables
+from pipelines.features.dataset import assemble_dataset
+from pipelines.features.preparation import Preparation
+from pipelines.features.time_series import TimeSeries
 from pipelines.runtime.errors import UserError
 
 
@@ -99,27 +99,27 @@ SPLITS = pd.DataFrame(
 
 
 def thesis_series(hourly):
-    return assemble_series(COHORT, hourly, SPLITS, thesis.PROTOCOL.design, min_cell=11)
+    return assemble_dataset(COHORT, hourly, SPLITS, thesis.PROTOCOL.design, min_cell=11)
 
 
 def test_a_gap_takes_its_own_repeats_training_mean():
-    series = thesis_series(HOURLY)
+    dataset = thesis_series(HOURLY)
     for repeat, filled in enumerate([[92, 70, 92], [90, 94, 70]]):
-        charts = series.split(repeat, "test").charts
-        assert series.preparations[repeat].inputs(charts.dense()).ravel().tolist() == filled
+        series = dataset.split(repeat, "test").series
+        assert dataset.preparations[repeat].inputs(series.dense()).ravel().tolist() == filled
 
 
 def test_another_stays_values_are_not_observed():
-    assert Charts.observe(COHORT[1:], np.array([2]), HOURLY, ["spo2"]).values.tolist() == [
+    assert TimeSeries.observe(COHORT[1:], np.array([2]), HOURLY, ["spo2"]).values.tolist() == [
         [90],
         [94],
     ]
 
 
 def test_charts_of_any_lengths_keep_their_rows_through_padding():
-    charts = Charts(np.arange(6.0)[:, None], np.array([1, 3, 2]))
-    assert charts.take(np.array([2, 0])).values.ravel().tolist() == [4, 5, 0]
-    assert charts.map(lambda dense: dense.cumsum(axis=1)).ravel().tolist() == [0, 1, 3, 6, 4, 9]
+    series = TimeSeries(np.arange(6.0)[:, None], np.array([1, 3, 2]))
+    assert series.take(np.array([2, 0])).values.ravel().tolist() == [4, 5, 0]
+    assert series.map(lambda dense: dense.cumsum(axis=1)).ravel().tolist() == [0, 1, 3, 6, 4, 9]
 
 
 @pytest.mark.parametrize("n_stays", [40, 333, 3000])

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pipelines.dataset.charts import Charts
-from pipelines.dataset.preparation import Preparation
 from pipelines.evaluation.disclosure import Disclosure
 from pipelines.evaluation.shift import shift_table
+from pipelines.features.preparation import Preparation
+from pipelines.features.time_series import TimeSeries
 from pipelines.validation.drift import Drift, Profile
 
 
@@ -39,9 +39,9 @@ def shifted(now):
     then = rng.normal([80, 2, 95, 60], [10, 0.5, 1, 10], (400, 4))
     then[::2, 1] = np.nan
     prepared = Preparation.learn(names, ["age"], then, np.array([0, 1]), "training mean")
-    charts = Charts(now(then.copy()), np.full(40, 10), np.full(40, 2))
-    charts.values[~charts.is_recorded, :3] = np.nan
-    return shift_table(prepared, charts, Disclosure(np.arange(40), 11)).set_index("variable")
+    series = TimeSeries(now(then.copy()), np.full(40, 10), np.full(40, 2))
+    series.values[~series.is_recorded, :3] = np.nan
+    return shift_table(prepared, series, Disclosure(np.arange(40), 11)).set_index("variable")
 
 
 def test_the_shift_table_ranks_a_change_of_frequency_above_a_slight_one_of_value():

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 from pipelines.evaluation.bootstrap import Estimate
-from pipelines.evaluation.choice import choose
-from pipelines.evaluation.curves import shown_curves
-from pipelines.evaluation.evaluator import describe_test_set
-from pipelines.evaluation.options import Calls, measure
-from pipelines.evaluation.thesis import gain
+from pipelines.protocols.choice import choose
+from pipelines.protocols.curves import shown_curves
+from pipelines.protocols.evaluator import describe_test_set
+from pipelines.protocols.options import Calls, measure
+from pipelines.protocols.thesis import gain
 from pipelines.reporting.thesis import comparison
 
 

@@ -8,11 +8,11 @@ import pytest
 from scipy.special import expit, ndtr
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from pipelines.dataset.splits import draw_splits
+from pipelines.cohort.splits import draw_splits
 from pipelines.evaluation.bootstrap import Estimate, Sample
 from pipelines.evaluation.risk_quality import Risks
+from pipelines.models.own import OwnEstimator, is_stored_whole
 from pipelines.runtime.errors import UserError
-from pipelines.training.own import OwnEstimator, is_stored_whole
 
 RNG = np.random.default_rng(0)
 COHORT = pd.DataFrame(

@@ -17,11 +17,11 @@ from ward import BRIEF, ward_tables, write_ward
 
 from pipelines.api import UserError, evaluate, load_model, predict, results, run
 from pipelines.config.study import parse_study
-from pipelines.dataset.percentiles import LEVELS, percentiles
-from pipelines.dataset.preparation import Preparation
+from pipelines.features.percentiles import LEVELS, percentiles
+from pipelines.features.preparation import Preparation
 from pipelines.notebook.model import deployed_in
 from pipelines.reporting.provenance import UNDERTRAINED
-from pipelines.steps.for_sharing import WITHHELD_LABEL, for_sharing
+from pipelines.serving.for_sharing import WITHHELD_LABEL, for_sharing
 from pipelines.storage.model_file import model_bytes, read_model
 from pipelines.storage.versions import Registry
 from pipelines.storage.workspace import Workspace

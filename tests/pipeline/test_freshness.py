@@ -15,13 +15,13 @@ from onsets import ALARM, onset_tables, write
 
 from pipelines.assets.graph import definitions_for
 from pipelines.assets.launch import open_instance
+from pipelines.models import fitting
 from pipelines.runtime import code
 from pipelines.runtime.workers import run_in_turn
-from pipelines.steps.freshness import is_up_to_date, step_modules
-from pipelines.steps.memory import Memory
-from pipelines.steps.run import Run
 from pipelines.storage.workspace import Workspace
-from pipelines.training import fitting
+from pipelines.studies.caching import StepCache
+from pipelines.studies.freshness import is_up_to_date, step_modules
+from pipelines.studies.run import Run
 
 pytestmark = pytest.mark.slow
 
@@ -30,6 +30,7 @@ SHIPPED = tuple(f"{CHECKOUT / name}/" for name in (*code.PACKAGES, "sql"))
 SHOWS_PROGRESS = tuple(f"{CHECKOUT}/pipelines/{name}" for name in ("console/", "runtime/progress"))
 TRAINING = {"folds": 2, "trees": 5, "risk_epochs": 1, "epochs": 1, "lambdas": [0.02]}
 WINDOW = {"task": "shock", "hours": 3, "training": TRAINING | {"calchas_stays": 20}}
+WINDOW["training"]["thesis_models"] = True
 TEMPLATE = "pipelines/reporting/templates/external.html"
 
 
@@ -74,7 +75,7 @@ def _uncached(path):
 @pytest.fixture(scope="module")
 def studied(tmp_path_factory):
     """Two studies that train every family and, for each step, its modules and the files it ran."""
-    folder, steps, make = tmp_path_factory.mktemp("freshness"), {}, Memory.make
+    folder, steps, make = tmp_path_factory.mktemp("freshness"), {}, StepCache.make
     workspace = Workspace.open(folder / "workspace")
     here, there = (write(onset_tables(200, seed), folder / str(seed)) for seed in (0, 1))
 
@@ -90,7 +91,7 @@ def studied(tmp_path_factory):
         return make(self, watched, *used, **aids)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Memory, "make", make_and_watch)
+        patch.setattr(StepCache, "make", make_and_watch)
         patch.setattr(fitting, "run_jobs", run_in_turn)
         for name, settings in {
             "alarm": ALARM | {"training": TRAINING, "validate_on": [str(there)]},
@@ -125,8 +126,8 @@ def test_any_shipped_file_that_a_step_runs_changes_its_version(studied):
     ("file", "study", "step"),
     [
         ("pipelines/config/protocols/alarm.py", "alarm", "evaluation"),  # Protocol.deployable
-        ("pipelines/training/families/networks.py", "clinical", "evaluation"),  # Earliest
-        ("pipelines/training/families/calibrated.py", "clinical", "evaluation"),  # RecurrentRisk
+        ("pipelines/models/families/networks.py", "clinical", "evaluation"),  # Earliest
+        ("pipelines/protocols/window_model.py", "clinical", "evaluation"),  # Protocol.model
         ("pipelines/reporting/alarm.py", "alarm", "external_validation"),
         (TEMPLATE, "alarm", "external_validation"),
     ],
@@ -154,7 +155,7 @@ def test_an_edit_to_a_template_trains_and_evaluates_nothing(studied):
 
 def test_a_report_launched_alone_after_an_upgrade_leaves_the_study_stale(studied):
     workspace, _ = studied
-    with edited("pipelines/evaluation/clinical.py"), open_instance(workspace, []) as instance:
+    with edited("pipelines/protocols/clinical.py"), open_instance(workspace, []) as instance:
         job = definitions_for(workspace.root).resolve_job_def("run_study")
         job.execute_in_process(
             instance=instance, partition_key="clinical", asset_selection=[dg.AssetKey("report")]

@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 from hospital import earlyward
 
-from pipelines.steps.run import Run
+from pipelines.models.family import families_of
+from pipelines.models.fitting import Trained
 from pipelines.storage.model_file import model_checksum, read_model
 from pipelines.storage.workspace import Workspace
-from pipelines.training.family import families_of
-from pipelines.training.fitting import Trained
+from pipelines.studies.run import Run
 
 pytestmark = pytest.mark.slow
 

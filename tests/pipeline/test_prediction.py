@@ -11,17 +11,17 @@ from hospital import earlyward
 from safetensors.numpy import save_file
 from ward import FIRST_ID, double_heart_rates, write_ward
 
+from pipelines.cohort.splits import TEST
 from pipelines.config.address import Address
-from pipelines.dataset.splits import TEST
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import unwatched
-from pipelines.steps.new_source import NewSource
-from pipelines.steps.predict import predict_with
-from pipelines.steps.run import Run
+from pipelines.serving.new_source import NewSource
+from pipelines.serving.predict import predict_with
 from pipelines.storage.model_file import read_model
 from pipelines.storage.outputs import Inputs, check_file
 from pipelines.storage.tables import write_table
 from pipelines.storage.workspace import Workspace
+from pipelines.studies.run import Run
 
 HOURS = 4
 Predicted = namedtuple("Predicted", "table warnings")

@@ -10,22 +10,22 @@ from hospital import earlyward
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
+from pipelines.cohort.selection import Cohort
 from pipelines.config.study import Study
 from pipelines.config.tasks import TASKS
-from pipelines.dataset.cohort import Cohort
-from pipelines.dataset.series import Series
 from pipelines.evaluation.bootstrap import Estimate
-from pipelines.evaluation.calls import halting_spans
+from pipelines.evaluation.call_performance import halting_spans
 from pipelines.evaluation.disclosure import Disclosure
+from pipelines.features.dataset import Dataset
 from pipelines.reporting import formats
 from pipelines.reporting.canvas import data_uri
 from pipelines.reporting.data_figures import coverage_figure
 from pipelines.reporting.model_figures import class_curves_figure, earliest_halts_figure
 from pipelines.reporting.report import Results, contents_of, report_files
 from pipelines.sources.source import Origin
-from pipelines.steps.evaluate import Evaluation
-from pipelines.steps.run import Run
 from pipelines.storage.workspace import Workspace
+from pipelines.studies.run import Run
+from pipelines.studies.steps.evaluate import Evaluation
 
 SIGNAL = "<b>$x^$"
 TRAINING = {"epochs": 1, "lambdas": [0.01], "folds": 2, "trees": 30, "calchas_stays": 15}
@@ -109,8 +109,8 @@ def test_the_page_opens_with_its_answer_and_is_the_same_each_time(own):
 
 def test_the_figures_are_those_of_each_repeats_choice_on_its_test_split(own):
     rows = pd.read_parquet(own.folder / "predictions.parquet").query("model == 'deployed'")
-    series, text = own.values.load("imputed_series", Series), text_of(published(own))
-    labels = np.concatenate([series.split(repeat, "test").labels for repeat in (0, 1)])
+    dataset, text = own.values.load("imputed_series", Dataset), text_of(published(own))
+    labels = np.concatenate([dataset.split(repeat, "test").labels for repeat in (0, 1)])
     calls = rows.query("hour == 2")["label"].to_numpy(int)
     assert f"{len(labels)} test stays, {labels.sum()} of them with the outcome" in text
     assert f"Sensitivity, % {100 * calls[labels == 1].mean():.1f} (" in text

@@ -7,16 +7,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from pipelines.cohort.selection import Cohort
 from pipelines.config.study import Study
-from pipelines.dataset.cohort import Cohort
 from pipelines.evaluation import population
 from pipelines.evaluation.bootstrap import Sample
-from pipelines.evaluation.calls import CalledStays, halting_spans
+from pipelines.evaluation.call_performance import CallPerformance, halting_spans
 from pipelines.evaluation.disclosure import Disclosure
 from pipelines.reporting.formats import keyed
 
 tables = arrays(int, st.tuples(st.integers(1, 7), st.just(2)), elements=st.integers(0, 30))
-TRAITS = {"age": np.nan, "sex": None, "care_unit": None, "hospital": None}
+STATIC_FEATURES = {"age": np.nan, "sex": None, "care_unit": None, "hospital": None}
 
 
 def everyone(n, min_cell=11):
@@ -58,9 +58,11 @@ def test_pooled_and_withheld_rows_leave_no_small_cell_or_remainder(counts):
     assert counts[hidden].sum(axis=0).min() >= 11 if counts.min() < 11 else not hidden.any()
 
 
-def ward(true=40, missed=20, false=50, quiet=190, **traits):
+def ward(true=40, missed=20, false=50, quiet=190, **static_features):
     cells = [(1, 1)] * true + [(1, 0)] * missed + [(0, 1)] * false + [(0, 0)] * quiet
-    return pd.DataFrame(cells, columns=["label", "call"]).assign(**TRAITS | traits)
+    return pd.DataFrame(cells, columns=["label", "call"]).assign(
+        **STATIC_FEATURES | static_features
+    )
 
 
 def joined(*wards):
@@ -71,7 +73,7 @@ def joined(*wards):
 def called(*wards, min_cell=11):
     stays, study = joined(*wards), Study(task="any", hours=3, min_cell=min_cell)
     path, sample = stays[["call"] * 3].to_numpy(float), Sample.of(stays["subject_id"], 0)
-    return CalledStays(
+    return CallPerformance(
         study, stays, sample, path, stays["call"].to_numpy(bool), np.full(len(stays), 3)
     )
 

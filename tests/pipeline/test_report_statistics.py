@@ -10,16 +10,16 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, balanced_accuracy_score, roc_auc_score
 
 from pipelines.config.study import Study
-from pipelines.dataset.charts import Charts
-from pipelines.dataset.series import Split
 from pipelines.evaluation import importance
 from pipelines.evaluation.bootstrap import Estimate, Sample
-from pipelines.evaluation.calls import CalledStays
-from pipelines.evaluation.clinical import ClinicalEvaluator
+from pipelines.evaluation.call_performance import CallPerformance
 from pipelines.evaluation.risk_quality import Risks
+from pipelines.features.dataset import Split
+from pipelines.features.time_series import TimeSeries
+from pipelines.protocols.clinical import ClinicalEvaluator
 from pipelines.reporting.formats import keyed
 from pipelines.runtime.progress import unwatched
-from pipelines.steps.evaluate import stacked
+from pipelines.studies.steps.evaluate import stacked
 
 
 def cases(n=300, seed=0):
@@ -158,8 +158,8 @@ def test_lead_time_runs_from_a_true_alert_to_its_known_outcome():
     stays = pd.DataFrame({"hours_to_outcome": [*range(10, 21), *[99] * 11, None], "label": 1})
     stays = stays.assign(stay_id=stays.index, subject_id=stays.index)
     rows = window_rows(np.array([1] * 11 + [0] * 11 + [1]), np.full(23, 4))
-    assert CalledStays.of(rows, stays, STUDY).lead_times().iloc[0].tolist() == [8.5, 11, 13.5]
-    assert CalledStays.of(rows[10:], stays, STUDY).lead_times().isna().all(axis=None)
+    assert CallPerformance.of(rows, stays, STUDY).lead_times().iloc[0].tolist() == [8.5, 11, 13.5]
+    assert CallPerformance.of(rows[10:], stays, STUDY).lead_times().isna().all(axis=None)
 
 
 def test_importance_finds_the_variable_that_is_read_and_moves_whole_series():
@@ -167,17 +167,17 @@ def test_importance_finds_the_variable_that_is_read_and_moves_whole_series():
     observed = np.random.default_rng(0).normal(size=(300, 3, 4))
     observed[:, 0, 2], observed[:, 2, 3] = given.risks, -given.risks
 
-    def risks(charts):
-        assert (charts.dense()[:, 0, 2] == -charts.dense()[:, 2, 3]).all()
-        return charts.dense()[:, 0, 2].repeat(3)
+    def risks(series):
+        assert (series.dense()[:, 0, 2] == -series.dense()[:, 2, 3]).all()
+        return series.dense()[:, 0, 2].repeat(3)
 
     model = SimpleNamespace(
-        preparation=SimpleNamespace(variables=["a", "b"], traits=["c=1", "c=2"]),
+        preparation=SimpleNamespace(variables=["a", "b"], static_features=["c=1", "c=2"]),
         study=STUDY,
         model=SimpleNamespace(risks=risks),
     )
-    charts, stays = Charts(observed.reshape(-1, 4), np.full(300, 3)), np.arange(300)
-    falls = importance.importances(model, Split(stays, charts, given.targets * 1, stays), unwatched)
+    series, stays = TimeSeries(observed.reshape(-1, 4), np.full(300, 3)), np.arange(300)
+    falls = importance.importances(model, Split(stays, series, given.targets * 1, stays), unwatched)
     assert falls["variable"].tolist() == ["c", "a", "b"]
     assert falls["low"].iloc[0] > 0.1
     assert falls.iloc[1, 1:4].tolist() == [0, 0, 0]

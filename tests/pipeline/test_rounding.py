@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 
 from pipelines.config.study import Study
-from pipelines.evaluation.clinical import ClinicalEvaluator
 from pipelines.evaluation.counts import IS_POOLED, CallCounts, rounded_call_metrics
 from pipelines.evaluation.disclosure import Disclosure
-from pipelines.evaluation.evaluator import Verdict
-from pipelines.evaluation.options import Calls, measure
 from pipelines.evaluation.rounding import count_range, min_rows
+from pipelines.protocols.clinical import ClinicalEvaluator
+from pipelines.protocols.evaluator import RepeatResult
+from pipelines.protocols.options import Calls, measure
 
 
 @pytest.mark.parametrize("always", [False, True])
@@ -70,7 +70,7 @@ def test_the_summary_less_the_other_repeats_does_not_tell_it_either():
 def test_nor_does_the_mean_over_repeats():
     def mean(*n_missed):
         rows = exact_metrics(*n_missed).groupby("repeat")
-        verdicts = [Verdict(None, own.reset_index(drop=True), {}) for _, own in rows]
+        verdicts = [RepeatResult(None, own.reset_index(drop=True), {}) for _, own in rows]
         evaluator = ClinicalEvaluator(Study(task="any", protocol="clinical"))
         settings = evaluator._settings(verdicts)
         return settings["balanced_accuracy"].item()

@@ -14,8 +14,8 @@ from onsets import ALARM, BRIEF, onset_tables
 from pipelines.api import run
 from pipelines.config.mapping import Mapping
 from pipelines.config.study import SETTINGS, Study
-from pipelines.steps import share
-from pipelines.steps.share import shared_label, shared_mapping
+from pipelines.sharing import archive as share
+from pipelines.sharing.archive import shared_label, shared_mapping
 from pipelines.storage.versions import Registry
 from pipelines.storage.workspace import Workspace
 

@@ -9,13 +9,13 @@ import pytest
 from hospital import Sql
 from ward import FIRST_ID, write_ward
 
-from pipelines.dataset.cohort import Cohort
+from pipelines.cohort.selection import Cohort
 from pipelines.evaluation import population
 from pipelines.reporting.flow import attrition_as_text, flow_figure
 from pipelines.reporting.validation_page import validation_page
-from pipelines.steps import extract, validate
-from pipelines.steps.publish import cohort_line
 from pipelines.storage.workspace import Workspace
+from pipelines.studies.steps import extract, validate
+from pipelines.studies.steps.publish import cohort_line
 from pipelines.validation.counts import count_range, rough_count
 from pipelines.validation.drift import Drift, Profile
 from pipelines.validation.findings import Validation, findings_table

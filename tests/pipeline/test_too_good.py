@@ -7,10 +7,10 @@ from hospital import earlyward
 from ward import BRIEF, write_ward
 
 from pipelines.api import UserError, predict
+from pipelines.cohort.copies import patient_groups
+from pipelines.cohort.splits import draw_splits, split_cohort
 from pipelines.config.protocols import clinical
-from pipelines.dataset.copies import patient_groups
-from pipelines.dataset.series import assemble_series
-from pipelines.dataset.splits import draw_splits, split_cohort
+from pipelines.features.dataset import assemble_dataset
 from pipelines.validation.leaks import find_leaks
 
 N = 400
@@ -24,7 +24,7 @@ NOISE = np.random.default_rng(0).normal(size=N)
 def leaks(values, name="code"):
     hourly = pd.DataFrame({"stay_id": IDS, "hour": 0, "variable": name, "value": values}).dropna()
     splits = draw_splits(STAYS, 1, 0, balance=False)
-    return list(find_leaks(assemble_series(STAYS, hourly, splits, clinical.PROTOCOL.design, 11)))
+    return list(find_leaks(assemble_dataset(STAYS, hourly, splits, clinical.PROTOCOL.design, 11)))
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_a_vital_sign_that_parts_the_classes_is_named_and_may_be_real():
     assert leaks(80 + NOISE + 9 * LABELS, "heart_rate") == [("heart_rate", "its value", False)]
 
 
-def charts(n_stays, hours=6):
+def series(n_stays, hours=6):
     rows = pd.MultiIndex.from_product([range(n_stays), range(hours), ["heart_rate", "spo2"]])
     rows = rows.to_frame(index=False, name=["stay_id", "hour", "variable"])
     return rows.assign(value=np.random.default_rng(0).normal(90, 5, len(rows)).round(1))
@@ -62,7 +62,7 @@ def charts(n_stays, hours=6):
 
 @pytest.mark.parametrize("moved", [0, 2])
 def test_copies_are_kept_in_one_split_even_if_moved_in_time(moved):
-    originals = charts(N // 2)
+    originals = series(N // 2)
     copies = originals.assign(stay_id=originals["stay_id"] + N // 2, hour=originals["hour"] + moved)
     hourly = pd.concat([originals, copies[copies["hour"] < 6]])
     found = split_cohort(STAYS, hourly, repeats=2, seed=0, balance=False)
@@ -72,7 +72,7 @@ def test_copies_are_kept_in_one_split_even_if_moved_in_time(moved):
 
 
 def test_stays_that_are_merely_alike_are_no_copies():
-    hourly = charts(N)
+    hourly = series(N)
     paced = hourly["value"].mask(hourly["stay_id"] < 20, 80 + 20 * (hourly["variable"] == "spo2"))
     assert not patient_groups(STAYS, hourly.assign(value=paced))["is_copy"].any()
 

@@ -12,29 +12,31 @@ from filelock import FileLock
 from scipy.special import expit
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
+from pipelines.cohort.hourly import Hourly
+from pipelines.cohort.selection import Cohort
+from pipelines.cohort.splits import TEST, TRAIN, draw_splits
 from pipelines.config.study import Study
 from pipelines.config.tasks import TASKS
-from pipelines.dataset.charts import Charts
-from pipelines.dataset.cohort import Cohort
-from pipelines.dataset.scores import score_stays
-from pipelines.dataset.series import Split, assemble_series
-from pipelines.dataset.splits import TEST, TRAIN, draw_splits
-from pipelines.dataset.variables import Hourly
-from pipelines.evaluation.clinical import ClinicalEvaluator
+from pipelines.features.dataset import assemble_dataset
+from pipelines.features.feature_set import STEPS_PER_UNIT
+from pipelines.features.scores import score_stays
+from pipelines.features.summaries import summarise_prefixes
+from pipelines.features.time_series import TimeSeries
+from pipelines.models import fitting
+from pipelines.models.calibration import calibrated, fit_weights
+from pipelines.models.device import require_device
+from pipelines.models.family import families_of
+from pipelines.models.folds import draw_folds
+from pipelines.protocols.clinical import ClinicalEvaluator
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import unwatched
 from pipelines.sources.source import Origin
-from pipelines.steps.evaluate import evaluate
-from pipelines.steps.own_models import OwnModels
 from pipelines.storage.packing import pack, unpack
-from pipelines.training import fitting
-from pipelines.training.calibration import calibrated, fit_weights
-from pipelines.training.device import require_device
-from pipelines.training.family import families_of
-from pipelines.training.folds import draw_folds
-from pipelines.training.summaries import STEPS_PER_UNIT, summarise_prefixes
+from pipelines.studies.steps.evaluate import evaluate
+from pipelines.studies.steps.own_models import OwnModels
 
 BRIEF = {"epochs": 6, "lambdas": [0.01], "folds": 3, "trees": 60, "risk_epochs": 2}
+BRIEF["thesis_models"] = True
 STUDY = Study(task="any", protocol="clinical", training=BRIEF, hours=4)
 FAMILIES = families_of(STUDY)
 
@@ -59,48 +61,50 @@ def ward(n_stays, n_positive, hours, shift=1.2):
     hourly["value"] = rng.normal(size=len(hourly)) + shift * is_shifted
     hourly = hourly[rng.random(len(hourly)) < 0.8]
     splits = draw_splits(cohort, 1, 0, balance=False)
-    return cohort, hourly, assemble_series(cohort, hourly, splits, STUDY.protocol.design, 11)
+    return cohort, hourly, assemble_dataset(cohort, hourly, splits, STUDY.protocol.design, 11)
 
 
-def train(series, names=FAMILIES):
+def train(dataset, names=FAMILIES):
     trained = {}
     for name in names:
         family = FAMILIES[name]
-        sweep, lenders = (
-            family.sweep(STUDY.training, series.hours),
+        sweep, base_models = (
+            family.sweep(STUDY.training, dataset.hours),
             map(trained.get, family.builds_on),
         )
-        trained[name] = fitting.train(family.model, sweep, series, 0, *lenders, progress=unwatched)
+        trained[name] = fitting.train(
+            family.model, family.learners, sweep, dataset, 0, *base_models, progress=unwatched
+        )
     return trained
 
 
 @pytest.fixture(scope="module")
-def series():
+def dataset():
     return ward(1000, 100, hours=4)[2]
 
 
 @pytest.fixture(scope="module")
-def trained(series):
-    return train(series)
+def trained(dataset):
+    return train(dataset)
 
 
 @pytest.mark.parametrize("name", FAMILIES)
 def test_every_family_finds_the_rare_class_from_prefixes_and_survives_storage(
-    series, trained, name
+    dataset, trained, name
 ):
     fitted = unpack(pack(trained[name]), fitting.Trained).models[-1]
-    model, charts = fitted.load(FAMILIES[name].model, series.preparations[0]), series.charts
-    np.testing.assert_array_equal(model.risks(series.split(0, TEST).charts), fitted.risks[TEST])
-    risks, is_early = model.risks(charts), charts.hour < 2
-    rewritten = Charts(np.where(is_early[:, None], charts.values, 9), charts.lengths)
+    model, series = fitted.load(FAMILIES[name], dataset.preparations[0]), dataset.series
+    np.testing.assert_array_equal(model.risks(dataset.split(0, TEST).series), fitted.risks[TEST])
+    risks, is_early = model.risks(series), series.hour < 2
+    rewritten = TimeSeries(np.where(is_early[:, None], series.values, 9), series.lengths)
     np.testing.assert_allclose(model.risks(rewritten)[is_early], risks[is_early], rtol=1e-12)
 
-    calls = risks[charts.hour == 3] > series.preparations[0].prevalence
-    assert calls[series.labels == 1].mean() > 0.7  # Argmax at a half would give about 0.5.
-    assert balanced_accuracy_score(series.labels, calls) > 0.7
+    calls = risks[series.hour == 3] > dataset.preparations[0].prevalence
+    assert calls[dataset.labels == 1].mean() > 0.7  # Argmax at a half would give about 0.5.
+    assert balanced_accuracy_score(dataset.labels, calls) > 0.7
 
 
-def test_the_blend_takes_over_its_lenders_members(trained):
+def test_the_blend_reuses_the_fitted_trees(trained):
     [blend], [trees] = trained["blend"].models, trained["boosted_trees"].models
     shared = {key: array for key, array in trees.state.items() if "lightgbm" in key}
     assert shared
@@ -111,8 +115,8 @@ def test_out_of_fold_risks_do_not_flatter_trees_that_learnt_noise():
     noise = ward(400, 100, hours=4, shift=0)[2]
     [fitted] = train(noise, ["boosted_trees"])["boosted_trees"].models
     training = noise.split(0, TRAIN)
-    in_sample = fitted.load(FAMILIES["boosted_trees"].model, noise.preparations[0])
-    assert roc_auc_score(training.labels, in_sample.risks(training.charts)[3::4]) > 0.65
+    in_sample = fitted.load(FAMILIES["boosted_trees"], noise.preparations[0])
+    assert roc_auc_score(training.labels, in_sample.risks(training.series)[3::4]) > 0.65
     assert roc_auc_score(training.labels, fitted.risks[TRAIN][3::4]) == pytest.approx(0.5, abs=0.1)
 
 
@@ -140,7 +144,7 @@ def test_the_smallest_cohort_and_window_are_trained_and_evaluated():
     assert found.tables["certificates"]["reason_for_none"].all()
     assert str(found.model) == "Blend, time_cost=0.1"
     test = tiny.split(0, TEST)
-    rows = found.model.predict(stays.iloc[test.stays], test.charts, found.model.risks(test.charts))
+    rows = found.model.predict(stays.iloc[test.stays], test.series, found.model.risks(test.series))
     assert rows["halted"].tolist() == [True, True]
 
 
@@ -182,9 +186,27 @@ def test_calibration_undoes_overconfidence_and_never_inverts_a_part():
 
 def test_folds_keep_a_patient_whole_and_share_out_the_rare_class():
     patients = np.arange(100).repeat(2)
-    folds = draw_folds(Split(None, None, patients % 10 == 3, patients), 5, seed=0)
+    folds = draw_folds(patients, patients % 10 == 3, 5, seed=0)
     np.testing.assert_array_equal(folds[::2], folds[1::2])
     assert np.bincount(folds[patients % 10 == 3]).tolist() == [4] * 5
+
+
+def test_a_clinical_study_trains_the_thesis_models_only_when_asked():
+    by_default = families_of(Study(task="any", protocol="clinical"))
+    assert list(by_default) == ["optimal_stopping", "boosted_trees", "blend"]
+    assert set(FAMILIES) == {*by_default, *families_of(Study(task="any"))}
+
+
+def test_families_share_one_table_of_features_and_learn_the_same(dataset, trained, tmp_path):
+    family = FAMILIES["boosted_trees"]
+    plan = family.model, family.learners, family.sweep(STUDY.training, 4), dataset, 0
+    options = {"progress": unwatched, "features": tmp_path, "is_here": True}
+    fitting.train(*plan, **options)
+    [table] = tmp_path.iterdir()
+    written = table.stat().st_ino
+    [again] = fitting.train(*plan, **options).models
+    assert table.stat().st_ino == written
+    np.testing.assert_equal(again.risks, trained["boosted_trees"].models[0].risks)
 
 
 def test_each_protocol_has_its_defaults_and_a_users_setting_wins():

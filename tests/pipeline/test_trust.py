@@ -22,11 +22,11 @@ from ward import BRIEF, write_ward
 
 from pipelines.api import UserError, evaluate, load_model, predict
 from pipelines.config.study import parse_study
-from pipelines.steps.own_models import require_storable
+from pipelines.models.family import built_in_families
+from pipelines.models.own import may_be_deployed
 from pipelines.storage.model_file import model_bytes, read_model
 from pipelines.storage.workspace import Workspace
-from pipelines.training.family import built_in_families
-from pipelines.training.own import may_be_deployed
+from pipelines.studies.steps.own_models import require_storable
 
 STORED = Path(__file__).parents[1] / "stored/format-2"
 MAKEDIRS = "sklearn.datasets._base.makedirs"
@@ -63,11 +63,12 @@ def model():
 
 
 def holding(model, stored, path):
-    """The stored alarm, with an own classifier in place of its members."""
+    """The stored alarm, with an own classifier in place of its learners."""
     state = {"own.0/skops": np.frombuffer(stored, np.uint8), "own.0/start": np.array(0.0)}
-    state["risk/weights"] = model.state["risk/weights"]
-    arguments = {**model.arguments, "parts": ["own"] * len(model.arguments["parts"])}
-    path.write_bytes(model_bytes(replace(model, state=state, arguments=arguments)))
+    state["risk/weights"] = model.state["risk/weights"][:, :2]
+    training = model.study.training.model_copy(update={"models": ["mine:own"]})
+    study = model.study.model_copy(update={"training": training})
+    path.write_bytes(model_bytes(replace(model, state=state, family_name="own", study=study)))
     return path
 
 

@@ -7,16 +7,16 @@ import pandas as pd
 import pytest
 from hospital import ENTRY, HOUR, Hospital
 
+from pipelines.cohort.splits import draw_splits
 from pipelines.config.protocols import thesis
 from pipelines.config.tasks import TASKS
-from pipelines.dataset.series import assemble_series
-from pipelines.dataset.splits import draw_splits
+from pipelines.features.dataset import assemble_dataset
 from pipelines.runtime.errors import UserError
-from pipelines.steps.extract import CHECKS
+from pipelines.studies.steps.extract import CHECKS
 from pipelines.validation.cohort import cohort_suites
+from pipelines.validation.dataset import series_suites
 from pipelines.validation.expect import Suite, is_between, judge, must
 from pipelines.validation.findings import Validation, findings_table
-from pipelines.validation.series import series_suites
 from pipelines.validation.source import source_suites
 
 
@@ -152,13 +152,13 @@ def test_the_series_suite():
     hourly = pd.DataFrame({"stay_id": IDS, "hour": 0, "variable": "spo2", "value": 97.0})
     splits = draw_splits(COHORT, repeats=2, seed=0)
     design = thesis.PROTOCOL.design
-    series = assemble_series(COHORT, hourly, splits, design, min_cell=11)
+    dataset = assemble_dataset(COHORT, hourly, splits, design, min_cell=11)
 
-    def failures(series=series, cohort=COHORT, hourly=hourly):
+    def failures(dataset=dataset, cohort=COHORT, hourly=hourly):
         return [
             found
             for _, found in broken(
-                judge(series_suites(series, design, cohort, hourly, splits)), "failed"
+                judge(series_suites(dataset, design, cohort, hourly, splits)), "failed"
             )
         ]
 
@@ -171,14 +171,14 @@ def test_the_series_suite():
     assert failures(hourly=hourly.assign(value=101)) == [
         "Hourly values outside the plausible range"
     ]
-    unfilled = [replace(each, means=each.means * np.nan) for each in series.preparations]
-    assert failures(replace(series, preparations=unfilled)) == [
+    unfilled = [replace(each, means=each.means * np.nan) for each in dataset.preparations]
+    assert failures(replace(dataset, preparations=unfilled)) == [
         "Splits with a gap left after imputation"
     ]
-    assert failures(replace(series, labels=0 * IDS)) == [
+    assert failures(replace(dataset, labels=0 * IDS)) == [
         "Splits with only one class",
         "Splits with unbalanced classes",
     ]
-    assert broken(judge(series_suites(series, design, COHORT, hourly, splits)), "warning") == {
+    assert broken(judge(series_suites(dataset, design, COHORT, hourly, splits)), "warning") == {
         ("Variables", "Variables charted in under half of the hours"): 1
     }

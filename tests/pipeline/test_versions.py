@@ -14,20 +14,20 @@ from hospital import earlyward
 from ward import BRIEF, double_heart_rates, write_ward
 
 from pipelines.api import predict
-from pipelines.dataset.cohort import Cohort
-from pipelines.dataset.splits import Splits
-from pipelines.dataset.variables import Hourly
+from pipelines.cohort.hourly import Hourly
+from pipelines.cohort.selection import Cohort
+from pipelines.cohort.splits import Splits
 from pipelines.runtime import code
 from pipelines.runtime.errors import UserError
-from pipelines.steps import promotion
-from pipelines.steps.evaluate import Evaluation
-from pipelines.steps.release import release
-from pipelines.steps.run import Run
-from pipelines.steps.verdict import require_validated
 from pipelines.storage.model_file import read_model
 from pipelines.storage.publication import PUBLIC_FILES
 from pipelines.storage.versions import Registry
 from pipelines.storage.workspace import Workspace
+from pipelines.studies.run import Run
+from pipelines.studies.steps import promotion
+from pipelines.studies.steps.evaluate import Evaluation
+from pipelines.studies.steps.record_findings import require_validated
+from pipelines.studies.steps.release import release
 
 pytestmark = pytest.mark.slow
 

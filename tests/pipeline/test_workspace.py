@@ -2,8 +2,8 @@ import pytest
 from hospital import Hospital
 
 from pipelines.runtime.errors import UserError
-from pipelines.steps.planning import plan_studies
 from pipelines.storage.workspace import Workspace
+from pipelines.studies.planning import plan_studies
 
 
 def plan_and_save(workspace, name, flags):

@@ -20,8 +20,8 @@ from reading_files import (
 )
 
 from pipelines.runtime.errors import UserError
+from pipelines.serving.new_source import as_written, settled
 from pipelines.sources.formats.clocks import to_utc, wall_clock
-from pipelines.steps.new_source import as_written, settled
 
 BERLIN = {"timezone": "Europe/Berlin"}
 EVENTS = "stay_id,time,variable,value\n1,2024-03-01 09:00,heart_rate,80\n"

@@ -129,8 +129,8 @@ def test_meds_gives_mimic_ivs_cohort_and_heart_rates(open_data, workspace):
         for name in ("meds-demo", "mimic-iv-demo")
     )
     same = ["stay_id", "subject_id", "label", "age", "sex", "care_unit"]
-    traits = Sql(open_data / "mimic-iv-demo", workspace, protocol="alarm").query("cohort")
-    pd.testing.assert_frame_equal(meds["cohort"][same], traits[same])
+    static_features = Sql(open_data / "mimic-iv-demo", workspace, protocol="alarm").query("cohort")
+    pd.testing.assert_frame_equal(meds["cohort"][same], static_features[same])
     rates = [
         each["hourly"].query("variable == 'heart_rate'").reset_index(drop=True)
         for each in (meds, mimic)

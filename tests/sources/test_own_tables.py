@@ -12,7 +12,7 @@ from hospital import Sql, earlyward
 from pipelines.config.catalogue import VARIABLES
 from pipelines.runtime.errors import UserError
 from pipelines.sources.formats import csv_file
-from pipelines.steps.planning import plan_studies
+from pipelines.studies.planning import plan_studies
 
 STAYS = """\
 stay_id,subject_id,start_time,end_time,age,sex,ward,sepsis,readmitted

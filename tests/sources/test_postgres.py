@@ -8,10 +8,10 @@ import pytest
 from hospital import Hospital, Sql, earlyward
 from postgres import PASSWORD
 
+from pipelines.cohort.engines.postgres import PostgresSession
 from pipelines.config.address import split_password
-from pipelines.extraction.postgres import PostgresSession
 from pipelines.runtime.errors import UserError
-from pipelines.steps.extract import CHECKS
+from pipelines.studies.steps.extract import CHECKS
 
 EVERY_QUERY = (*CHECKS, "checked_cultures", "screening", "hourly_values")
 

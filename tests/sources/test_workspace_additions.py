@@ -4,8 +4,8 @@ import pytest
 from hospital import ENTRY, HOUR, Hospital, Sql
 
 from pipelines.runtime.errors import UserError
-from pipelines.steps.freshness import study_state
-from pipelines.steps.run import Run
+from pipelines.studies.freshness import study_state
+from pipelines.studies.run import Run
 
 FEVER = """-- Two lines of
 -- comment.

@@ -3,6 +3,11 @@
 from pipelines.config.protocol import Design, Protocol
 from pipelines.config.protocols import thesis
 
+SHARED_FAMILIES = [
+    "pipelines.models.families.calibrated:BOOSTED_TREES",
+]
+"""Both this protocol and the alarm protocol train these."""
+
 PROTOCOL = Protocol(
     summary="one call in the first hours, from all that a ward would see",
     # There are far more stays and variables than in the thesis.
@@ -25,12 +30,13 @@ PROTOCOL = Protocol(
         gaps="carried forward",
     ),
     families=(
-        *thesis.PROTOCOL.families,
-        "pipelines.training.families.calibrated:BOOSTED_TREES",
-        "pipelines.training.families.calibrated:BLEND",
+        "pipelines.models.families.window:OPTIMAL_STOPPING",
+        *SHARED_FAMILIES,
+        "pipelines.models.families.window:BLEND",
     ),
-    calls="pipelines.training.calls:OneCall",
-    evaluator="pipelines.evaluation.clinical:ClinicalEvaluator",
+    thesis_families=thesis.THESIS_FAMILIES,
+    calls="pipelines.decisions.calls:OneCall",
+    evaluator="pipelines.protocols.clinical:ClinicalEvaluator",
     report="pipelines.reporting.clinical:contents",
     targets=("sensitivity", "ppv", "risk"),
     deployable=("blend", "boosted_trees"),

@@ -2,6 +2,14 @@
 
 from pipelines.config.protocol import Design, Protocol
 
+THESIS_FAMILIES = (
+    "pipelines.models.families.networks:EARLIEST",
+    "pipelines.models.families.networks:LSTM_FH",
+    "pipelines.models.families.networks:LSTM_S",
+    "pipelines.models.families.calchas:CALCHAS",
+    "pipelines.models.families.calchas:CALCHAS_WITH_VARIATION",
+)
+
 PROTOCOL = Protocol(
     summary="the thesis's experiment",
     defaults={},
@@ -12,15 +20,8 @@ PROTOCOL = Protocol(
         balances_classes=True,
         gaps="training mean",
     ),
-    families=(
-        "pipelines.training.families.networks:EARLIEST",
-        "pipelines.training.families.networks:LSTM_FH",
-        "pipelines.training.families.networks:LSTM_S",
-        "pipelines.training.families.calchas:CALCHAS",
-        "pipelines.training.families.calchas:CALCHAS_WITH_VARIATION",
-        "pipelines.training.families.calibrated:OPTIMAL_STOPPING",
-    ),
-    calls="pipelines.training.calls:OneCall",
-    evaluator="pipelines.evaluation.thesis:ThesisEvaluator",
+    families=(*THESIS_FAMILIES, "pipelines.models.families.window:OPTIMAL_STOPPING"),
+    calls="pipelines.decisions.calls:OneCall",
+    evaluator="pipelines.protocols.thesis:ThesisEvaluator",
     report="pipelines.reporting.thesis:contents",
 )

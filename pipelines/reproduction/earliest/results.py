@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from pipelines.evaluation.thesis import gain
+from pipelines.protocols.thesis import gain
 
 TITLES = {
     "earliest": "EARLIEST",

@@ -56,7 +56,7 @@ class Table:
     training      any study, but not a prediction
     known_times   timing a value by when it was known
     onsets        the time of an outcome
-    traits        sex and care unit
+    static_features  sex and care unit
     labs          a variable from the laboratory; likewise outputs, infusions and others
     nothing       for a column that is used if it is there
     and those of the tasks, such as deaths and cultures.

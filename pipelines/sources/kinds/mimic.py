@@ -35,7 +35,7 @@ _ADMISSIONS = Table(
 )
 _STAY = {"hadm_id": INTEGER, "subject_id": INTEGER, "intime": TIME, "outtime": TIME,
          "first_careunit": TEXT}
-_STAY_OPTIONS = {"outtime": "training", "first_careunit": "traits"}
+_STAY_OPTIONS = {"outtime": "training", "first_careunit": "static_features"}
 _EVENT = {"hadm_id": INTEGER, "itemid": INTEGER, "charttime": TIME, "storetime": TIME,
           "valuenum": NUMBER, "value": WORDS, UNREAD_ROWS: INTEGER}
 _IF_THERE = dict.fromkeys(
@@ -89,7 +89,7 @@ DICTIONARIES = (
 )
 _THIRD = (
     Table("patients", {"subject_id": INTEGER, "dob": TIME, "gender": NAME},
-          folders=_HOSP, optional={"gender": "traits"}),
+          folders=_HOSP, optional={"gender": "static_features"}),
     _ADMISSIONS,
     Table("icustays", {"icustay_id": INTEGER, **_STAY}, folders=_ICU, optional=_STAY_OPTIONS),
     _CHART,
@@ -105,7 +105,7 @@ _THIRD = (
 _FOURTH = (
     Table("patients",
           {"subject_id": INTEGER, "anchor_age": INTEGER, "anchor_year": INTEGER, "gender": NAME},
-          folders=_HOSP, optional={"gender": "traits"}),
+          folders=_HOSP, optional={"gender": "static_features"}),
     _ADMISSIONS,
     Table("icustays", {"stay_id": INTEGER, **_STAY}, folders=_ICU, optional=_STAY_OPTIONS),
     replace(_CHART, optional={**_CHART.optional, "error": "nothing"}),

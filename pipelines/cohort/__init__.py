@@ -1,0 +1,1 @@
+"""Who is in a study, from when and in which split, and their hourly values."""

@@ -1,0 +1,60 @@
+"""Find stays that are copies of each other, under whatever ids and at whatever times."""
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from pipelines.cohort.places import places_among, runs_of_stays
+
+_RUN, _MAX_VALUES = 8, 160
+"""Stays are compared by runs of so many hourly values, among their first so many."""
+_MARGIN = 4
+"""In nats: two real stays share a run that counts about once in fifty cohorts."""
+
+
+def patient_groups(stays: pd.DataFrame, hourly: pd.DataFrame) -> pd.DataFrame:
+    """For each stay, `is_copy`, and the `subject_id` that it shares with its copies' patients."""
+    original, copy = _copied_pairs(stays, hourly)
+    patient, ids = pd.factorize(stays["subject_id"], sort=True)
+    links = coo_array(
+        (np.ones(len(copy)), (patient[original], patient[copy])), shape=(len(ids),) * 2
+    )
+    group = connected_components(links, directed=False)[1]
+    first = pd.Series(range(len(ids))).groupby(group).transform("min").to_numpy()
+    is_copy = np.isin(np.arange(len(stays)), copy)
+    return pd.DataFrame({"subject_id": ids[first[patient]], "is_copy": is_copy})
+
+
+def _copied_pairs(stays: pd.DataFrame, hourly: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Two stays are copies if they share a third of the runs of the one that has fewer."""
+    runs = _telling_runs(stays, hourly).drop_duplicates()
+    n_runs = np.bincount(runs["stay"], minlength=len(stays))
+    runs = runs.assign(original=runs.groupby("run")["stay"].transform("min"))
+    shared = runs[runs["stay"] != runs["original"]].value_counts(["original", "stay"]).reset_index()
+    original, copy, count = shared.to_numpy(int).T
+    is_copy = 3 * count >= np.minimum(n_runs[original], n_runs[copy])
+    return original[is_copy], copy[is_copy]
+
+
+def _telling_runs(stays: pd.DataFrame, hourly: pd.DataFrame) -> pd.DataFrame:
+    """`stay, run`: a hash of each run of values that is too unlikely to be shared by chance."""
+    starts, lengths = runs_of_stays(hourly)
+    is_early = np.arange(_MAX_VALUES) < lengths[:, None]
+    rows = hourly.take((starts[:, None] + np.arange(_MAX_VALUES))[is_early])
+    stay, n_values = places_among(stays, rows), is_early.sum(axis=1, keepdims=True)
+    variable = pd.factorize(rows["variable"])[0]
+    token = pd.util.hash_array(rows["value"].to_numpy().round(6)) + variable.astype(np.uint64)
+    code = pd.factorize(token)[0]
+    surprise = np.log(np.bincount(variable)[variable] / np.bincount(code)[code])
+    # A value that merely stays as it was, as a paced heart's does, is no news.
+    surprise[pd.Series(code).groupby([stay, variable]).diff().to_numpy() == 0] = 0
+    run, total = np.zeros(len(token), np.uint64), np.zeros(len(token))
+    for step in range(min(_RUN, len(token))):
+        is_same_stay = stay[step:] == stay[: len(stay) - step]
+        run[: len(stay) - step] += token[step:] * np.uint64(2 * step + 1) * is_same_stay
+        total[: len(stay) - step] += surprise[step:] * is_same_stay
+    # A stay with fewer values than a run has the one run of them all.
+    is_whole = (np.arange(_MAX_VALUES) <= (n_values - _RUN).clip(0))[is_early]
+    is_telling = is_whole & (total >= 2 * np.log(max(len(stays), 2)) + _MARGIN)
+    return pd.DataFrame({"stay": stay[is_telling], "run": run[is_telling]})

@@ -1,0 +1,1 @@
+"""The engines that run the SQL: DuckDB, PostgreSQL and Spark."""

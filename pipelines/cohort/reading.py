@@ -1,0 +1,122 @@
+"""One state of a source, open for the files in `sql/`, on whichever engine that takes."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+
+import duckdb
+import pandas as pd
+import pyarrow as pa
+
+from pipelines.cohort.engines.embedded import duckdb_session
+from pipelines.cohort.engines.session import Session
+from pipelines.cohort.engines.spark import require_spark, spark_session
+from pipelines.cohort.queries import Queries
+from pipelines.cohort.request import Request
+from pipelines.runtime.errors import UserError
+from pipelines.runtime.progress import Progress
+from pipelines.sources.formats.folder import Folder
+from pipelines.sources.ingest import ingested
+from pipelines.sources.source import Source
+
+_IDS = ("stay_id", "subject_id", "admission_id")
+
+
+class Reading(ExitStack):
+    """It connects when it is first asked for rows, and all its queries then see the same data."""
+
+    def __init__(self, source: Source, request: Request, store: Path, progress: Progress) -> None:
+        """`store` is the private folder for typed copies of the source's files."""
+        super().__init__()
+        self.source, self.request, self._store, self._progress = source, request, store, progress
+
+    def query(self, name: str) -> pd.DataFrame:
+        """A file's result, with its rows in order."""
+        rows = _as_frame(pa.concat_tables(self.pieces(name)))
+        return rows.sort_values(list(rows.columns), ignore_index=True)
+
+    def pieces(self, name: str) -> Iterator[pa.Table]:
+        """For a result that is too large to hold as it comes."""
+        numeric = self._numeric_ids
+        for piece in self._run(name):
+            # An event of an unknown stay is in no result, so these are all the stays' own ids.
+            kinds = {f.name: pa.int64() if f.name in numeric else f.type for f in piece.schema}
+            yield piece.cast(pa.schema(kinds))
+
+    def _run(self, name: str) -> Iterator[pa.Table]:
+        session, queries = self._connection
+        try:
+            yield from session.run(queries.statement(name))
+        except BaseException as error:
+            task = self.request.task
+            if task and task.sql and isinstance(error, duckdb.DataError):  # It may quote a value.
+                self.close()
+                raise UserError(
+                    f"sql/labels/{task.name}.sql fails on these data: {type(error).__name__}."
+                ) from None
+            self.__exit__(type(error), error, error.__traceback__)  # The engine names the fault.
+            raise
+
+    @cached_property
+    def _connection(self) -> tuple[Session, Queries]:
+        session = self.enter_context(
+            _session(self.source, self.request, self._store, self._progress)
+        )
+        return session, Queries(self.request, self.source, session.locations, session.keep)
+
+    @cached_property
+    def _numeric_ids(self) -> list[str]:
+        """A hospital's ids are read as text. If all are plain whole numbers, they become such."""
+        stays = _as_frame(pa.concat_tables(self._run("stay_ids")))
+        return [
+            name
+            for name in _IDS
+            if pd.api.types.is_string_dtype(stays[name])
+            and stays[name].str.fullmatch(r"0|-?[1-9][0-9]{0,17}", na=False).all()
+        ]
+
+
+def _as_frame(rows: pa.Table) -> pd.DataFrame:
+    # As floats, which pandas would make of them beside a blank, long ids would lose digits.
+    has_blanks = [each for each in _IDS if each in rows.column_names and rows[each].null_count]
+    exact = rows.select(has_blanks).to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+    return rows.to_pandas().assign(**exact)
+
+
+@contextmanager
+def _session(
+    source: Source, request: Request, store: Path, progress: Progress
+) -> Iterator[Session]:
+    place, tables = source.place, request.tables(source)
+    if not isinstance(place, Folder):
+        from pipelines.cohort.engines.postgres import (
+            postgres_session,  # SQLAlchemy is slow to load.
+        )
+
+        if request.engine == "spark":
+            raise UserError("A database runs the SQL itself. Spark, as `engine`, is for files.")
+        with postgres_session(place, tables) as server:
+            yield server
+        return
+    # Shifted or made-up dates cross no real clock change.
+    zone = request.spelling.timezone if source.has_true_dates else None
+    spelling = replace(request.spelling, timezone=zone)
+    ingest = partial(ingested, place, spelling=spelling, root=store, progress=progress)
+    if request.engine == "duckdb":
+        with ingest(tables) as files, duckdb_session(files) as embedded:
+            yield embedded
+        return
+    require_spark()
+    ready = {
+        table.name: found
+        for table in tables
+        if (found := place.in_place(table)) and (found.is_zoned or not zone)
+    }
+    others = [table for table in tables if table.name not in ready]
+    with (
+        ingest(others, zoned_elsewhere=[each.is_zoned for each in ready.values()]) as files,
+        spark_session(request.spark_master, tables, {**files, **ready}, store) as cluster,
+    ):
+        yield cluster

@@ -1,1 +1,0 @@
-"""From SQL results to the arrays that models learn from."""

@@ -1,0 +1,1 @@
+"""Risks in, calls or alerts out: stopping rules, thresholds and snoozing."""

@@ -1,0 +1,1 @@
+"""Test a trained model on another site's stays, and recalibrate it there."""

@@ -1,0 +1,1 @@
+"""What is known of a stay at each hour, as numbers."""

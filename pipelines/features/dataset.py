@@ -1,0 +1,113 @@
+"""What models learn from: each stay's time series and targets, and its split in each repeat."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pipelines.cohort.splits import SPLITS, TRAIN
+from pipelines.config.protocol import Design
+from pipelines.features.follow_up import follow_up_of
+from pipelines.features.onsets import Onsets
+from pipelines.features.preparation import Preparation
+from pipelines.features.time_series import TimeSeries
+
+_CATEGORIES = ("sex", "care_unit")
+
+
+@dataclass(frozen=True)
+class Split:
+    """The stays of one split of one repeat."""
+
+    stays: np.ndarray
+    """Their positions in the cohort."""
+    series: TimeSeries
+    labels: np.ndarray
+    patients: np.ndarray
+    """A number that a patient's stays share."""
+    at_risk: np.ndarray
+    """(rows,): whether the hour is trained on and scored."""
+    targets: np.ndarray
+    """(rows,)"""
+    onset_hours: np.ndarray
+    horizon: int
+
+    @property
+    def onsets(self) -> Onsets:
+        """Of its rows."""
+        return Onsets(self.series.hour, self.onset_hours[self.series.stay], self.horizon)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The series are held once, in the cohort's order, and imputed for a repeat when asked for."""
+
+    series: TimeSeries
+    labels: np.ndarray
+    patients: np.ndarray
+    splits: np.ndarray
+    """(repeats, stays): a position in `SPLITS`, or -1 for a stay that was not drawn."""
+    preparations: list[Preparation]
+    at_risk: np.ndarray
+    targets: np.ndarray
+    onset_hours: np.ndarray
+    horizon: int
+
+    @property
+    def repeats(self) -> range:
+        return range(len(self.splits))
+
+    @property
+    def hours(self) -> int:
+        return int(self.series.lengths.max())
+
+    def split(self, repeat: int, name: str) -> Split:
+        stays = np.flatnonzero(self.splits[repeat] == SPLITS.index(name))
+        rows = self.series.rows_of(stays)
+        return Split(
+            stays, self.series.take(stays), self.labels[stays], self.patients[stays],
+            self.at_risk[rows], self.targets[rows], self.onset_hours[stays], self.horizon,
+        )  # fmt: skip
+
+
+def assemble_dataset(
+    stays: pd.DataFrame,
+    hourly: pd.DataFrame,
+    splits: pd.DataFrame,
+    design: Design,
+    min_cell: int,
+    horizon: int = 0,
+) -> Dataset:
+    follow_up, variables = follow_up_of(design), sorted(hourly["variable"].unique())
+    static = [] if design.n_variables else _static_features(stays, min_cell)
+    static += [name for name in follow_up.more_static_features if stays[name].notna().any()]
+    series = follow_up.observe(stays, follow_up.lengths(stays), hourly, variables, static)
+    labels, stay = stays["label"].to_numpy(), series.stay
+    at_risk, targets = follow_up.targets(stays, stay, series.hour, horizon)
+    drawn = np.full((splits["repeat"].nunique(), len(stays)), -1, np.int8)
+    places = pd.Index(stays["stay_id"]).get_indexer(pd.Index(splits["stay_id"]))
+    drawn[splits["repeat"], places] = pd.Index(SPLITS).get_indexer(pd.Index(splits["split"]))
+    patients, preparations = pd.factorize(stays["subject_id"])[0], []
+    for own in drawn == SPLITS.index(TRAIN):
+        rows = own[stay] & at_risk
+        learnt = series.values[rows], labels[own], design.gaps, patients[stay[rows]]
+        preparations.append(Preparation.learn(variables, static, *learnt, min_cell))
+    onsets = stays.reindex(columns=["onset_hour"])["onset_hour"].to_numpy(float)
+    return Dataset(series, labels, patients, drawn, preparations, at_risk, targets, onsets, horizon)
+
+
+def lengths_of(stays: pd.DataFrame, design: Design) -> np.ndarray:
+    return follow_up_of(design).lengths(stays)
+
+
+def as_learnt(stays: pd.DataFrame, design: Design, horizon: int) -> pd.DataFrame:
+    return follow_up_of(design).labelled(stays, horizon)
+
+
+def _static_features(stays: pd.DataFrame, min_cell: int) -> list[str]:
+    """What is known of a stay from its start. A rare category is not even named."""
+    names = ["age"] if stays["age"].notna().any() else []
+    for column in _CATEGORIES:
+        n_patients = stays.groupby(column)["subject_id"].nunique()
+        names += [f"{column}={name}" for name in n_patients.index[n_patients >= min_cell]]
+    return names

@@ -1,0 +1,118 @@
+"""Which hours of a stay a protocol predicts for, and what the target of each hour is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from pipelines.config.protocol import Design
+from pipelines.features.onsets import HOURS_AFTER_ONSET, Onsets
+from pipelines.features.time_series import TimeSeries
+
+
+class FollowUp(ABC):
+    """Its folder of `sql/follow_up/` says how many hours the source has of each stay."""
+
+    more_static_features: ClassVar[tuple[str, ...]] = ()
+    """Columns of the cohort that a model reads beside age, sex and care unit."""
+
+    def observe(
+        self,
+        stays: pd.DataFrame,
+        lengths: np.ndarray,
+        hourly: pd.DataFrame,
+        variables: Sequence[str],
+        static_features: Sequence[str],
+    ) -> TimeSeries:
+        return TimeSeries.observe(stays, lengths, hourly, variables, static_features)
+
+    @abstractmethod
+    def lengths(self, cohort: pd.DataFrame) -> np.ndarray:
+        """(stays,): the hours of each stay that are trained on or scored."""
+
+    @abstractmethod
+    def hours_until_end(self, hours_to_end: np.ndarray, limit: int) -> np.ndarray:
+        """(stays,): the most hours to predict for. An end that is not known yet is NaN."""
+
+    @abstractmethod
+    def labelled(self, cohort: pd.DataFrame, horizon: int) -> pd.DataFrame:
+        """The cohort with the label that models can learn, and that splits are stratified by."""
+
+    @abstractmethod
+    def targets(
+        self, cohort: pd.DataFrame, stay: np.ndarray, hour: np.ndarray, horizon: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For these hours of the stays at these positions: is each at risk, and its target."""
+
+    @abstractmethod
+    def first_scored_hour(self, cohort: pd.DataFrame) -> pd.Series:
+        """Of the predictions that stand for a stay, where only some are exported."""
+
+
+class Window(FollowUp):
+    """The first hours of every stay. Each hour's target is the stay's label."""
+
+    def lengths(self, cohort: pd.DataFrame) -> np.ndarray:
+        return cohort["n_hours"].to_numpy(int)
+
+    def hours_until_end(self, hours_to_end: np.ndarray, limit: int) -> np.ndarray:
+        return np.full(len(hours_to_end), limit)
+
+    def labelled(self, cohort: pd.DataFrame, horizon: int) -> pd.DataFrame:
+        return cohort
+
+    def targets(
+        self, cohort: pd.DataFrame, stay: np.ndarray, hour: np.ndarray, horizon: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return np.ones(len(stay), bool), cohort["label"].to_numpy(bool)[stay]
+
+    def first_scored_hour(self, cohort: pd.DataFrame) -> pd.Series:
+        return cohort["n_hours"] - 1
+
+
+class WholeStay(FollowUp):
+    """Every hour until the onset or the stay's end. The target is an onset within the horizon."""
+
+    more_static_features = ("hours_before_icu",)
+
+    def observe(
+        self,
+        stays: pd.DataFrame,
+        lengths: np.ndarray,
+        hourly: pd.DataFrame,
+        variables: Sequence[str],
+        static_features: Sequence[str],
+    ) -> TimeSeries:
+        # Whole stays are many times the rows of a window, so they are held in single precision.
+        found = TimeSeries.observe(stays, lengths, hourly, variables, static_features, np.float32)
+        return replace(found, first_hours=stays["first_hour"].to_numpy(int))
+
+    def lengths(self, cohort: pd.DataFrame) -> np.ndarray:
+        until_onset = np.floor(cohort["onset_hour"]) + 1 + HOURS_AFTER_ONSET
+        return np.fmin(cohort["n_hours"], until_onset).to_numpy(int)
+
+    def hours_until_end(self, hours_to_end: np.ndarray, limit: int) -> np.ndarray:
+        return np.fmin(np.ceil(hours_to_end).clip(min=1), limit)
+
+    def labelled(self, cohort: pd.DataFrame, horizon: int) -> pd.DataFrame:
+        """No alarm can call a death that comes weeks after the stay, so that is no label."""
+        return cohort.assign(label=(cohort["onset_hour"] < cohort["n_hours"] + horizon).astype(int))
+
+    def targets(
+        self, cohort: pd.DataFrame, stay: np.ndarray, hour: np.ndarray, horizon: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        onsets = Onsets(hour, cohort["onset_hour"].to_numpy(float)[stay], horizon)
+        return onsets.at_risk & (hour >= cohort["first_hour"].to_numpy()[stay]), onsets.targets
+
+    def first_scored_hour(self, cohort: pd.DataFrame) -> pd.Series:
+        return cohort["first_hour"]
+
+
+_FOLLOW_UPS = {"window": Window(), "whole_stay": WholeStay()}
+
+
+def follow_up_of(design: Design) -> FollowUp:
+    return _FOLLOW_UPS[design.follow_up]

@@ -1,0 +1,1 @@
+"""Features in, a calibrated risk for each hour out."""

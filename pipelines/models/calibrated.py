@@ -1,0 +1,147 @@
+"""A calibrated risk at each hour: features, cross-fitted learners, and then their weights."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from pipelines.config.training import Training
+from pipelines.features.feature_set import FREQUENCY, HOUR, VALUES, FeatureSet, Inputs
+from pipelines.features.time_series import TimeSeries
+from pipelines.models.calibration import calibrated, fit_weights
+from pipelines.models.folds import draw_folds, trained_on
+from pipelines.models.learner import N_THREADS, Examples, Learner
+from pipelines.models.model import Arguments, Model, State, TrainingData, flattened, grouped
+from pipelines.runtime.files import replacing
+from pipelines.runtime.progress import Progress, portion
+
+_FEATURES, _HOURS_SEEN = "features", "hour"
+
+
+class CalibratedModel(Model):
+    """Each of its learners is fitted once in each fold, and gives the folds' mean log-odds.
+
+    The learners' weights come from each training hour's risk according to the fits that did not
+    see its patient. A protocol's subclass names the features and the examples.
+    """
+
+    feature_set: ClassVar[type[FeatureSet]]
+    examples: ClassVar[type[Examples]]
+    _fits: dict[str, Learner]
+    """By the learner's name and the fold, as in "lightgbm.0"."""
+
+    @classmethod
+    def own_arguments(cls, training: Training) -> Arguments:
+        return {"folds": training.folds, _FEATURES: sorted([VALUES, FREQUENCY, HOUR])}
+
+    def fit(self, data: TrainingData, progress: Progress) -> None:
+        self.fit_all([(self, data)], progress)
+
+    @classmethod
+    def fit_all(cls, pairs: Sequence[tuple[Any, TrainingData]], progress: Progress) -> None:
+        """All folds of all these models go to a learner at once, which may fit them as one job."""
+        folds = [model._folds(data) for model, data in pairs]
+        learners, stored = pairs[0][0].learners, [grouped(data.pretrained) for _, data in pairs]
+        for (model, _), states in zip(pairs, stored, strict=True):
+            # A repeat's models share their folds, so what another family has fitted is taken over.
+            model._fits = model._loaded(states)
+        for index, (name, kind) in enumerate(learners.items()):
+            wanted = [
+                (model, f"{name}.{fold}", examples)
+                for (model, _), (_, own) in zip(pairs, folds, strict=True)
+                for fold, examples in enumerate(own)
+                if f"{name}.{fold}" not in model._fits
+            ]
+            share = portion(progress, 0.85 * index, 0.85, len(learners))
+            fitted = kind.fit_all([examples for *_, examples in wanted], share) if wanted else []
+            for (model, key, _), learner in zip(wanted, fitted, strict=True):
+                model._fits[key] = learner
+        for (model, data), (fold_of, own) in zip(pairs, folds, strict=True):
+            model._calibrate(data, fold_of, own[0].inputs)
+
+    def risks(self, series: TimeSeries) -> np.ndarray:
+        return self.advance(series, self.initial_memory(len(series)))
+
+    def initial_memory(self, n_stays: int) -> State:
+        memories = {key: each.initial_memory(n_stays) for key, each in self._fits.items()}
+        return flattened(memories | {_FEATURES: self._features.initial_memory(n_stays)})
+
+    def advance(self, series: TimeSeries, memory: State) -> np.ndarray:
+        memories = grouped(memory)
+        own = memories.get(_FEATURES, {})
+        hour = series.hour + (own[_HOURS_SEEN][series.stay, 0].astype(int) if own else 0)
+        inputs = self._inputs(series, lambda: self._features.table(series, own))
+        by_learner: dict[str, list[np.ndarray]] = {name: [] for name in self.learners}
+        for key, learner in sorted(self._fits.items()):
+            found = learner.log_odds(inputs, memories.get(key, {}))
+            by_learner[key.partition(".")[0]].append(found)
+        log_odds = np.column_stack([np.mean(each, axis=0) for each in by_learner.values()])
+        return calibrated(log_odds, self._clock(hour), self._weights)
+
+    def state_dict(self) -> State:
+        fits = {key: learner.state for key, learner in self._fits.items()}
+        return flattened(fits | {"risk": {"weights": self._weights}})
+
+    def load_state_dict(self, state: State) -> None:
+        groups = grouped(state)
+        self._weights, self._fits = groups["risk"]["weights"], self._loaded(groups)
+        if any(f"{name}.0" not in self._fits for name in self.learners):
+            raise KeyError("A learner's state is missing.")
+
+    @cached_property
+    def _features(self) -> FeatureSet:
+        return self.feature_set(self.preparation)
+
+    def _loaded(self, groups: dict[str, State]) -> dict[str, Learner]:
+        kinds = {key: self.learners.get(key.partition(".")[0]) for key in groups}
+        return {key: kind(groups[key]) for key, kind in kinds.items() if kind}
+
+    def _inputs(self, series: TimeSeries, table: Any) -> Inputs:
+        kinds = {*self.arguments[_FEATURES]}
+        return Inputs(series, self.preparation, lambda: self._features.only(table(), kinds))
+
+    def _folds(self, data: TrainingData) -> tuple[np.ndarray, list[Examples]]:
+        """Each training stay's fold, and what is left to learn from without each fold."""
+        split, seed = data.training, self.arguments["random_state"]
+        inputs = self._inputs(split.series, lambda: self._training_table(data))
+        fold_of = draw_folds(split.patients, split.labels, self.arguments["folds"], seed)
+        return fold_of, [
+            self.examples(
+                inputs, split, trained_on(fold, fold_of, split.labels), self.arguments,
+                (seed + fold) % 2**31,
+            )
+            for fold in range(fold_of.max() + 1)
+        ]  # fmt: skip
+
+    def _training_table(self, data: TrainingData) -> np.ndarray:
+        series, path = data.training.series, data.features_file
+        if path and path.exists():
+            return np.load(path, mmap_mode="r").view(np.ndarray)
+        table = self._features.table(series, self._features.initial_memory(len(series)))
+        if path:
+            with replacing(path) as draft, draft.open("wb") as file:
+                np.save(file, table)
+        return table
+
+    def _calibrate(self, data: TrainingData, fold_of: np.ndarray, inputs: Inputs) -> None:
+        split = data.training
+        log_odds = np.empty((len(split.targets), len(self.learners)))
+
+        def predict_unseen(fold: int) -> None:
+            stays = np.flatnonzero(fold_of == fold)
+            unseen, rows = inputs.take(stays), split.series.rows_of(stays)
+            for column, name in enumerate(self.learners):
+                fit = self._fits[f"{name}.{fold}"]
+                log_odds[rows, column] = fit.log_odds(unseen, fit.initial_memory(len(stays)))
+
+        with ThreadPoolExecutor(N_THREADS) as threads:
+            list(threads.map(predict_unseen, range(fold_of.max() + 1)))
+        hour, rows = self._clock(split.series.hour), split.at_risk
+        self._weights = fit_weights(log_odds[rows], hour[rows], split.targets[rows])
+        self.out_of_fold = calibrated(log_odds, hour, self._weights)
+
+    def _clock(self, hour: np.ndarray) -> np.ndarray:
+        """A model that may not read the hour is not calibrated by it either."""
+        return hour * (HOUR in self.arguments[_FEATURES])

@@ -1,0 +1,1 @@
+"""The families of models. A protocol lists those that it trains."""

@@ -1,0 +1,23 @@
+"""Cut a training split into folds, so that each stay can get a risk that did not see it."""
+
+import numpy as np
+from sklearn.model_selection import KFold, StratifiedKFold
+
+
+def draw_folds(patients: np.ndarray, labels: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
+    """Each stay's fold, by patient, and stratified if each class has a patient for every fold."""
+    _, patient_of = np.unique(patients, return_inverse=True)
+    is_positive = np.bincount(patient_of, labels) > 0
+    n_folds = max(2, min(n_folds, len(is_positive)))
+    kind = StratifiedKFold if np.bincount(is_positive, minlength=2).min() >= n_folds else KFold
+    folds = np.zeros(len(is_positive), int)
+    if len(is_positive) > 1:
+        splitter = kind(n_folds, shuffle=True, random_state=seed)
+        for fold, (_, held_out) in enumerate(splitter.split(is_positive, is_positive)):
+            folds[held_out] = fold
+    return folds[patient_of]
+
+
+def trained_on(fold: int, fold_of: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The other folds' stays, and those of a class that only this fold has."""
+    return (fold_of != fold) | ~np.isin(labels, labels[fold_of != fold])

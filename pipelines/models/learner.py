@@ -1,0 +1,86 @@
+"""An algorithm that learns log-odds from examples. A calibrated model fits one in each fold."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from pipelines.features.dataset import Split
+from pipelines.features.feature_set import Inputs
+from pipelines.models.model import Arguments, State
+from pipelines.runtime.progress import Progress
+
+N_THREADS = min(4, os.cpu_count() or 1)
+
+
+class Sample(NamedTuple):
+    """Rows to fit a table's classifier on."""
+
+    table: np.ndarray
+    targets: np.ndarray
+    offset: float
+    """The log-odds to add, which make up for the negative hours that were left out."""
+    rows_per_case: int
+    """How many of the rows count as one case, since a stay's hours are much alike."""
+
+
+@dataclass(frozen=True)
+class Examples(ABC):
+    """What one learner is fitted on: the training split without one fold.
+
+    The protocol's subclass says which rows make a sample, and how large a tree they can bear.
+    """
+
+    inputs: Inputs
+    split: Split
+    stays: np.ndarray
+    """(stays,): whether it may be trained on."""
+    arguments: Arguments
+    seed: int
+
+    @property
+    def is_used(self) -> np.ndarray:
+        """(rows,)"""
+        return self.split.at_risk & self.stays[self.split.series.stay]
+
+    @abstractmethod
+    def sample(self, is_large: bool = False) -> Sample:
+        """A large one is for a learner that is quick."""
+
+    @abstractmethod
+    def tree_settings(self, sample: Sample, n_trees: int) -> dict[str, Any]:
+        """For LightGBM."""
+
+
+class Learner(ABC):
+    settings: ClassVar[tuple[str, ...]] = ()
+    """Those under `training` that it reads from its arguments."""
+
+    def __init__(self, state: State) -> None:
+        """`state` is all that it has learnt. It must hold no stay's record."""
+        self.state = state
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, examples: Examples) -> Self: ...
+
+    @abstractmethod
+    def log_odds(self, inputs: Inputs, memory: State) -> np.ndarray:
+        """(rows,). The series go on from `memory`, which is brought up to their ends."""
+
+    @classmethod
+    def fit_all(cls, folds: Sequence[Examples], progress: Progress) -> list[Self]:
+        fitted: list[Self] = []
+        with ThreadPoolExecutor(N_THREADS) as threads:
+            for learner in threads.map(cls.fit, folds):
+                fitted.append(learner)
+                progress(len(fitted) / len(folds))
+        return fitted
+
+    def initial_memory(self, n_stays: int) -> State:
+        """What it remembers of stays that have not begun."""
+        return {}

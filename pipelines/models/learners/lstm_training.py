@@ -1,0 +1,98 @@
+"""Train the alarm's recurrent network, on batches of stays of like length."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from scipy.special import logit
+from torch import nn
+
+from pipelines.features.feature_set import STEPS_PER_UNIT
+from pipelines.features.time_series import TimeSeries
+from pipelines.models.learner import Examples
+from pipelines.models.model import State
+
+_READ, _HIDDEN = 64, 32
+_HORIZONS = (1, 2, 4)
+"""In the study's horizons. The first is the risk, and the others give it more to learn from."""
+_NEGATIVES_PER_ONSET = 3
+_HOURS_PER_BATCH, _LEAST_BATCHES = 2500, 30
+_DROPOUT = 0.25
+
+
+class Network(nn.Module):
+    centre: torch.Tensor
+
+    def __init__(self, centre: np.ndarray, rates: np.ndarray, generator: torch.Generator) -> None:
+        super().__init__()
+        self.register_buffer("centre", torch.from_numpy(centre))
+        self.read = nn.Linear(len(centre), _READ)
+        self.lstm = nn.LSTM(_READ, _HIDDEN, batch_first=True)
+        self.risk = nn.Linear(_HIDDEN + _READ, len(_HORIZONS))
+        # Folds train in threads, which must not share the global generator.
+        for weights in self.parameters():
+            bound = weights.shape[1] ** -0.5 if weights.ndim == 2 else 0
+            nn.init.uniform_(weights, -bound, bound, generator)
+        self.risk.bias.data = torch.from_numpy(logit(rates)).float()
+
+    def forward(self, features: torch.Tensor, kept: torch.Tensor | float = 1) -> torch.Tensor:
+        """(stays, hours, horizons) of log-odds."""
+        seen = self.read((features / STEPS_PER_UNIT - self.centre) * kept).relu()
+        return self.risk(torch.cat([self.lstm(seen)[0], seen], dim=2))
+
+
+def train_network(examples: Examples) -> State:
+    series, onsets, is_used = examples.split.series, examples.split.onsets, examples.is_used
+    epochs, device = examples.arguments["risk_epochs"], examples.arguments["device"]
+    table, seed = examples.inputs.features, examples.seed
+    targets = onsets.lead[:, None] < onsets.horizon * np.array(_HORIZONS)
+    stays = np.unique(series.stay[is_used])
+    has_onset = np.logical_or.reduceat(targets[:, -1], series.starts)
+    # An epoch has every stay with an onset, and a new draw of the others, which weigh more for it.
+    share = min(1, max(1000, _NEGATIVES_PER_ONSET * has_onset[stays].sum()) / len(stays))
+    weights = (is_used * np.where(has_onset, 1, 1 / share)[series.stay]).astype(np.float32)
+    rng, generator = np.random.default_rng(seed), torch.Generator().manual_seed(seed)
+    batches = [
+        batch
+        for _ in range(epochs)
+        for batch in _batches(
+            series, stays[has_onset[stays] | (rng.random(len(stays)) < share)], rng
+        )
+    ]
+
+    centre = table.mean(axis=0, where=is_used[:, None]) / STEPS_PER_UNIT
+    rates = (targets[is_used].sum(axis=0) + 0.5) / (is_used.sum() + 1)
+    network = Network(centre.astype(np.float32), rates, generator).to(device)
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.3)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.003, total_steps=len(batches) + 9)
+    for batch in batches:
+        hours = np.arange(series.lengths[batch].max())
+        is_inside = hours < series.lengths[batch, None]
+        rows = (series.starts[batch, None] + hours) * is_inside
+        # A feature is dropped for a whole stay, or its next hour would stand in for it.
+        kept = (rng.random((len(batch), 1, len(centre))) > _DROPOUT) / (1 - _DROPOUT)
+        features, mask, wanted, weight = (
+            torch.from_numpy(each).to(device, torch.float32)
+            for each in (table[rows], kept, targets[rows], weights[rows] * is_inside)
+        )
+        loss = nn.functional.binary_cross_entropy_with_logits(
+            network(features, mask), wanted, weight[..., None], reduction="sum"
+        )
+        optimiser.zero_grad()
+        (loss / _HOURS_PER_BATCH).backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 1)
+        optimiser.step()
+        schedule.step()
+    return {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
+
+
+def _batches(
+    series: TimeSeries, stays: np.ndarray, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """Lengths are alike only roughly, since a record's length may go with its outcome."""
+    lengths = series.lengths[stays]
+    order = np.argsort(np.log(lengths) + rng.normal(0, 0.5, len(stays)))
+    size = max(1, min(_HOURS_PER_BATCH, lengths.sum() // _LEAST_BATCHES))
+    cuts = np.flatnonzero(np.diff(lengths[order].cumsum() // size)) + 1
+    batches = np.split(stays[order], cuts)
+    return (batches[index] for index in rng.permutation(len(batches)))

@@ -1,0 +1,105 @@
+"""Learners that read each hour's row of features by itself."""
+
+from abc import abstractmethod
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+from scipy.special import logit
+
+from pipelines.features.feature_set import STEPS_PER_UNIT, Inputs
+from pipelines.models.forest import Forest, grow
+from pipelines.models.learner import Examples, Learner
+from pipelines.models.model import State
+from pipelines.models.own import OwnEstimator
+
+_ROWS_AT_ONCE = 20_000
+
+
+class Tabular(Learner):
+    def log_odds(self, inputs: Inputs, memory: State) -> np.ndarray:
+        table = inputs.features
+        pieces = np.split(table, range(_ROWS_AT_ONCE, len(table), _ROWS_AT_ONCE))
+        return self.state["start"] + np.concatenate([self.of_rows(each) for each in pieces])
+
+    @abstractmethod
+    def of_rows(self, table: np.ndarray) -> np.ndarray:
+        """The log-odds of some rows, less the intercept `start` in its state."""
+
+
+class Trees(Tabular):
+    settings = ("trees",)
+
+    @classmethod
+    def fit(cls, examples: Examples) -> Self:
+        sample, n_trees = examples.sample(is_large=True), examples.arguments["trees"]
+        table, settings = sample.table.astype(np.float32), examples.tree_settings(sample, n_trees)
+        text = grow(table, sample.targets, n_trees, examples.seed, settings)
+        return cls({"text": text, "start": np.array(sample.offset)})
+
+    def of_rows(self, table: np.ndarray) -> np.ndarray:
+        return self._forest.log_odds(table.astype(np.float32))
+
+    @cached_property
+    def _forest(self) -> Forest:
+        return Forest(self.state["text"])
+
+
+class Linear(Tabular):
+    """A ridge logistic regression."""
+
+    inverse_penalty: ClassVar[float] = 0.02
+
+    @classmethod
+    def fit(cls, examples: Examples) -> Self:
+        from sklearn.linear_model import LogisticRegression  # Predicting starts faster without it.
+
+        table, targets, start, rows_per_case = examples.sample()
+        terms = cls._terms(table, np.float32)
+        if targets.all() or not targets.any():
+            start += logit((targets.sum() + 0.5) / (len(targets) + 1))
+            return cls({"start": np.array(start), "slopes": np.zeros(terms.shape[1])})
+        centre = terms.mean(axis=0)
+        terms -= centre
+        fit = LogisticRegression(C=cls.inverse_penalty / rows_per_case, tol=1e-3, max_iter=1000)
+        slopes = fit.fit(terms, targets).coef_[0].astype(float)
+        start += fit.intercept_[0] - centre @ slopes
+        return cls({"start": np.array(start), "slopes": slopes})
+
+    def of_rows(self, table: np.ndarray) -> np.ndarray:
+        # Unlike a matrix product, this gives a row the same sum whichever rows it comes with.
+        return np.einsum("rf,f->r", self._terms(table, np.float64), self.state["slopes"])
+
+    @staticmethod
+    def _terms(table: np.ndarray, dtype: type) -> np.ndarray:
+        return np.divide(table, STEPS_PER_UNIT, dtype=dtype)
+
+
+class Additive(Linear):
+    """It has its own slope for each feature on either side of 0."""
+
+    inverse_penalty = 0.01
+
+    @staticmethod
+    def _terms(table: np.ndarray, dtype: type) -> np.ndarray:
+        return Linear._terms(np.hstack([table, np.abs(table)]), dtype)
+
+
+class Own(Tabular):
+    """A user's scikit-learn classifier."""
+
+    @classmethod
+    def fit(cls, examples: Examples) -> Self:
+        table, targets, start, _ = examples.sample()
+        factory = examples.arguments["factory"]
+        estimator = OwnEstimator.fit(factory, table / STEPS_PER_UNIT, targets, examples.seed)
+        fitted = cls(estimator.state | {"start": np.array(start)})
+        fitted._estimator = estimator
+        return fitted
+
+    def of_rows(self, table: np.ndarray) -> np.ndarray:
+        return self._estimator.log_odds(table / STEPS_PER_UNIT)
+
+    @cached_property
+    def _estimator(self) -> OwnEstimator:
+        return OwnEstimator(self.state)

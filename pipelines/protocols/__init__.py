@@ -1,0 +1,1 @@
+"""What differs between thesis, clinical and alarm studies: rows, targets and decision rules."""

@@ -1,0 +1,1 @@
+"""Use a trained model: predictions, explanations, the monitor and exports."""

@@ -1,0 +1,1 @@
+"""A study's results in forms that other people and tools can use."""

@@ -1,1 +1,0 @@
-"""A study's steps as plain functions, which the assets, the command and the API share."""

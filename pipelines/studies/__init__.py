@@ -1,0 +1,1 @@
+"""A study in its workspace: what to run, and what is still up to date."""

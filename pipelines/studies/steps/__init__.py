@@ -1,0 +1,1 @@
+"""A study's steps as plain functions, each of which an asset calls."""

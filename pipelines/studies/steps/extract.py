@@ -1,0 +1,85 @@
+"""From a source to its cohort and their hourly values."""
+
+from dataclasses import dataclass, replace
+
+import pandas as pd
+import pyarrow as pa
+
+from pipelines.cohort.hourly import RARE, Hourly, least_patients
+from pipelines.cohort.reading import Reading
+from pipelines.cohort.request import Request
+from pipelines.cohort.selection import Cohort, apply_rules
+from pipelines.config.catalogue import VARIABLES
+from pipelines.config.tasks import REGISTERED
+from pipelines.features.scores import WardScores, score_stays
+from pipelines.sources.mapped.events import NOT_MAPPED
+from pipelines.sources.source import Origin
+from pipelines.validation.unread_items import unread_items
+from pipelines.validation.unused_rows import set_aside
+
+CHECKS = (
+    "patients",
+    "checked_admissions",
+    "checked_stays",
+    "checked_readings",
+    "checked_outcomes",
+    "source_items",
+)
+
+
+@dataclass(frozen=True)
+class SourceTables:
+    """The tables that a study reads, in one state. Their rows stay where the engine finds them."""
+
+    origin: Origin
+    request: Request
+    state: str
+    checked: dict[str, pd.DataFrame]
+    """What validation looks at in them."""
+    unread: pd.DataFrame
+    """The items that no variable reads."""
+
+
+def survey_tables(
+    origin: Origin, request: Request, state: str, *, reading: Reading
+) -> SourceTables:
+    assert request.task
+    names = [*CHECKS, *["checked_cultures"] * ("cultures" in request.task.needs)]
+    names += ["checked_register"] * (request.task.given_in == REGISTERED)
+    checked = {name: reading.query(name) for name in names}
+    readings = checked["checked_readings"]
+    n_patients = readings.groupby("variable")["n_patients"].transform("max")
+    is_rare = n_patients < least_patients(request.min_cell, len(checked["patients"]))
+    is_own = ~readings["variable"].isin([*VARIABLES, *request.named, NOT_MAPPED])
+    readings.loc[is_rare & is_own, ["variable", "unit"]] = RARE, None
+    notes = *request.lacking(reading.source), *set_aside(checked, request.min_cell)
+    unread = unread_items(checked["source_items"], reading.source.item_names(), request.min_cell)
+    return SourceTables(replace(origin, notes=notes), request, state, checked, unread)
+
+
+def select_cohort(tables: SourceTables, *, reading: Reading) -> Cohort:
+    return apply_rules(reading.query("screening"), tables.request, tables.origin)
+
+
+def average_by_hour(tables: SourceTables, cohort: Cohort, *, reading: Reading) -> Hourly:
+    hourly, request = Hourly.of(reading.pieces("hourly_values"), cohort.stays), tables.request
+    return hourly.without_rare_names(cohort.stays, request.min_cell, request.named)
+
+
+def hourly_with_unlabelled(cohort: Cohort, hourly: Hourly, *, reading: Reading) -> pd.DataFrame:
+    """Also of the stays whose outcome is unknown. Where they leave too few, this shows why."""
+    if cohort.unlabelled.empty:
+        return hourly.values
+    stays = pd.concat([cohort.stays[["stay_id"]], cohort.unlabelled]).sort_values("stay_id")
+    names = [*hourly.variables, *(each.name for each in reading.request.variables)]
+    return Hourly.of(reading.pieces("hourly_values"), stays).only(names).values
+
+
+def score_cohort(
+    tables: SourceTables, cohort: Cohort, hourly: Hourly, *, reading: Reading
+) -> WardScores:
+    """A study of a few vital signs reads none of SOFA's inputs."""
+    sofa = None
+    if not tables.request.design.n_variables:
+        sofa = pa.concat_tables(reading.pieces("sofa_scores")).to_pandas()
+    return score_stays(cohort.stays, hourly.values, sofa)

@@ -1,1 +1,0 @@
-"""Training every model of a study, and storing them."""

@@ -1,1 +1,0 @@
-"""The families of model. A protocol lists those that it trains."""
