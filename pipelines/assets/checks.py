@@ -24,7 +24,7 @@ from pipelines.validation.findings import STAGES, Finding, Status, Validation, f
 
 _STEADY = "series_resembles_the_current_models"
 _ODDITIES = (
-    "Counts oddities that real records are known to have. A failure here is only a warning: it "
+    "Counts irregularities that are common in real records. A failure here is only a warning: it "
     "stops nothing, and each finding says how the rows were handled."
 )
 _DRIFT = (
@@ -85,7 +85,7 @@ def stage_checks(stage: str, asset: str) -> Callable[[Validator], dg.AssetChecks
     return decorate
 
 
-_NOT_ASSETS = ("memory", "docs", "return")
+_NOT_ASSETS = ("cache", "docs", "return")
 
 
 @stage_checks("source", "source_tables")
@@ -154,7 +154,7 @@ def _drift_result(validation: Validation) -> dg.AssetCheckResult:
     else:
         blocks = any(change.blocks_promotion for change in drift.changes)
         weight = (
-            "A new model is not promoted: mend the export." if blocks else "This stops nothing."
+            "A new model is not promoted: correct the export." if blocks else "This stops nothing."
         )
         said = " ".join([*(change.text for change in drift.changes), weight])
     return dg.AssetCheckResult(

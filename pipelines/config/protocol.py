@@ -42,8 +42,8 @@ class Wording:
     titles: Mapping[str, str] = field(default_factory=dict)
     """The measures that go by another title."""
     if_no_skill: str = " Early calls may therefore match late ones only because both are poor."
-    scope: str = "It reads the first {hours} hours."
-    """What the model predicts from, or for. Its fields are the study's settings."""
+    scope: str = "It reads the first {study.hours} hours."
+    """What the model predicts from, or for."""
 
 
 @dataclass(frozen=True)

@@ -177,7 +177,8 @@ def test_importance_finds_the_variable_that_is_read_and_moves_whole_series():
         model=SimpleNamespace(risks=risks),
     )
     series, stays = TimeSeries(observed.reshape(-1, 4), np.full(300, 3)), np.arange(300)
-    falls = importance.importances(model, Split(stays, series, given.targets * 1, stays), unwatched)
+    split = Split(stays, series, given.targets * 1, stays, None, None, None, 0)
+    falls = importance.importances(model, split, unwatched)
     assert falls["variable"].tolist() == ["c", "a", "b"]
     assert falls["low"].iloc[0] > 0.1
     assert falls.iloc[1, 1:4].tolist() == [0, 0, 0]

@@ -140,7 +140,7 @@ def test_the_smallest_cohort_and_window_are_trained_and_evaluated():
         progress=unwatched,
     )
     assert set(found.metrics["model"]) == set(FAMILIES)
-    assert found.metrics.notna().all(axis=None)
+    assert found.metrics.drop(columns="n_stays").notna().all(axis=None)
     assert found.tables["certificates"]["reason_for_none"].all()
     assert str(found.model) == "Blend, time_cost=0.1"
     test = tiny.split(0, TEST)

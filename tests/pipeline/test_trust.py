@@ -129,14 +129,15 @@ def test_no_other_name_in_a_file_is_imported(model, tmp_path, monkeypatch):
     for changes in (
         {"family_name": name},
         {"study": study.model_copy(update={"protocol_name": name})},
-        {"state": {f"{name}/text": np.zeros(1)} | model.state},
+        {"state": {f"{name}/text": np.zeros(1), "risk/weights": model.state["risk/weights"]}},
     ):
         path.write_bytes(model_bytes(replace(model, **changes)))
         with pytest.raises(UserError, match="damaged"):
             read_model(path)
     training = study.training.model_copy(update={"models": [name]})
     own = study.model_copy(update={"training": training})
-    path.write_bytes(model_bytes(replace(model, study=own, family_name="run")))
+    state = {"own.0/start": np.array(0.0)} | model.state
+    path.write_bytes(model_bytes(replace(model, study=own, family_name="run", state=state)))
     assert read_model(path).family.name == "run"
 
 

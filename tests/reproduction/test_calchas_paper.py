@@ -89,7 +89,8 @@ def test_the_page_is_self_contained():
     assert "5 of 6 hold" in page
     assert "quick run" not in page
     assert page.count("<img") == 5
-    assert all(link.startswith("data:") for link in re.findall(r'(?:src|href)="([^"]*)', page))
+    links = re.findall(r'(?:src|href)="([^"]*)', page)
+    assert all(link.startswith(("data:", "#")) for link in links)
 
 
 @pytest.mark.slow

@@ -39,8 +39,8 @@ PROTOCOL = Protocol(
         "bed-days",
         titles={"sensitivity": "Onsets caught", "ppv": "Alerts followed by an onset (PPV)"},
         if_no_skill="",
-        scope="Its risk is that of an onset in the next {horizon_hours} hours. After an alert, it "
-        "raises no other for {alarm.snooze_hours} hours.",
+        scope="Its risk is that of an onset in the next {study.horizon_hours} hours. After an "
+        "alert, it raises no other for {study.alarm.snooze_hours} hours.",
     ),
     targets=TARGETS,
     deployable=("blend", "boosted_trees", "lstm", "logistic_regression"),
