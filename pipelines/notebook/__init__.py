@@ -1,1 +1,1 @@
-"""What Python is given back: a study's results as data frames, and a model that can be called."""
+"""The objects that `pipelines.api` returns: a study's results, and a trained model."""

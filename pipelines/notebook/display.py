@@ -11,7 +11,7 @@ _PATIENCE_SECONDS = 1
 
 
 class BarDisplay:
-    """A bar for each step that takes long enough to be waited for."""
+    """Shows a progress bar for each step that takes more than a second."""
 
     @contextmanager
     def step(self, title: str) -> Iterator[Progress]:

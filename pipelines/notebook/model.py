@@ -1,4 +1,4 @@
-"""A trained model, for Python."""
+"""A trained model that can be used from Python."""
 
 import warnings
 from dataclasses import dataclass
@@ -19,11 +19,14 @@ from pipelines.serving.predict import predict_with
 
 @dataclass(frozen=True)
 class Model:
-    """It needs no workspace. Get one from `load_model`."""
+    """A trained model, with its threshold and its way of preparing data.
+
+    Get one from `load_model`. Once it is loaded, it needs neither the workspace nor its file.
+    """
 
     _deployed: DeployedModel
     card: str
-    """What it is, what it learnt from and how well it did, in Markdown."""
+    """The model card, in Markdown: what it predicts, its training data and its test results."""
 
     def __repr__(self) -> str:
         return f"<Model of {self._deployed.study.task}: {self._deployed}>"
@@ -40,7 +43,32 @@ class Model:
         source_timezone: str | None = None,
         units: dict[str, str] | None = None,
     ) -> pd.DataFrame:
-        """A row for each stay and hour, as `earlyward predict` writes."""
+        """Compute each patient's risk at every hour.
+
+        Parameters
+        ----------
+        source
+            The new patients' records: a folder, a `postgresql://` URL, or data frames as
+            `{"stays": stays, "events": events}`. They need no outcomes.
+        explain
+            Whether to add the three variables that contribute most to each risk. This is slower.
+        schema, mapping, date_order, decimal_mark, source_timezone, units
+            How to read the source, as in `pipelines.api.predict`. The last four are not taken from
+            the study's settings, so give them here if the source needs them.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each stay and hour, with its `risk` and the model's decision.
+            `pipelines.api.predict` describes the columns.
+
+        Examples
+        --------
+        Find each stay's highest risk::
+
+            risks = model.predict({"stays": stays, "events": events})
+            risks.groupby("stay_id")["risk"].max()
+        """
         written = settled(as_written(date_order, decimal_mark, source_timezone, units))
         with address_for_now(source, schema, mapping) as address, TemporaryDirectory() as root:
             return predicted(self._deployed, NewSource(address, Path(root), *written), explain)
@@ -54,7 +82,34 @@ class Model:
         source_timezone: str | None = None,
         units: dict[str, str] | None = None,
     ) -> Monitor:
-        """Score a live ward. After a restart, `since` is the `now` of the last update before it."""
+        """Start a monitor, which computes the risks of a live ward as measurements arrive.
+
+        The monitor remembers each patient's history, so each update needs only the new
+        measurements. It saves nothing to disk.
+
+        Parameters
+        ----------
+        since
+            Use it when your program restarts. Give the `now` of the last update before the restart,
+            and send all the current stays' measurements in the first update. The monitor then does
+            not repeat the rows and alerts that it had already returned.
+        date_order, decimal_mark, source_timezone, units
+            How to read the measurements, as in `pipelines.api.predict`.
+
+        Returns
+        -------
+        Monitor
+            A monitor with no patients yet. Call its `update` with the ward's stays, the new
+            measurements and the current time.
+
+        Examples
+        --------
+        Get the alerts of the hours that have finished by 9 o'clock::
+
+            monitor = model.monitor()
+            rows = monitor.update(stays, new_events, now="2024-03-01 09:00")
+            rows[rows["alert"]]
+        """
         written = settled(as_written(date_order, decimal_mark, source_timezone, units))
         for note in self._deployed.scale_warnings:
             warnings.warn(note, stacklevel=2)

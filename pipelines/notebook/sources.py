@@ -1,4 +1,4 @@
-"""Wherever a source goes, data frames go too."""
+"""Let data frames be used as a source, by writing them to a folder."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -18,7 +18,7 @@ AnySource = str | Path | Mapping[str, pd.DataFrame]
 def address_for_now(
     source: AnySource, schema: str | None, mapping: str | Path | None
 ) -> Iterator[Address]:
-    """Data frames lie in a private folder while the block lasts."""
+    """The source's address. Data frames go to a private folder, deleted when the block ends."""
     if not isinstance(source, Mapping):
         yield Address.given(source, schema, mapping)
         return
@@ -27,5 +27,5 @@ def address_for_now(
 
 
 def address_to_keep(source: AnySource, folder: Path) -> Address:
-    """A study must find its source again, so data frames are kept in that folder."""
+    """The source's address. Data frames are saved in `folder`, so the study can be run again."""
     return Address.given(write_frames(source, folder) if isinstance(source, Mapping) else source)

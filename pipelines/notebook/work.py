@@ -1,4 +1,7 @@
-"""The long jobs, with progress bars and warnings. Each loads its libraries when it is called."""
+"""Training and external validation, with progress bars and warnings.
+
+Each function imports its libraries when it is called, so that importing the API stays quick.
+"""
 
 import warnings
 from pathlib import Path
