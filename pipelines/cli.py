@@ -25,7 +25,7 @@ from pipelines.storage.versions import Registry
 from pipelines.storage.workspace import DEFAULT_ROOT, ROOT_VARIABLE, Workspace
 
 app = typer.Typer(
-    help="How early in an ICU stay can an outcome be called, and at what price in accuracy?",
+    help="Build and test early-warning models for intensive care.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -37,17 +37,20 @@ Root = Annotated[
     Option("--workspace", envvar=ROOT_VARIABLE, help="The folder for studies and their results."),
 ]
 Schema = Annotated[str | None, Option(help="MIMIC's schema, in a database that has several.")]
-Order = Annotated[DateOrder | None, Option(help="Settles dates such as 01/02/2024.")]
-Mark = Annotated[DecimalMark | None, Option(help="Settles numbers such as 1,234.")]
+Order = Annotated[DateOrder | None, Option(help="How to read ambiguous dates such as 01/02/2024.")]
+Mark = Annotated[DecimalMark | None, Option(help="How to read ambiguous numbers such as 1,234.")]
 Zone = Annotated[
-    str | None, Option(help="Such as Europe/Berlin, for your own times that state no offset.")
+    str | None,
+    Option(help="The time zone of times that have no UTC offset, such as Europe/Berlin."),
 ]
 Units = Annotated[
-    list[str] | None, Option(help="Such as creatinine=umol/L, for readings that state none.")
+    list[str] | None, Option(help="The unit of readings that have none, such as creatinine=umol/L.")
 ]
-Model = Annotated[str, Argument(metavar="MODEL", help="A study's name, or an exported file.")]
-Version = Annotated[int | None, Option(help="The study's model to use.", show_default="current")]
-Task = Annotated[str | None, Option(help="The outcome's name here.", show_default="the model's")]
+Model = Annotated[str, Argument(metavar="MODEL", help="A study's name, or an exported model file.")]
+Version = Annotated[int | None, Option(help="The model version to use.", show_default="current")]
+Task = Annotated[
+    str | None, Option(help="The outcome's name in this source.", show_default="the model's")
+]
 Folder = Annotated[Path, Option(help="The folder for the report and its tables.")]
 Mapping = Annotated[Path | None, Option(help="A mapping.toml that describes the source.")]
 Label = Annotated[
@@ -77,11 +80,14 @@ def run(
     context: typer.Context,
     source: Annotated[
         str | None,
-        Option(help=f"{_SOURCES} A new study without one runs on synthetic data."),
+        Option(help=f"{_SOURCES} If you give no source, a new study runs on synthetic data."),
     ] = None,
     task: Annotated[
         str | None,
-        Option(help="mortality, mrsa, aki, sepsis, or a 0/1 column of stays. Without it, all run."),
+        Option(
+            help="The outcome to predict: mortality, mrsa, aki, sepsis, or a 0/1 column of the "
+            "stays table. By default, every outcome that the source has."
+        ),
     ] = None,
     protocol: Annotated[
         str | None,
@@ -94,17 +100,23 @@ def run(
         str | None, Option(help="The study's name.", show_default="TASK-PROTOCOL")
     ] = None,
     hours: Annotated[
-        int | None, Option(help="How much of each stay is used.", show_default="10; alarm 336")
+        int | None,
+        Option(
+            help="How many hours of each stay to use, from its start.", show_default="10; alarm 336"
+        ),
     ] = None,
     horizon: Annotated[
-        int | None, Option(help="How many hours ahead an alarm looks.", show_default="24; sepsis 6")
+        int | None,
+        Option(help="How many hours ahead an alarm predicts.", show_default="24; sepsis 6"),
     ] = None,
     repeats: Annotated[
         int | None,
         Option(help="How many times to split and train.", show_default="10; clinical 5; alarm 3"),
     ] = None,
-    seed: Annotated[int | None, Option(help="Fixes splits and training.", show_default="0")] = None,
-    quick: Annotated[bool, Option("--quick", help="Train few settings, briefly.")] = False,
+    seed: Annotated[
+        int | None, Option(help="The random seed for splitting and training.", show_default="0")
+    ] = None,
+    quick: Annotated[bool, Option("--quick", help="Shorten training, for a trial run.")] = False,
     force: Annotated[bool, Option("--force", help="Redo every step, even if up to date.")] = False,
     root: Root = Path(DEFAULT_ROOT),
     source_label: Label = None,
@@ -139,10 +151,13 @@ def predict(
     study: Model,
     source: Annotated[str, Option(help=f"{_SOURCES} It needs no outcomes.")],
     output: Annotated[Path, Option(help="A .parquet or .csv file to write.")],
-    explain: Annotated[bool, Option("--explain", help="Add each row's leading variables.")] = False,
+    explain: Annotated[
+        bool, Option("--explain", help="Add the variables that contribute most to each risk.")
+    ] = False,
     stay: Annotated[str | None, Option(help="The id of the one stay to predict for.")] = None,
     page: Annotated[
-        Path | None, Option(help="An .html file that draws that stay. It is patient data.")
+        Path | None,
+        Option(help="An .html file in which to plot the risk of --stay. It holds patient data."),
     ] = None,
     version: Version = None,
     trust: Trust = None,
@@ -154,7 +169,7 @@ def predict(
     source_timezone: Zone = None,
     unit: Units = None,
 ) -> None:
-    """Give each new stay its risk by the hour, and its call or its alerts."""
+    """Predict the hourly risk of new stays, with the model's yes-or-no prediction or its alerts."""
     with _plain_errors(), trusting(trust):
         from pipelines.console.predictions import write_prediction
         from pipelines.serving.new_source import as_written, model_and_source
@@ -184,7 +199,7 @@ def evaluate(
     source_timezone: Zone = None,
     unit: Units = None,
 ) -> None:
-    """Test a trained model on other stays with outcomes."""
+    """Validate a trained model on another data set, such as another hospital's."""
     with _plain_errors(), trusting(trust):
         from pipelines.console import evidence
         from pipelines.serving.new_source import as_written, model_and_source
@@ -214,7 +229,7 @@ def recalibrate(
     source_timezone: Zone = None,
     unit: Units = None,
 ) -> None:
-    """Adapt a model's risk and threshold to another site, from that site's outcomes."""
+    """Recalibrate a model's risks and threshold on another hospital's patients."""
     with _plain_errors(), trusting(trust):
         from pipelines.console import evidence
         from pipelines.serving.new_source import as_written, model_and_source
@@ -235,7 +250,7 @@ def compare(
     trust: Trust = None,
     root: Root = Path(DEFAULT_ROOT),
 ) -> None:
-    """Compare two studies in pairs, on the patients that both tested."""
+    """Compare two studies' models on the patients in both test sets, with paired intervals."""
     with _plain_errors(), trusting(trust):
         workspace = Workspace.existing(root)
         from pipelines.console import evidence
@@ -253,11 +268,14 @@ def models(
         ),
     ] = "list",
     target: Annotated[
-        str | None, Argument(metavar="[NUMBER|FILE]", help="What to promote, or where to export.")
+        str | None,
+        Argument(metavar="[NUMBER|FILE]", help="The version to promote, or the file to export to."),
     ] = None,
-    keep: Annotated[int, Option(min=1, help="How many of the newest to spare when pruning.")] = 5,
+    keep: Annotated[
+        int, Option(min=1, help="How many of the newest versions to keep when pruning.")
+    ] = 5,
     version: Annotated[
-        int | None, Option(help="The one to export.", show_default="current")
+        int | None, Option(help="The version to export.", show_default="current")
     ] = None,
     trust: Trust = None,
     root: Root = Path(DEFAULT_ROOT),
@@ -271,7 +289,12 @@ def models(
 @app.command()
 def prune(
     days: Annotated[
-        int, Option(min=0, max=36500, help="Spare what was read since. 0 spares none.")
+        int,
+        Option(
+            min=0,
+            max=36500,
+            help="Keep the copies that were used within this many days. 0 keeps none.",
+        ),
     ] = 30,
     root: Root = Path(DEFAULT_ROOT),
 ) -> None:
@@ -320,7 +343,7 @@ def share(
     output: Annotated[Path, Option(help="The .zip file to write.")],
     root: Root = Path(DEFAULT_ROOT),
 ) -> None:
-    """Pack a study's reports, tables and settings, and nothing of a single patient."""
+    """Pack a study's reports, tables and settings into a .zip file with no patient-level data."""
     with _plain_errors():
         workspace = Workspace.existing(root)
         from pipelines.sharing.archive import write_archive

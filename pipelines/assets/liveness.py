@@ -43,7 +43,10 @@ def close_dead_runs(workspace: Workspace, instance: dg.DagsterInstance) -> None:
                 continue
             run = instance.get_run_by_id(sign.name)
             if run and not run.is_finished:
-                instance.report_run_failed(run, "Its process died. The next run takes up its work.")
+                instance.report_run_failed(
+                    run,
+                    "The run's process died. The next run continues from the last finished step.",
+                )
             remove_sign(workspace, sign.name)
 
 

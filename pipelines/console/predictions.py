@@ -22,7 +22,9 @@ def write_prediction(
 ) -> None:
     check_file(output, "predictions", new.inputs(model))
     if page and (stay is None or page.suffix.lower() != ".html"):
-        raise UserError("A page draws one stay: give --stay ID, and --page a file ending in .html.")
+        raise UserError(
+            "--page plots a single stay. Give --stay ID, and a --page file ending in .html."
+        )
     if page:
         check_file(page, "page", new.inputs(model))
     with TerminalDisplay().step("Predict") as progress:

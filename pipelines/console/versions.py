@@ -23,7 +23,9 @@ def manage_models(
         out.print(f"Written to {target}, with its model card.")
         return
     if (action == "promote") != (target is not None) or version or not (target or "1").isdecimal():
-        raise UserError(f"A version's number goes with promote: {command} promote 2")
+        raise UserError(
+            f"To make a version current, use promote with its number: {command} promote 2"
+        )
     if target is not None:
         registry.promote(int(target))
     elif action == "rollback":

@@ -20,7 +20,7 @@ class Caller(ABC):
     def columns(
         self, deployed: "DeployedModel", series: TimeSeries, risks: np.ndarray
     ) -> dict[str, Any]:
-        """Those that follow `risk` in a prediction. No row depends on a later one."""
+        """The decision columns that follow `risk` in a prediction. No row uses a later hour."""
 
     @abstractmethod
     def is_raised(self, table: pd.DataFrame) -> pd.Series:
@@ -28,10 +28,10 @@ class Caller(ABC):
 
     @abstractmethod
     def summary(self, table: pd.DataFrame) -> str:
-        """Of a prediction, for the terminal."""
+        """Summarise a table of predictions for the terminal."""
 
     def doubts(self, stays: pd.DataFrame, table: pd.DataFrame, hours: int) -> Iterator[str]:
-        """What a user must hear about these calls."""
+        """Warnings to show the user about these predictions."""
         yield from ()
 
 
@@ -68,15 +68,16 @@ class OneCall(Caller):
         calls = table[table["halted"]].drop_duplicates("stay_id")
         if n_late := calls["ended"].sum():
             yield (
-                f"Stays that were called only after they had ended: {n_late:,}. Such a call rests "
-                "on no new reading. The column ended marks those hours."
+                f"Stays that were called only after they had ended: {n_late:,}. The model made "
+                "these predictions after the stay's end, with no new readings. The column ended "
+                "marks those hours."
             )
         is_waiting = ~stays["stay_id"].isin(calls["stay_id"])
         if n_overdue := (is_waiting & (stays["hours_to_export"] >= hours)).sum():
             yield (
                 "Stays with no call, whose window ended before the source's last reading: "
-                f"{n_overdue:,}. They count as in progress. If they are over, give them an "
-                "end time."
+                f"{n_overdue:,}. Earlyward treats these stays as still in progress. If they have "
+                "ended, give them an end time."
             )
 
 
@@ -108,7 +109,11 @@ def _so_many(n: int, noun: str) -> str:
 
 
 def alerts(alarm: np.ndarray, stay: np.ndarray, hour: np.ndarray, snooze: int) -> np.ndarray:
-    """The alarms with no alert in the `snooze` hours before them. Rows go by stay, then hour."""
+    """Mark the alarm hours that raise an alert.
+
+    After an alert, further alerts are silenced for `snooze` hours. Rows must be sorted by stay, and
+    then by hour.
+    """
     rows, found = np.flatnonzero(alarm), np.zeros(len(alarm), bool)
     # On this clock, a stay begins more than a snooze after the last one ends.
     clock = stay[rows].astype(np.int64) * (hour.max(initial=0) + snooze + 1) + hour[rows]

@@ -37,7 +37,7 @@ class Adjustment:
 
 @dataclass(frozen=True)
 class DeployedModel:
-    """Its fields are the stored format."""
+    """A trained model that is ready to predict. Its fields define the format of a model file."""
 
     family_name: str
     arguments: Arguments
@@ -112,7 +112,7 @@ class DeployedModel:
         return follow_up.observe(stays, lengths, hourly, variables, static_features)
 
     def risks(self, series: TimeSeries, progress: Progress = unwatched) -> np.ndarray:
-        """Before any adjustment."""
+        """The model's raw risks, before recalibration or correction for prevalence."""
         risks, n_done = np.empty(len(series.values)), 0
         for group in series.groups(_HOURS_AT_ONCE):
             progress(n_done / len(risks))

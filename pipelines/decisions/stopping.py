@@ -19,7 +19,7 @@ _N_CERTIFIED = 2
 
 @dataclass(frozen=True)
 class StoppingRules:
-    """They keep counts, from which the rule for any cost or bound follows."""
+    """Fitted stopping rules, stored as counts from which any cost or bound gives a rule."""
 
     prevalence: float
     states: dict[str, State]

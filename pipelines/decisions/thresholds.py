@@ -1,4 +1,4 @@
-"""Set a threshold in the ward's terms. What is given here must never be the test split."""
+"""Choose a risk threshold for a clinical target, such as 80% sensitivity. Never use test data."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from pipelines.config.tasks import JUDGED_BY_UTILITY
 from pipelines.decisions.timeline import BURDEN, Timeline
 
 LEAST_PATIENTS = 11
-"""Of each class, for any claim to be made. Unlike `min_cell`, it is no setting."""
+"""The fewest patients of each class that support a claim. Unlike `min_cell`, it is fixed."""
 USUAL_SENSITIVITY = 0.8
 _N_TRIED = 80
 _NEAR = 0.05
@@ -37,7 +37,7 @@ def alarm_target(study: Study) -> tuple[str, float]:
 
 
 def alarm_threshold(timeline: Timeline, risks: np.ndarray, target: str, wanted: float) -> Threshold:
-    """If the target cannot be met, the threshold that comes nearest."""
+    """The alarm threshold that meets the target, or the closest one if none does."""
     if target == "sensitivity":
         peaks = pd.Series(risks[timeline.targets]).groupby(timeline.stay[timeline.targets]).max()
         return for_sensitivity(peaks.to_numpy(), wanted)
@@ -49,7 +49,7 @@ def alarm_threshold(timeline: Timeline, risks: np.ndarray, target: str, wanted: 
 
 
 def call_threshold(risks: np.ndarray, labels: np.ndarray, target: str, wanted: float) -> Threshold:
-    """For one call on each stay."""
+    """The threshold for a model that makes one yes-or-no prediction per stay."""
     if target == "sensitivity":
         return for_sensitivity(risks[labels == 1], wanted)
     if target == "ppv":
@@ -62,13 +62,19 @@ def given_risk(risk: float) -> Threshold:
 
 
 def for_sensitivity(peaks: np.ndarray, wanted: float) -> Threshold:
-    """`peaks` are the highest risks that each outcome was given in time."""
+    """The highest threshold that reaches the wanted sensitivity.
+
+    `peaks` has one value per outcome: the highest risk predicted while an alert would count.
+    """
     risk = np.sort(peaks)[::-1][int(np.ceil(round(wanted * len(peaks), 9))) - 1]
     return Threshold(float(risk), "sensitivity", wanted, float(np.mean(peaks >= risk)))
 
 
 def for_ppv(risks: np.ndarray, truths: Callable[[float], np.ndarray], wanted: float) -> Threshold:
-    """`truths` says which of a threshold's alerts are true. A few alerts prove nothing."""
+    """The lowest threshold that reaches the wanted PPV, among those with enough true alerts.
+
+    `truths(threshold)` marks which of that threshold's alerts are true positives.
+    """
     tried = candidates(risks)
     ppv, n_alerts = np.array([(each.mean(), len(each)) for each in map(truths, tried)]).T
     is_credible = (ppv * n_alerts >= LEAST_PATIENTS) | (tried == tried[0])
@@ -78,7 +84,10 @@ def for_ppv(risks: np.ndarray, truths: Callable[[float], np.ndarray], wanted: fl
 
 
 def for_burden(timeline: Timeline, risks: np.ndarray, wanted: float) -> Threshold:
-    """By bisection, since fewer alarms never give more alerts."""
+    """The threshold whose alert rate is closest to `wanted`, per 100 bed-days.
+
+    Bisection works because raising the threshold never adds alerts.
+    """
     levels = np.unique(risks[timeline.at_risk])
     levels = np.append(levels, np.nextafter(levels[-1], np.inf))
     low, high = 0, len(levels) - 1
@@ -95,13 +104,17 @@ def for_burden(timeline: Timeline, risks: np.ndarray, wanted: float) -> Threshol
 
 
 def candidates(risks: np.ndarray, n: int = _N_TRIED) -> np.ndarray:
-    """Rising, and closer together among the high risks, where alarms are usually set."""
+    """Thresholds to try, in ascending order and denser at the high risks where alarms are set."""
     shares = np.geomspace(1, max(1e-4, 1 / len(risks)), n)
     return np.unique(np.quantile(risks, 1 - shares, method="lower"))
 
 
 def _for_utility(timeline: Timeline, risks: np.ndarray) -> Threshold:
-    """The curve is flat near its top, so the middle of that top is taken, and not a lucky spike."""
+    """The threshold that maximises utility.
+
+    Utility is nearly flat around its maximum. Taking the middle of that plateau avoids choosing a
+    peak that is only noise.
+    """
     order = np.argsort(-risks, kind="stable")
     ends = np.flatnonzero(np.diff(risks[order], append=-np.inf) < 0)
     earned = timeline.gains[order].cumsum()[ends] / timeline.gains.clip(min=0).sum()

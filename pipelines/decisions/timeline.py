@@ -49,7 +49,7 @@ class Timeline:
         return is_first
 
     def alerts(self, alarm: np.ndarray) -> np.ndarray:
-        """Those in hours at risk."""
+        """Mark the alerts that this alarm raises, counting only the hours at risk."""
         return alerts(alarm & self.at_risk, self.stay, self.onsets.hour, self.snooze)
 
     def burden(self, alarm: np.ndarray) -> float:
@@ -69,5 +69,5 @@ class Timeline:
 
 
 def ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
-    """NaN where a resample drew nobody to divide by."""
+    """Divide, giving NaN where the denominator is 0, as it can be in a bootstrap resample."""
     return numerator / np.where(denominator > 0, denominator, np.nan)

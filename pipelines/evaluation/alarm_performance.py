@@ -30,7 +30,7 @@ LEAD, EARLIER_ALERTS = "median_lead_hours", "median_earlier_alerts"
 
 @dataclass(frozen=True)
 class AlarmPerformance:
-    """A stay that several repeats tested is here once for each."""
+    """An alarm's test results. A stay that several repeats tested appears once per repeat."""
 
     study: Study
     stays: pd.DataFrame
@@ -57,7 +57,7 @@ class AlarmPerformance:
         )
 
     def by(self, rows: pd.DataFrame) -> "AlarmPerformance":
-        """Another model's, for the same rows."""
+        """The performance of another model on the same rows."""
         risks, alarm = rows["risk"].to_numpy(), rows["alarm"].to_numpy()
         return AlarmPerformance(self.study, self.stays, self.timeline, self.sample, risks, alarm)
 
@@ -125,7 +125,7 @@ class AlarmPerformance:
         )
 
     def lead_times(self) -> pd.DataFrame:
-        """Of the stays that were watched so long before their onsets, the share under alarm."""
+        """For each number of hours before onset, the share of monitored stays with the alarm on."""
         timeline, rows = self.timeline, []
         span = max(1, timeline.onsets.horizon // 6)
         for lead in range(0, _LEADS_SHOWN * timeline.onsets.horizon, span):
@@ -135,7 +135,7 @@ class AlarmPerformance:
         return pd.DataFrame(rows, columns=["hours_before_onset", *Estimate._fields]).dropna()
 
     def burden_curve(self) -> pd.DataFrame:
-        """The onsets caught at the alarm's own burden, and at round ones not next to it."""
+        """Sensitivity at the alarm's own alert rate, and at round rates not too close to it."""
         own = self._point(self.alarm, always=False) | {"is_operating_point": True}
         others = [
             self._point(at_burden(self.timeline, self.risks, burden))
@@ -147,7 +147,7 @@ class AlarmPerformance:
         return table[[BURDEN, "sensitivity", "is_operating_point"]]
 
     def threshold_table(self) -> pd.DataFrame:
-        """For round burdens: the threshold, cut to four figures for typing, and what it gives."""
+        """For round alert rates: the threshold, to four significant figures, and its results."""
         risks = [
             float(f"{for_burden(self.timeline, self.risks, b).risk:.4g}") for b in self._burdens
         ]
@@ -157,7 +157,7 @@ class AlarmPerformance:
 
     @property
     def _burdens(self) -> list[int]:
-        """Those that the snooze allows, and that take enough alerts to be given exactly."""
+        """Alert rates that the snooze allows, and that have enough alerts to report exactly."""
         least = 2400 * self.study.min_cell / self.timeline.at_risk.sum()
         most = self.timeline.burden(self.timeline.at_risk)
         return [burden for burden in _BURDENS if least <= burden < most]

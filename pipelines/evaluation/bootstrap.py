@@ -52,7 +52,7 @@ def by_model_table(models: dict[str, dict[str, np.ndarray]]) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Sample:
-    """Rows, such as stays or hours, of which a patient's are always drawn together."""
+    """A bootstrap clustered by patient: all of a patient's stays or hours are drawn together."""
 
     patients: np.ndarray
     """(rows,): each one's patient, as a row of `weights`."""

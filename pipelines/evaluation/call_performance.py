@@ -20,7 +20,7 @@ _MAX_SPANS = 12
 
 @dataclass(frozen=True)
 class CallPerformance:
-    """A stay that several repeats tested is here once for each."""
+    """Test results of one prediction per stay. A stay appears once per repeat that tested it."""
 
     study: Study
     stays: pd.DataFrame

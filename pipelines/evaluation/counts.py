@@ -14,7 +14,7 @@ IS_POOLED = "is_pooled"
 
 
 class CallCounts(NamedTuple):
-    """Of stays that get one call each."""
+    """The counts behind the metrics of a model that makes one prediction per stay."""
 
     n_positive: int
     n_true: int
@@ -127,7 +127,7 @@ def rounded_alarm_metrics(metrics: pd.DataFrame, min_cell: int) -> pd.DataFrame:
 
 
 def _always(metrics: pd.DataFrame, ranges: list[dict[str, Range]]) -> np.ndarray:
-    """The summary less the other repeats would reveal one's small count, so round them all."""
+    """Whether to round every repeat, so that subtraction cannot reveal one's small count."""
     is_rounded = np.array([not all(each.is_exact for each in own.values()) for own in ranges])
     is_pooled = metrics[IS_POOLED].to_numpy(bool)
     return is_pooled & (is_rounded & is_pooled).any() & (metrics["repeat"].nunique() > 1)

@@ -11,7 +11,7 @@ from pipelines.evaluation.bootstrap import Estimate
 
 @dataclass(frozen=True)
 class Disclosure:
-    """Whatever its rows are, a group is as large as the number of patients in it."""
+    """Decides which counts are safe to publish. A group's size is its patients, not its rows."""
 
     patients: np.ndarray
     """(rows,)"""
@@ -26,12 +26,16 @@ class Disclosure:
 
     @property
     def is_small(self) -> bool:
-        """None at all is small too, or a group that is shown would give away one that is not."""
+        """Whether the group has too few patients to publish.
+
+        An empty group also counts as small. Otherwise, withholding a group would reveal that it has
+        at least one patient.
+        """
         return self.min_cell > 1 and self.n_patients < self.min_cell
 
     @property
     def count(self) -> float:
-        """Of the rows, or NaN."""
+        """The number of rows, or NaN if the group is too small to publish."""
         return np.nan if self.is_small and len(self.patients) else len(self.patients)
 
     def bounds(self, is_part: np.ndarray) -> tuple[int, int]:

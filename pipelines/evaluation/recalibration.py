@@ -11,7 +11,7 @@ _SLOPE_PRECISION = 10
 
 
 def fit_adjustment(risks: np.ndarray, targets: np.ndarray, n_outcomes: int) -> Adjustment:
-    """The rows before one outcome count as one case between them."""
+    """Fit a logistic recalibration. The hours before one outcome together count as one case."""
     x, weight = logit(risks.clip(1e-9, 1 - 1e-9)), n_outcomes / targets.sum()
     centre = x.mean()
 

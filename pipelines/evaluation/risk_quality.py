@@ -67,7 +67,7 @@ class Risks:
         return ratio(self.sample.total(self.targets), self.sample.total(self.risks))
 
     def calibration_curve(self, min_cell: int) -> pd.DataFrame:
-        """The mean `risk` of rows of like risk, and the share of them with the outcome."""
+        """For each group of similar risks, the mean predicted `risk` and the observed rate."""
         bands = self._bands(_CALIBRATION_BINS, min_cell)
         rows = [
             (self.risks[own].mean(), *Estimate.of(self.sample.mean(self.targets, own)))
@@ -85,7 +85,7 @@ class Risks:
         return pd.DataFrame(rows, columns=["sensitivity", "specificity", "ppv"])
 
     def decision_curve(self, min_cell: int) -> pd.DataFrame:
-        """True alerts less false ones at the threshold's odds, per row: Vickers and Elkin's curve.
+        """Net benefit per row at each threshold: the decision curve of Vickers and Elkin.
 
         It is smoothed, and runs to five times the outcome's odds while enough patients lie above.
         """
@@ -104,7 +104,7 @@ class Risks:
         return logit(self.risks.astype(float).clip(1e-6, 1 - 1e-6))
 
     def _slope(self) -> np.ndarray:
-        """Of the outcome's regression on the log-odds. A resample takes one Newton step."""
+        """The calibration slope. Each bootstrap resample is approximated by one Newton step."""
         x, y = self._log_odds - self._log_odds.mean(), self.targets
         # No slope is finite unless the classes' risks overlap.
         if y.all() or not y.any() or x[y].min() >= x[~y].max() or x[~y].min() >= x[y].max():

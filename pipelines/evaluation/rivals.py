@@ -11,7 +11,7 @@ HOUR_ALONE = "hour_alone"
 
 
 def at_burden(timeline: Timeline, ranks: np.ndarray, burden: float) -> np.ndarray:
-    """The alarm that sounds in the hours of highest rank, at the nearest burden that it can."""
+    """Threshold a comparator's scores so that its alert rate is closest to `burden`."""
     ranks = with_ties_broken(ranks, timeline.stay)
     return ranks >= for_burden(timeline, ranks, burden).risk
 
@@ -42,6 +42,6 @@ def described_hour_rule(
 
 
 def _hour_ranks(timeline: Timeline, hours: int) -> dict[str, np.ndarray]:
-    """Like a ward's score, a share of the highest that is possible."""
+    """Scores from 0 to 1 that depend only on the hour: one rises with it, and one falls."""
     late = (timeline.onsets.hour / hours).clip(max=1)
     return {"from": late, "up to": 1 - late}

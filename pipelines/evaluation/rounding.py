@@ -36,7 +36,7 @@ class Range(NamedTuple):
 
 
 def count_range(count: int, whole: int, min_cell: int, always: bool = False) -> Range:
-    """What may be told of a part of a whole. None and all are exact, as they single nobody out.
+    """The range to publish for a count. Zero and the total are exact, as they identify nobody.
 
     `always` also rounds a large count, since two of those may differ by a small one.
     """

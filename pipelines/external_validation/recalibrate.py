@@ -63,7 +63,7 @@ def recalibrate(
         results = site.results(name, model, predictions)
     few = [
         f"The model was recalibrated on under {_ENOUGH_OUTCOMES} patients with the outcome. That "
-        "is too few for a precise recalibration, so go by the intervals."
+        "is too few for a precise recalibration, so check the intervals."
     ] * (n_outcomes < _ENOUGH_OUTCOMES)
     here = data_set_of(results.origin, results.tables, few)
     model = replace(model, provenance=replace(model.provenance, recalibrated_on=here))
@@ -99,9 +99,10 @@ def _require_outcomes(labels: pd.Series, patients: pd.Series, is_test: np.ndarra
     counts = patients.groupby([is_test, labels.to_numpy()]).nunique()
     if len(counts) < 4 or counts.min() < LEAST_PATIENTS:
         raise UserError(
-            f"There are too few outcomes to recalibrate on. It takes {2 * LEAST_PATIENTS} patients "
-            f"with the outcome and as many without, and {2 * _ENOUGH_OUTCOMES} to be precise: half "
-            "to adapt the model, and half to test that."
+            "There are too few outcomes to recalibrate on. Recalibration needs "
+            f"{2 * LEAST_PATIENTS} patients with the outcome and as many without, and "
+            f"{2 * _ENOUGH_OUTCOMES} to be precise: half of the patients are used to recalibrate "
+            "the model, and half to test it."
         )
     return int(counts[False, 1])
 

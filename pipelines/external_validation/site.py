@@ -115,8 +115,8 @@ def read_site(
         learnt = as_learnt(cohort.stays, study.protocol.design, study.horizon_hours)
         if learnt["label"].nunique() < 2:
             raise UserError(
-                "To judge a model takes eligible stays with the outcome and stays without it, and "
-                "this source lacks one kind. `earlyward predict` needs no outcomes."
+                "Validating a model needs eligible stays both with and without the outcome, and "
+                "this source lacks one of the two. `earlyward predict` needs no outcomes."
             )
         every = extract.average_by_hour(tables, cohort, reading=reading)
         scores = extract.score_cohort(tables, cohort, every, reading=reading)
@@ -157,6 +157,6 @@ def _overlaps(model: DeployedModel, stays: pd.DataFrame, series: TimeSeries) -> 
             is_few = patients[is_used].is_small
             n = "a few" if is_few else rough_count(int(is_used.sum()), model.study.min_cell)
             yield (
-                f"The model was {verb} on {n} of these stays, so this is no external validation, "
-                "and its figures are too hopeful."
+                f"The model was {verb} on {n} of these stays, so this is not an external "
+                "validation, and its results are optimistic."
             )

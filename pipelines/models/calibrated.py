@@ -143,5 +143,5 @@ class CalibratedModel(Model):
         self.out_of_fold = calibrated(log_odds, hour, self._weights)
 
     def _clock(self, hour: np.ndarray) -> np.ndarray:
-        """A model that may not read the hour is not calibrated by it either."""
+        """The hours used for calibration. A model trained without the hour does not use it here."""
         return hour * (HOUR in self.arguments[_FEATURES])

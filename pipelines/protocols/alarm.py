@@ -216,14 +216,14 @@ class AlarmEvaluator(Evaluator):
         return replace(model, adjustment=line), notes
 
     def score(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> dict[str, float]:
-        """Its cost leaves the threshold out, since the ward may move that."""
+        """Score a model. The cost does not depend on the threshold, which a ward may change."""
         alarms = AlarmPerformance.of(predictions, stays, self.study)
         auroc, rates = alarms.quality.areas["auroc"][0], alarms.timeline.rates(alarms.alarm)
         kept = {name: float(rates[name]) for name in ("sensitivity", BURDEN)}
         return {"auroc": auroc, **kept, "cost": 1 - auroc}
 
     def _choose(self, experiment: Experiment) -> str:
-        """The favourite, unless a rival's log loss on the validation split is clearly lower."""
+        """The prespecified model, unless another has a significantly lower validation log loss."""
         validation, names = Rows(experiment, VALIDATION), experiment.deployable
         timeline, risks = validation.timeline, validation.risks()
         losses = [-np.log(np.abs(~timeline.targets - risks[name]).clip(1e-9)) for name in names]
@@ -251,7 +251,7 @@ def _summary(alarms: AlarmPerformance, is_probability: bool) -> Measures:
 
 
 def _differences(shown: dict[str, Measures]) -> pd.DataFrame:
-    """`model` less `than`, in pairs."""
+    """The paired differences in each measure: `model` minus `than`."""
     pairs = [(DEPLOYED, name) for name in shown if name != DEPLOYED]
     pairs += [(name, "boosted_trees") for name in _ABLATIONS if name in shown]
     tables = [

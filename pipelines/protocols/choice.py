@@ -12,7 +12,9 @@ _CHANCE = 0.05
 
 
 def choose(costs: np.ndarray, favourite: int, labels: np.ndarray, patients: np.ndarray) -> int:
-    """The option whose saving on the favourite has the highest lower bound, if that is above 0.
+    """Keep the prespecified option (the favourite), unless another is significantly cheaper.
+
+    If several are, choose the one whose saving has the highest lower confidence bound.
 
     `costs` is (options, stays), and each row sums to the option's class-balanced cost.
     """

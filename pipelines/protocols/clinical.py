@@ -68,7 +68,7 @@ class ClinicalEvaluator(WindowEvaluator):
         return found
 
     def _cheapest_hour(self, experiment: Experiment, option: Option) -> int:
-        """For the option's risk, out of fold."""
+        """The fixed hour with the lowest cost, judged on the option's out-of-fold risks."""
         labels, hours = experiment.splits[TRAIN].labels, np.arange(1, self.study.hours + 1)
         is_wrong = labels != (option.fitted.risks[TRAIN].reshape(len(labels), -1) > labels.mean()).T
         errors = np.mean([is_wrong[:, labels == label].mean(axis=1) for label in (0, 1)], axis=0)

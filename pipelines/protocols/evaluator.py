@@ -70,7 +70,7 @@ class Experiment:
         )  # fmt: skip
 
     def predictions(self, model: DeployedModel, fitted: Fitted) -> pd.DataFrame:
-        """On the test split, as `predict` would give them."""
+        """The model's predictions for the test set, in the form that `predict` returns."""
         test = self.splits[TEST]
         return model.predict(self.stays.iloc[test.stays], test.series, fitted.risks[TEST])
 
@@ -94,7 +94,7 @@ class Evaluator(ABC):
 
     @abstractmethod
     def judge(self, experiment: Experiment) -> RepeatResult:
-        """Choose a model without the test split, and then predict that."""
+        """Choose a model without using the test set, and then predict for the test set."""
 
     @abstractmethod
     def rounded(self, metrics: pd.DataFrame) -> pd.DataFrame:

@@ -19,7 +19,7 @@ from pipelines.protocols.evaluator import Experiment
 
 
 class Calls(NamedTuple):
-    """What was said of each stay, at what risk and after how many hours."""
+    """Each stay's yes-or-no prediction, with its risk and the hours seen before it."""
 
     labels: np.ndarray
     risks: np.ndarray

@@ -71,7 +71,7 @@ def gain(
     fixed: pd.DataFrame,
     overlap: float = HELD_OUT_SHARE / (1 - 2 * HELD_OUT_SHARE),
 ) -> Difference:
-    """In accuracy, of one point a repeat over that repeat's curve at the same earliness."""
+    """The gain in accuracy of each repeat's point over its own curve, at equal earliness."""
     gains = []
     for _, point in adaptive.iterrows():
         curve = fixed[fixed["repeat"] == point["repeat"]].sort_values("earliness")

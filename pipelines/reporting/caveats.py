@@ -8,7 +8,7 @@ from pipelines.reporting.formats import estimated, headcount, keyed, only
 from pipelines.reporting.report import Results
 
 _MORE = (
-    " More repeats test more patients, up to ten repeats. For data that need no such protection, "
+    " Raise repeats, up to 10, to test more patients. If the data need no privacy protection, "
     "set min_cell = 1 in studies.toml."
 )
 
@@ -36,8 +36,8 @@ def _of_threshold(results: Results) -> Iterator[str]:
     if thresholds is not None and not thresholds["is_met"].all():
         missed = only(thresholds[~thresholds["is_met"]])
         yield (
-            f"No threshold gives {missed.target} = {missed.wanted:g} on the stays that it is set "
-            f"on. The nearest, {missed.reached:.2g}, was taken."
+            f"No threshold gives {missed.target} = {missed.wanted:g} on the stays used to choose "
+            f"it. The closest value, {missed.reached:.2g}, was used."
         )
 
 

@@ -11,7 +11,7 @@ _ITEMS = (
     ("2", "Abstract", "", "The opening answer gives the results. The author must write the rest."),
     ("3a–c", "Context, intended use and users, known inequalities", "", _AUTHOR),
     ("4", "Objectives", "", _AUTHOR),
-    ("5a", "Sources of data", "", "Settings, versions and data. The author must say why these."),
+    ("5a", "Sources of data", "", "Settings, versions and data. The author must justify them."),
     ("5b", "Dates of the data", "", f"{_AUTHOR} No report holds a date."),
     ("6a", "Setting and centres", "", _AUTHOR),
     ("6b", "Eligibility", "attrition", "Who is in the cohort"),

@@ -35,7 +35,7 @@ def operating_point(results: Results) -> list[str]:
     if "operating_point" not in tables:
         return [
             f"{start} has {auroc_of(at_end, 2)} for {outcome} after the full {duration(hours, 0)}.",
-            f"{too_few(results)} how early or how well it calls them.",
+            f"{too_few(results)} how early or how accurately the model predicts the outcome.",
         ]
     point = keyed(tables["operating_point"])
     titles = {"sensitivity": "sensitivity", "specificity": "specificity", "ppv": "PPV"}
@@ -78,5 +78,6 @@ def _guarantee(results: Results) -> str:
     return (
         f"A certified rule decides after {duration(rule.hours_seen)} on average: with "
         f"{100 * results.study.training.confidence:g}% confidence, at most "
-        f"{100 * rule.max_loss:g}% of all stays get a wrong call where the full window's is right."
+        f"{100 * rule.max_loss:g}% of all stays get a wrong prediction that waiting for the full "
+        "window would have got right."
     )

@@ -38,7 +38,7 @@ class Comparison:
 
     @property
     def measures(self) -> list[str]:
-        """Those that may be shown."""
+        """The measures that can be shown without revealing a small group of patients."""
         is_withheld = only(self.tables["test_set"]).is_withheld
         return ["auroc"] if is_withheld else list(self.tables["summary"]["measure"].unique())
 
@@ -52,11 +52,12 @@ def said_of(comparison: Comparison) -> Headline:
             "The data are synthetic.": comparison.is_synthetic,
             "The studies label some of these stays differently, so they answer different "
             "questions.": not comparison.has_same_labels,
-            "Cost prices the share of each study's own window, and these windows differ.": (
+            "The costs are not directly comparable: each penalises the share of its own study's "
+            "window that was used, and the windows differ in length.": (
                 a.hours != b.hours and "cost" in comparison.measures
             ),
-            "Too few patients were tested by both to rank the studies. With repeats = 10, each "
-            "tests every patient.": test.is_too_small or test.is_withheld,
+            "Too few patients are in both studies' test sets to rank the studies. With repeats = "
+            "10, each study tests every patient.": test.is_too_small or test.is_withheld,
         }.items()
         if applies
     ]
@@ -67,9 +68,9 @@ def said_of(comparison: Comparison) -> Headline:
     moment = a.protocol.wording.whole_run
     answer = (
         f"{moment}, {first} has an AUROC of {number(aurocs[first].value, 3)} and {second} one of "
-        f"{number(aurocs[second].value, 3)}. The first less the second is "
-        f"{number(gain.value, 3, '+')} (95% interval {interval(gain, 3, sign='+')}), "
-        f"which {verdict}."
+        f"{number(aurocs[second].value, 3)}. The difference (first minus second) is "
+        f"{number(gain.value, 3, '+')} (95% interval {interval(gain, 3, sign='+')}), which "
+        f"{verdict}."
     )
     rows = [["", first, second, "Difference (95% interval)"]]
     shown = summary if test.is_withheld else comparison.tables["models"]
@@ -85,7 +86,7 @@ def said_of(comparison: Comparison) -> Headline:
 
 def comparison_files(comparison: Comparison) -> dict[str, bytes]:
     (first, a), (second, b) = comparison.studies.items()
-    figure = _forest(comparison, f"{as_label(first)} less {as_label(second)}")
+    figure = _forest(comparison, f"{as_label(first)} minus {as_label(second)}")
     files = {
         f"figures/differences.{k}": rendered(figure, k, comparison.is_synthetic)
         for k in ("svg", "pdf")

@@ -37,7 +37,7 @@ def side_by_side(provenance: Provenance, tables: Tables) -> pd.DataFrame:
 
 
 def measure_titles(study: Study) -> dict[str, str]:
-    """Each names the moment that its figure is from."""
+    """Titles of the measures, each saying when it is measured, such as "AUROC at hour 10"."""
     wording = study.protocol.wording
     titles = {name: title for name, (title, _) in MEASURES.items()} | {**wording.titles}
     moments = dict.fromkeys(SHARES, wording.rate_moment) | dict.fromkeys(
@@ -109,7 +109,7 @@ class Frame:
         return {name: keyed(table, model=name) for name in table["model"].unique()}
 
     def sentences(self) -> Iterator[str]:
-        """They open the answer. A protocol's own sentences leave the AUROC to them."""
+        """The opening sentences of an external report. They give the AUROC, so the rest omit it."""
         now, then = (self._figures.get(name, {}).get("auroc") for name in (DEPLOYED, ORIGINAL))
         auroc, article = measure_titles(self.study)["auroc"], "" if self.is_overlapping else "an "
         original = f", against {cell(then)} in its original test" if then else ""
@@ -128,12 +128,12 @@ class Frame:
         rates = self.study.protocol.wording.rates.format_map(was)
         return (
             f"On the same held-out patients, {measure_titles(self.study)[ratio].lower()} is "
-            f"{cell(old[ratio])} before recalibration and {cell(new[ratio])} after. Before it, the "
-            f"model {rates}."
+            f"{cell(old[ratio])} before recalibration and {cell(new[ratio])} after. Originally, "
+            f"the model {rates}."
         )
 
     def table(self) -> list[list[str]]:
-        """Under its headings."""
+        """The original results beside the new ones. The first row holds the column headings."""
         adapted = self.provenance.recalibrated_on
         headings = {
             ORIGINAL: f"{self.there}, original test",

@@ -55,7 +55,7 @@ def as_table(figures: list[ShownFigure]) -> pd.DataFrame:
 
 
 def notices_of(tables: Tables, is_quick: bool, concerns: Iterable[str]) -> list[str]:
-    """The doubts about a study's model that no later test removes."""
+    """Warnings that stay with a model wherever it is tested, such as that of a quick run."""
     return [
         *[UNDERTRAINED] * is_quick,
         *(f"The checks of the training data warned: {each}" for each in concerns),

@@ -35,18 +35,18 @@ def _answer(results: Results) -> list[str]:
     def how_well(model: str) -> str:
         own = keyed(tables["models"], model=model)
         return (
-            f"calls it after {own['hours_seen'].value:.1f} hours on average and is then right in "
-            f"{percent(own['balanced_accuracy'])}."
+            f"predicts after {own['hours_seen'].value:.1f} hours on average, with a balanced "
+            f"accuracy of {percent(own['balanced_accuracy'])}."
         )
 
     auroc = auroc_of(keyed(tables["summary"], model=DEPLOYED)["auroc"])
     sentences = [
         f"{on_test_stays(results)}, {results.deployed} has {auroc} for {results.task.outcome} "
         f"after the full {duration(hours, 0)}.",
-        f"After the whole {hours}-hour window, an LSTM calls it correctly in "
-        f"about {full.balanced_accuracy:.0%} of test stays, where guessing gets 50%.",
+        f"After the whole {hours}-hour window, an LSTM predicts the outcome correctly in about "
+        f"{full.balanced_accuracy:.0%} of test stays, where guessing gets 50%.",
         f"With optimal stopping, an LSTM {how_well('optimal_stopping')}",
-        f"EARLIEST, choosing its own moment, {how_well('earliest')}",
+        f"EARLIEST, which learns when to predict, {how_well('earliest')}",
     ]
     is_too_small = only(tables["test_set"]).is_too_small
     return sentences if is_too_small else [*sentences, comparison(only(tables["earliest_gain"]))]

@@ -56,9 +56,11 @@ def for_sharing(model: DeployedModel) -> tuple[DeployedModel, list[str]]:
             )
     if not model.preparation.is_pooled:
         notes.append(
-            "The model's percentiles of its inputs may include one patient's value, with no id: an "
-            "earlier release trained it, or it had too few patients. Changing them would change "
-            "its risks. To remove them, train it again with `earlyward run` before you share it."
+            "The model stores percentiles of its inputs, and these may include an individual "
+            "patient's value, with no id. This happens if an earlier release trained the model, "
+            "or if it had too few patients. Editing the percentiles would change the model's "
+            "risks. To remove such values, train it again with `earlyward run` before you share "
+            "it."
         )
     study = model.study.as_trained().model_copy(update={"label": label, "test_on": []})
     return replace(model.without_stays(), study=study, mapping=mapping), notes

@@ -67,7 +67,7 @@ def read_facts(path: Path) -> tuple[int, dict[str, Any]]:
 
 def _damaged(path: Path) -> UserError:
     return UserError(
-        f"{path} is damaged, or is no model of Earlyward's. Restore it, or train it again."
+        f"{path} is damaged, or is not an Earlyward model. Restore it, or train it again."
     )
 
 

@@ -57,15 +57,21 @@ def compare_studies(workspace: Workspace, first: str, second: str) -> Comparison
     tested = {name: _Tested.of(workspace, name) for name in (first, second)}
     a, b = tested.values()
     if a.study.protocol.calls != b.study.protocol.calls:
-        raise UserError("One study is an alarm and the other a window, and their measures differ.")
+        raise UserError(
+            "An alarm study cannot be compared with a window study (one prediction per stay), "
+            "because their measures differ."
+        )
     both = a.stays.merge(b.stays, on="stay_id", suffixes=("", "_b"))
     if (both["subject_id"] != both["subject_id_b"]).any():
-        raise UserError("The studies give one stay id to different patients, so their data differ.")
+        raise UserError(
+            "The same stay id belongs to different patients in the two studies, so their data "
+            "differ."
+        )
     n_rarer = min(both.loc[both["label"] == each, "subject_id"].nunique() for each in (0, 1))
     if n_rarer < LEAST_PATIENTS:
         raise UserError(
             f"Under {LEAST_PATIENTS} patients of one class were tested by both studies. Give them "
-            "the same source and seed. With repeats = 10, each tests every patient."
+            "the same source and seed. With repeats = 10, each study tests every patient."
         )
     measured, min_cell = {}, max(a.study.min_cell, b.study.min_cell)
     for name, own in tested.items():

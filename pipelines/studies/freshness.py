@@ -41,7 +41,7 @@ def _flattened(parts: Iterable[object]) -> Iterator[object]:
 
 
 def source_state(run: Run, password: str | None = None) -> str:
-    """It reads no table."""
+    """A value that changes when the source does, found without reading any table."""
     source = open_source(address_of(run.study, password), run.workspace.root)
     return Request.of(run.study, source).state(source)
 

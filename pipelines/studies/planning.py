@@ -80,8 +80,9 @@ def _name_studies(
     own = workspace.studies().labels()
     if not (tasks := list(dict.fromkeys([*(task.name for task in source.tasks()), *own]))):
         raise UserError(
-            f"{study.source} has no task: no table to label one from, and no column of its stays "
-            "that holds 0 and 1 and nothing else. Name one as `task` to see what it lacks."
+            f"{study.source} has no task (an outcome to predict). It lacks the tables for the "
+            "built-in outcomes, and its stays table has no column of only 0 and 1. Name an "
+            "outcome as `task` to see what is missing."
         )
     if name and len(tasks) == 1:
         return {name: {**flags, "task": tasks[0]}}

@@ -12,7 +12,10 @@ from pipelines.validation.expect import (
     should,
 )
 
-RERUN = "This is not the data's fault. Run the study again, and report it if it recurs."
+RERUN = (
+    "This is a fault in Earlyward, not in your data. Run the study again, and report it if it "
+    "recurs."
+)
 
 
 def cohort_suites(cohort: pd.DataFrame, min_age: int, min_cell: int = 1) -> list[Suite]:
@@ -35,7 +38,8 @@ def cohort_suites(cohort: pd.DataFrame, min_age: int, min_cell: int = 1) -> list
         should(
             is_true("is_only_stay"),
             "Stays of patients with several stays",
-            "They are kept. A patient's stays always go into one split.",
+            "They are kept. All of a patient's stays go into the same set: training, validation "
+            "or test.",
         ),
     )
     suites += [Suite("Eligible stays", stays, stay_rules)]

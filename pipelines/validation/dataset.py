@@ -22,7 +22,7 @@ _STAYS = (
     should(
         is_true("has_value"),
         "Stays with none of the study's variables",
-        "They are filled with the training means.",
+        "Their values are imputed with the means of the training set.",
     ),
 )
 _PATIENTS = (must(counts_none("n_in_two_splits"), "Patients in two splits of one repeat", RERUN),)
@@ -47,7 +47,8 @@ def series_suites(
     mostly_charted = should(
         is_between("charted", 0.5, None),
         "Variables charted in under half of the hours",
-        "Their gaps are filled with the training mean. Consider pinning other `variables`.",
+        "Missing hours are imputed with the training mean. Consider listing other `variables` in "
+        "studies.toml.",
     ).of(variables.index[variables["charted"] < 0.5])
     return [
         Suite("Hourly values", _hourly_counts(hourly, cohort["n_hours"].max()), _HOURLY),
@@ -81,8 +82,9 @@ def too_good_suites(
     original = doubt(
         is_true("is_original"),
         "Stays that are copies of others",
-        "Some stays are copies of others, perhaps moved in time. Each is kept in one split with "
-        "its copies, and counts as one patient with them. Were two exports joined?",
+        "Some stays are copies of others, perhaps moved in time. Earlyward treats a stay and its "
+        "copies as one patient, so that they cannot be in both the training and the test set. "
+        "Were two exports joined?",
         blocks_promotion=False,
     )
     stays = pd.DataFrame({"is_original": ~groups["is_copy"]})

@@ -73,7 +73,7 @@ def left_out(all_stays: pd.DataFrame, cohort: pd.DataFrame, min_age: int) -> lis
 
 def synthetic(is_model: bool, is_source: bool) -> Iterator[str]:
     if is_model:
-        yield "The model was trained on synthetic data. Its risks say nothing of real patients."
+        yield "The model was trained on synthetic data. Its risks do not apply to real patients."
     if is_source:
         yield "The source is synthetic."
 
@@ -82,8 +82,8 @@ def unmeasured(stays: pd.DataFrame, hourly: pd.DataFrame) -> Iterator[str]:
     """`hourly` holds the values that the model reads."""
     if n_blank := (~stays["stay_id"].isin(hourly["stay_id"].unique())).sum():
         yield (
-            f"Stays with no valid reading in their window so far: {n_blank:,}. Their risks, and "
-            "any call, rest on no measurement."
+            f"Stays with no valid reading in their window so far: {n_blank:,}. The model's "
+            "predictions for these stays are not based on any measurement."
         )
 
 
@@ -98,7 +98,7 @@ def unlike_training(
         listed = ", ".join(dict.fromkeys(name.partition("=")[0] for name in absent))
         yield (
             f"The source has no valid value of {listed} in the window. The model was trained with "
-            "them, and takes the training mean in their place, so its risks may be off."
+            "these inputs and now imputes their training means, so its risks may be inaccurate."
         )
 
     counts = ["n_rows", "n_out_of_range", "n_without_number"]
@@ -107,7 +107,7 @@ def unlike_training(
     for name in own.loc[own["n_out_of_range"] > own["n_rows"] / 2, "variable"]:
         yield f"Most values of {name} are out of its plausible range, and dropped. Check its unit."
     for name in own.loc[own["n_without_number"] > own["n_rows"] / 2, "variable"]:
-        yield f"Most values of {name} are no numbers, and are dropped. Check the export."
+        yield f"Most values of {name} are not numeric, and are dropped. Check the export."
 
     # A column that training never saw has quantiles of 0, and no effect.
     is_trained = preparation.quantiles.any(axis=0)
@@ -125,7 +125,10 @@ def unlike_training(
     ):
         categories = by_stay[:, [name.startswith(f"{column}=") for name in names]]
         if (categories.sum(axis=1) == 0).mean() > 0.5:
-            yield f"In most stays, {column} is none of those in training. Check its coding."
+            yield (
+                f"In most stays, {column} has a category that was not seen in training. Check its "
+                "coding."
+            )
 
 
 def _means_by_stay(series: TimeSeries) -> np.ndarray:

@@ -32,11 +32,12 @@ _MIN_READINGS_TO_JUDGE = 100
 _REPEATED = "Remove the repeated rows. Two exports may have been joined."
 _UNNAMED = "Give these rows their ids, or remove them."
 _UNLINKED = (
-    "A file may be incomplete, be from another release, or spell its ids another way, as 7 for "
-    "007. Export all the tables together."
+    "A file may be incomplete, come from another release, or format its ids differently, such as "
+    "7 instead of 007. Export all the tables together."
 )
 _UNTIMED = (
-    "An alarm needs to know when the outcome came. Give the time, or choose another `protocol`."
+    "An alarm needs the time at which the outcome began. Add that time to the data, or choose "
+    "another `protocol`."
 )
 _UNUSED = "They are not used."
 _DROPPED = "They are dropped."
@@ -52,7 +53,8 @@ _ADMISSIONS = (
     should(
         is_true("is_in_time_order"),
         "Admissions that end before they begin",
-        "Those who died before their stay began are left out. MIMIC has some, mostly organ donors.",
+        "Patients who died before their stay began are left out. MIMIC has some such records, "
+        "mostly of organ donors.",
     ),
 )
 _DEATHS = {
@@ -66,7 +68,8 @@ _DEATHS = {
     ),
     "a date alone": (
         "Deaths with a date but no time of day",
-        "It is timed at the admission's end if that is on the day, and otherwise at the day's end.",
+        "The death is timed at the end of the admission if that is on the same day, and "
+        "otherwise at the end of the day.",
     ),
     "admitted after death": (
         "Admissions that begin after the patient's death",
@@ -106,7 +109,8 @@ _STAYS = (
     should(
         is_between("age", 0, 120),
         "Stays with an age under 0 or over 120",
-        "MIMIC-III shows patients over 89 as 300 years old. They stay in, as 90.",
+        "MIMIC-III shows patients over 89 as 300 years old. Such patients are kept, with an age "
+        "of 90.",
     ),
 )
 _CLOCK = should(
@@ -125,7 +129,8 @@ _READINGS = (
     should(
         counts_none("n_before_start"),
         "Readings from before the stay began",
-        "Models do not read them. A label can use them as a baseline.",
+        "Models do not use these readings. An outcome's definition can use them as a baseline, "
+        "such as a baseline creatinine.",
     ),
     should(
         counts_none("n_after_end"),
@@ -135,7 +140,8 @@ _READINGS = (
     should(
         counts_none("n_corrected"),
         "Readings that were later corrected or withdrawn",
-        "A label uses the final value, and a model reads the value that was known at the time.",
+        "The outcome is defined from the final value, but a model sees the value that was known "
+        "at the time.",
     ),
     should(
         counts_none("n_irrigant"),
@@ -164,7 +170,8 @@ _READINGS = (
     should(
         counts_none("n_placeholders"),
         "Readings that are placeholders",
-        "A verbal score that stands for a tube counts as ventilated, and as no score.",
+        "A GCS verbal score that records intubation is treated as missing, and the patient "
+        "counts as ventilated.",
     ),
 )
 
@@ -242,8 +249,8 @@ def _register_suite(counts: pd.DataFrame) -> Suite:
         must(
             counts_at_most("n_unplaced", MOST_UNPLACED_OUTCOMES * counts["n_rows"].sum()),
             f"Over {MOST_UNPLACED_OUTCOMES:.0%} of outcomes without a time or a known patient",
-            "Check that the ids are spelt as the stays' are. If the table also covers other "
-            "patients, keep only this export's.",
+            "Check that the ids have the same format as in the stays table. If the outcomes "
+            "table also covers patients outside this export, remove their rows.",
         ),
         should(counts_none("n_unplaced"), "Outcomes without a time or a known patient", _UNUSED),
         should(
@@ -285,7 +292,7 @@ def _variable_suites(readings: pd.DataFrame, stated: Mapping[str, str]) -> list[
         should(
             is_between("n_without_number", 0, 0.5),
             "Variables with most readings in words",
-            "The words are dropped. Check the export.",
+            "Readings that are text rather than numbers are dropped. Check the export.",
         ).of(wordy),
     )
     impossible = impossible_units(readings)

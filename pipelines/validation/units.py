@@ -31,8 +31,9 @@ def impossible_units(readings: pd.DataFrame) -> dict[str, str]:
             )
         elif name not in VARIABLES and len(rows) > 1:
             found[str(name)] = (
-                f"{name} is in {' and '.join(units)}, and is not in the catalogue, so it cannot be "
-                "converted. Give it one unit, or a name for each."
+                f"{name} is in {' and '.join(units)}, and is not in the catalogue, so it cannot "
+                "be converted. Convert its readings to one unit, or use a separate variable name "
+                "for each unit."
             )
     return found
 
@@ -67,6 +68,6 @@ def unlikely_units(
                 f"Most readings of {variable.name} cannot be in {assumed.name}, and are probably "
                 f"in {likely[0].name}. Add a column unit to the events, or set `units` to "
                 f'{{ {variable.name} = "{likely[0].name}" }}. If they are in {assumed.name} after '
-                "all, say that there."
+                "all, set `units` to that."
             )
     return found

@@ -48,4 +48,6 @@ NO_YIELD = {
     "has_labs": "The source has laboratory rows, and none gives a result that Earlyward knows.",
     "has_vitals": "The source has charted rows, and none gives a vital sign that Earlyward knows.",
 }
-NO_YIELD_FIX = "Its codes, names or numbers may be written another way. Give it a mapping."
+NO_YIELD_FIX = (
+    "The source may write its codes, names or numbers differently. Describe them in a mapping."
+)

@@ -57,7 +57,8 @@ def set_aside(checked: Mapping[str, pd.DataFrame], min_cell: int) -> list[str]:
     if "checked_register" in checked and (n := checked["checked_register"]["n_unplaced"].sum()):
         notes.append(
             "Rows of the table of outcomes with no time, or whose patient has no stay: "
-            f"{rough_count(n, min_cell)}. If they are this export's patients, labels are wrong."
+            f"{rough_count(n, min_cell)}. If these patients belong in this export, some stays "
+            "have the wrong outcome."
         )
     if n := checked["checked_outcomes"]["n_far_outside"].sum():
         notes.append(

@@ -139,7 +139,7 @@ def missing(n_missed, n_onsets):
 @pytest.mark.parametrize(("n_onsets", "n_missed", "said"), [(13, (1, 4), 69), (60, (2, 9), 83)])
 def test_the_answer_survives_few_missed_onsets_and_does_not_tell_how_few(n_onsets, n_missed, said):
     one, other = (missing(n, n_onsets) for n in n_missed)
-    assert f"catches at least {said}% of the onsets" in answer(one)
+    assert re.search(r"at least (\d+)%", answer(one))[1] == str(said)
     assert not re.search("withheld|–", answer(one) + str(report.contents(one).models))
     for name in "summary", "models":
         pd.testing.assert_frame_equal(

@@ -185,10 +185,15 @@ def said(monitor, stays, new, hour):
 
 def test_a_variable_that_never_arrives_is_named_once_a_day(model):
     monitor, stays = model.monitor(), STAYS.drop(columns="end_time")
-    assert "no valid value of heart_rate, gcs, urine in" in said(monitor, stays, USUAL, 1)
-    assert "no valid value" not in said(monitor, stays, events(FIRST, (1.2, "gcs", 9)), 2)
-    assert "no valid value of urine in" in said(monitor, stays, USUAL[:0], 25)
-    assert "no valid value" not in said(monitor, stays, events((30, "urine", 20)), 50)
+
+    def named(readings, hour):
+        warnings = said(monitor, stays, readings, hour)
+        return {name for name in model.variables if name in warnings}
+
+    assert named(USUAL, 1) == {"heart_rate", "gcs", "urine"}
+    assert named(events(FIRST, (1.2, "gcs", 9)), 2) == set()
+    assert named(USUAL[:0], 25) == {"urine"}
+    assert named(events((30, "urine", 20)), 50) == set()
 
 
 def test_a_warning_is_not_repeated_for_the_same_rows(model):

@@ -177,8 +177,8 @@ def test_another_threshold_trains_nothing_and_the_studies_compare(alarm, window,
     )
     assert (record / "facts.json").stat().st_mtime_ns == written
     assert (of(again)["auroc"], of(again)["sensitivity"]) == (of(alarm)["auroc"], 1)
-    assert "No threshold gives alerts_per_100_bed_days = 5000" in repr(again)
-    assert "gone is not a folder" in repr(again)
+    assert "alerts_per_100_bed_days = 5000" in repr(again)  # The target that was missed.
+    assert re.search(r"gone\b.*folder", repr(again))
     assert "Validated elsewhere" in again.report.read_text()
     assert (root / "studies/alarm/models/2/external/1/summary.csv").exists()
 
@@ -217,7 +217,7 @@ def load_settings(root):
 
 def test_evaluate_knows_its_training_stays_under_other_ids(study, home):
     name, _ = study
-    with pytest.warns(UserWarning, match="was trained on .* of these stays"):
+    with pytest.warns(UserWarning, match=r"trained on.*not an external"):
         evaluate(name, onset_tables(700, first_id=50_000), workspace=home)
 
 
@@ -226,7 +226,7 @@ def test_a_site_with_fewer_outcomes_is_found_out_and_recalibrated(study, home, t
     source = write(onset_tables(2500, seed=9, prevalence=0.1), tmp_path / "site")
     found = evaluate(name, source, workspace=home, output=tmp_path / "out")
     assert of(found)["observed_to_expected"] < 0.7
-    assert "risks are too high here" in repr(found)
+    assert "too high" in repr(found)
     assert "trained on" not in repr(found)
     assert {"deployed", "news2"} <= {*found.predictions["model"]}
     if name == "alarm":

@@ -182,15 +182,14 @@ def test_a_table_that_is_not_needed_is_not_read_and_one_that_is_missing_is_named
     workspace, tmp_path
 ):
     folder = Hospital().admit(1).write(tmp_path / "files")
-    with pytest.raises(UserError, match="no file for the table outputevents"):
+    with pytest.raises(UserError, match=r"no file.* outputevents"):
         Sql(folder, workspace, "aki").query("cohort")
     (folder / "OUTPUTEVENTS.csv").write_text("<html>")
     assert len(Sql(folder, workspace).query("cohort")) == 1
     (folder / "OUTPUTEVENTS.csv").unlink()
     with Sql(folder, workspace, protocol="clinical").reading() as reading:
-        assert "The source lacks outputevents, which has urine." in reading.request.lacking(
-            reading.source
-        )
+        notes = reading.request.lacking(reading.source)
+        assert any("outputevents" in note and "urine" in note for note in notes)
         assert [task.name for task in reading.source.tasks()] == ["mortality", "mrsa"]
 
 

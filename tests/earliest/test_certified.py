@@ -69,18 +69,21 @@ def test_too_few_cases():
 
     model.fit(*always_right(148, 70))
     assert not model.certified_
-    assert "at least 149 calibration cases, and there are fewer" in model.reason_
+    assert "149" in model.reason_
+    assert "class" not in model.reason_
     assert_array_equal(model.decide(always_right(9, 4)[0]).n_steps_seen, 5)
 
     model.fit(*always_right(1000, 148)).set_params(per_class=True)
-    assert "149 calibration cases of each class" in model.reason_
+    assert "149" in model.reason_
+    assert "each class" in model.reason_
 
 
 def test_a_model_that_is_sure_and_wrong_until_the_end_waits():
     path, y = always_right(1000, 500)
     path[:100, :-1] = [1, 0]
     model = CertifiedStoppingClassifier(GIVEN).fit(path, y)
-    assert "no rule that halts sooner" in model.reason_
+    assert not model.certified_
+    assert "no rule" in model.reason_
     assert_array_equal(model.decide(path).n_steps_seen, 5)
 
 

@@ -109,7 +109,7 @@ def test_every_tensor_is_on_the_device(sweep, monkeypatch):
     """Torch's meta device holds no values, but like a GPU it refuses to mix with the CPU."""
     monkeypatch.setattr(_training, "_check_device", torch.device)
     model, progress = clone(sweep[0]).set_params(epochs=1, device="meta"), []
-    with pytest.raises(NotImplementedError, match="Cannot copy out of meta tensor"):
+    with pytest.raises(NotImplementedError, match="meta tensor"):
         fit_together([model], [make_data(10, n_steps=2)], on_epoch=progress.append)
     assert progress == [1]
 

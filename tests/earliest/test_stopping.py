@@ -96,7 +96,7 @@ def test_a_frozen_models_classes_count_even_if_y_lacks_one(kind):
     names = np.array(["a", "b", "c"])
     fitted = clone(BRIEF).fit(X, names[np.arange(60) % 3])
     assert_array_equal(kind(FrozenEstimator(fitted)).fit(X, names[2 * y]).classes_, names)
-    with pytest.raises(ValueError, match="labels that the frozen estimator was trained on"):
+    with pytest.raises(ValueError, match=r"labels.*frozen"):
         kind(FrozenEstimator(fitted)).fit(X, y)
 
 

@@ -1,5 +1,7 @@
 """Real, open data against figures from an independent row-by-row computation."""
 
+import re
+
 import pandas as pd
 import pytest
 from hospital import earlyward
@@ -27,7 +29,7 @@ def test_the_mimic_iii_demo(open_data, tmp_path):
         assert figures(study) == (125, n_positive, 1115, 86.492)
     assert pd.read_csv(study / "metrics.csv").groupby(["model", "repeat"]).ngroups == 6 * 10
     report = (study / "report.html").read_text()
-    assert "too small to mean anything" in report
+    assert "too small" in report.partition('class="answer"')[0]
     assert "synthetic" not in report.lower()
 
 
@@ -41,7 +43,7 @@ def test_the_mimic_iii_demo_under_the_clinical_protocol(open_data, tmp_path):
 
 def test_the_mimic_iv_demo_whose_mrsa_cohort_is_too_small(open_data, tmp_path):
     result = earlyward("extract", "--source", open_data / "mimic-iv-demo", "--workspace", tmp_path)
-    assert "Error in study mrsa-thesis: The cohort is too small" in result.output
+    assert re.search(r"Error.*mrsa-thesis.*too small", result.output)
     assert figures(tmp_path / "studies/mortality-thesis") == (128, 15, 1183, 90.233)
     assert figures(tmp_path / "studies/mrsa-thesis")[0] == 128
 

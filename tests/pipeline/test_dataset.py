@@ -56,7 +56,7 @@ def test_few_stays_change_split_when_the_cohort_grows():
 def test_three_patients_of_each_class_are_the_fewest_that_split():
     cohort = pd.DataFrame({"stay_id": range(6), "subject_id": range(6), "label": [0, 1] * 3})
     assert draw_splits(cohort, repeats=1, seed=0).groupby("split").size().tolist() == [2, 2, 2]
-    with pytest.raises(UserError, match="too small to split: of its patients, 2 had the outcome"):
+    with pytest.raises(UserError, match=r"too small\D+2\D+3\D"):
         draw_splits(cohort.assign(subject_id=[0, 1, 2, 1, 4, 5]), repeats=1, seed=0)
 
 
@@ -83,7 +83,7 @@ def test_the_five_variables_go_by_valid_readings_and_then_by_name():
     hourly = Hourly(counts, counts)
     assert choose_variables(hourly, None, 5).variables == list("bcdeg")
     assert choose_variables(hourly, ["a"], 5).variables == ["a"]
-    with pytest.raises(UserError, match="no valid reading of z"):
+    with pytest.raises(UserError, match=r"\bz\b.*`variables`"):
         choose_variables(hourly, ["a", "z"], 5)
 
 

@@ -62,19 +62,13 @@ def test_earliest_is_compared_at_equal_earliness():
 @pytest.mark.parametrize(
     ("lead", "verdict"),
     [
-        (
-            (0.1, 0.07, 0.13),
-            "10.0 points above an LSTM that always halts equally early, which is more",
-        ),
-        (
-            (-0.02, -0.3, 0.26),
-            "2.0 points below an LSTM that always halts equally early, which is wit",
-        ),
-        ((0.1, np.nan, np.nan), "one repeat cannot tell"),
+        ((0.1, 0.07, 0.13), ["10.0 points above", "more than chance", "+7.0 to +13.0"]),
+        ((-0.02, -0.3, 0.26), ["2.0 points below", "within chance", "-30.0 to +26.0"]),
+        ((0.1, np.nan, np.nan), ["10.0 points above", "one repeat"]),
     ],
 )
 def test_the_verdict_follows_the_interval(lead, verdict):
-    assert verdict in comparison(Estimate(*lead))
+    assert [part for part in verdict if part not in comparison(Estimate(*lead))] == []
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def test_hospitals_take_turns_or_one_is_named():
         == 1
     )
     assert {*drawn("hospital", test_on=["b"]).query("split == 'test'")["hospital"]} == {"B"}
-    with pytest.raises(UserError, match="No stay's hospital is 'D'"):
+    with pytest.raises(UserError, match=r"hospital.*'D'"):
         drawn("hospital", test_on=["D"])
     with pytest.raises(UserError, match="needs two"):
         drawn("hospital", cohort=COHORT.assign(hospital=None))

@@ -128,7 +128,7 @@ def test_a_new_label_trains_nothing_and_reaches_the_pages_and_the_model(home, mo
     copy = shutil.copytree(home, home.with_name("copy"), symlinks=True)
     run("ward", workspace=copy, quick=True, source_label="Ward 7")
     assert len(Registry(Workspace.open(copy), "ward").read().kept) == 1
-    assert "420 stays from Ward 7" in load_model("ward", workspace=copy).card
+    assert re.search(r"\b420\b.*Ward 7", load_model("ward", workspace=copy).card)
     for page in "report.html", "validation.html":
         assert "Ward 7" in (copy / "studies/ward" / page).read_text()
 
@@ -176,7 +176,7 @@ def test_the_workspace_finds_the_stays_that_a_model_was_fitted_to(tmp_path):
     assert (stored.learnt_from, stored.adapted_on) == (None, None)
     kept = deployed_in(load_model("there", workspace=root))
     np.testing.assert_array_equal(kept.learnt_from, read_model(ALARM_FILE).learnt_from)
-    with pytest.warns(UserWarning, match="was recalibrated on .* of these stays"):
+    with pytest.warns(UserWarning, match=r"recalibrated on.*not an external"):
         evaluate("there", source, workspace=root, output=tmp_path / "again")
     assert all("not an external" in each.lower() for each in opening(tmp_path / "again"))
 

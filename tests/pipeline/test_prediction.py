@@ -1,6 +1,7 @@
 """Predicting for new stays, with a model that a clinical study trained on a ward's own tables."""
 
 import json
+import re
 from collections import namedtuple
 from dataclasses import replace
 
@@ -126,7 +127,8 @@ def test_a_made_up_end_time_leaves_a_stay_in_progress(predict, end):
     table, [warning, of_the_ends] = predict(first_hour)
     assert (table["hour"] == 0).all()
     n_overdue = (~table["halted"][:-1]).sum()  # The last stay's window is still running.
-    assert f"ended before the source's last reading: {n_overdue}." in warning
+    assert "no call" in warning
+    assert re.findall(r"\d+", warning) == [str(n_overdue)]
     assert f": {len(table)}." in of_the_ends
 
 
@@ -142,40 +144,40 @@ def test_the_certificates_are_written(build):
 
 
 WARNINGS = {
-    "called only after they had ended": lambda s, e: (
+    "column ended": lambda s, e: (
         s.assign(end_time=s["start_time"] + pd.Timedelta("1h")),
         e,
     ),
-    "no valid value of spo2 ": lambda s, e: (s, e[e["variable"] != "spo2"]),
-    "no valid value of age, sex ": lambda s, e: (s.drop(columns=["age", "sex"]), e),
+    "no valid.* spo2 ": lambda s, e: (s, e[e["variable"] != "spo2"]),
+    "no valid.* age, sex ": lambda s, e: (s.drop(columns=["age", "sex"]), e),
     "spo2 is far from": lambda s, e: (
         s,
         e.assign(value=e["value"].mask(e["variable"] == "spo2", 60)),
     ),
     "heart_rate is far from": double_heart_rates,
-    "heart_rate are out of its plausible range": lambda s, e: (s, e.assign(value=60 * e["value"])),
-    "spo2 are no numbers": lambda s, e: (
+    "heart_rate.*plausible range": lambda s, e: (s, e.assign(value=60 * e["value"])),
+    "spo2.*not numeric": lambda s, e: (
         s,
         e.assign(value=e["value"].astype(str).mask(e.index > 1700, "high")),
     ),
-    "no valid reading in their window so far: 2.": lambda s, e: (s, e[e["stay_id"] > FIRST_ID + 1]),
-    "sex is none of those": lambda s, e: (s.assign(sex="2"), e),
-    "of unknown stays, which are not used: 8.": lambda s, e: (s[1:], e),
-    "left out: 2 younger than 16.": lambda s, e: (s.assign(age=s["age"].mask(s.index < 2, 9)), e),
+    r"no valid reading\D*: 2\.": lambda s, e: (s, e[e["stay_id"] > FIRST_ID + 1]),
+    "sex.*category": lambda s, e: (s.assign(sex="2"), e),
+    r"unknown stays\D*: 8\.": lambda s, e: (s[1:], e),
+    r"\b2 younger than 16\.": lambda s, e: (s.assign(age=s["age"].mask(s.index < 2, 9)), e),
 }
 
 
 @pytest.mark.parametrize(("warning", "change"), WARNINGS.items(), ids=list(WARNINGS))
 def test_a_doubtful_source_is_warned_about(predict, warning, change):
-    warnings = " ".join(predict(change).warnings)
-    assert warning in warnings
-    assert str(FIRST_ID) not in warnings
+    warnings = predict(change).warnings
+    assert any(re.search(warning, each) for each in warnings)
+    assert str(FIRST_ID) not in " ".join(warnings)
 
 
 def test_a_missing_variable_is_named_even_if_it_was_always_zero(predict, model):
     zeros = replace(model.preparation, quantiles=0 * model.preparation.quantiles)
-    warnings = predict(WARNINGS["no valid value of spo2 "], replace(model, preparation=zeros))[1]
-    assert "no valid value of spo2 " in warnings[0]
+    warnings = predict(WARNINGS["no valid.* spo2 "], replace(model, preparation=zeros))[1]
+    assert re.search("no valid.* spo2 ", warnings[0])
 
 
 def test_a_synthetic_model_says_so(predict, model):
@@ -192,14 +194,14 @@ def test_a_wards_model_reads_mimic(model, small_source, workspace):
 
 
 REFUSALS = {
-    "spo2 cannot be in %, and are probably in fraction": lambda s, e: (
+    'spo2 = "fraction"': lambda s, e: (
         s,
         e.assign(value=e["value"].mask(e["variable"] == "spo2", 0.9)),
     ),
-    "heart_rate cannot be in kg": lambda s, e: (s, e.assign(unit="kg")),
+    r"heart_rate.* kg\b": lambda s, e: (s, e.assign(unit="kg")),
     "repeat a stay's id: 1": lambda s, e: (pd.concat([s, s[:1]]), e),
     "without an id: 1": lambda s, e: (s.assign(stay_id=s["stay_id"].mask(s.index == 0)), e),
-    "no stay to predict for.* 400 younger": lambda s, e: (s.assign(age=3), e),
+    "no stay.* 400 younger": lambda s, e: (s.assign(age=3), e),
 }
 
 

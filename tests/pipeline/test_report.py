@@ -101,7 +101,8 @@ def test_the_page_opens_with_its_answer_and_is_the_same_each_time(own):
     files = report_files(results, contents)
     page, answer = files.pop("report.html").decode(), " ".join(contents.answer)
     opening = text_of(page[: page.index("<h2>")])
-    assert f"{answer} This is research software and not a medical device." in opening
+    assert answer in opening
+    assert "medical device" in opening.partition(answer)[2]
     assert "It <stands>." in opening
     assert page[page.index("<h2>") : page.index("<h2>Settings")] in published(own)
     assert files == {name: (own.folder / name).read_bytes() for name in files}
@@ -112,7 +113,7 @@ def test_the_figures_are_those_of_each_repeats_choice_on_its_test_split(own):
     dataset, text = own.values.load("imputed_series", Dataset), text_of(published(own))
     labels = np.concatenate([dataset.split(repeat, "test").labels for repeat in (0, 1)])
     calls = rows.query("hour == 2")["label"].to_numpy(int)
-    assert f"{len(labels)} test stays, {labels.sum()} of them with the outcome" in text
+    assert re.search(rf"\b{len(labels)} test stays\W+{labels.sum()}\b", text)
     assert f"Sensitivity, % {100 * calls[labels == 1].mean():.1f} (" in text
     assert f"Alerts per 100 stays {100 * calls.mean():.1f} (" in text
     for hour, risks in rows.groupby("hour")["risk"]:
@@ -134,13 +135,13 @@ def test_a_hospitals_names_stay_text_and_its_mrsa_is_not_mimics(own):
     ("cost", "verdict"),
     [
         ({"value": -0.1, "high": -0.01}, "halting beats"),
-        ({"value": 0.1, "high": 0.2}, "does not beat the best fixed hour: it changes"),
+        ({"value": 0.1, "high": 0.2}, r"does not beat.*\+0\.100"),
         ({"value": -0.1, "high": 0.01}, "does not clearly beat"),
-        ({"high": -0.01, "is_adaptive": False}, "calls every stay at the same hour"),
+        ({"high": -0.01, "is_adaptive": False}, "does not beat.*same hour"),
     ],
 )
 def test_the_verdict_follows_the_paired_interval(own, cost, verdict):
-    assert verdict in said(own, against_fixed_hour={"is_adaptive": True} | cost)
+    assert re.search(verdict, said(own, against_fixed_hour={"is_adaptive": True} | cost))
 
 
 def test_no_win_is_claimed_from_few_patients(own):
@@ -149,10 +150,11 @@ def test_no_win_is_claimed_from_few_patients(own):
 
 
 def test_a_certificate_is_stated_or_its_absence_explained(own):
-    stated = "after 1.5 hours on average: with 95% confidence, at most 2% of all stays get a wrong"
-    assert stated in said(own, certificates={"reason_for_none": "", "hours_seen": 1.5})
+    stated = said(own, certificates={"reason_for_none": "", "hours_seen": 1.5})
+    assert re.findall(r"\d[\d.]*%?", stated.rpartition("certified")[2]) == ["1.5", "95%", "2%"]
     unstated = said(own, certificates={"reason_for_none": "of this."})
-    assert unstated.endswith("No early rule is certified, because of this.")
+    assert unstated.endswith("of this.")
+    assert "confidence" not in unstated
 
 
 def test_a_rate_that_is_withheld_is_a_range_and_the_answer_stays_a_sentence(own):
@@ -183,7 +185,7 @@ def test_each_sentence_has_the_auroc_of_its_own_moment(own):
 @pytest.mark.parametrize(
     ("measure", "estimate", "caveat"),
     [
-        ("auroc", (0.52, 0.47, 0.57), "not clearly better than chance"),
+        ("auroc", (0.52, 0.47, 0.57), "than chance"),
         ("calibration_slope", (1.6, 1.3, 1.9), "too moderate"),
         ("calibration_slope", (0.6, 0.4, 0.8), "too extreme"),
     ],
@@ -201,11 +203,12 @@ def test_a_poor_risk_is_called_so(own, measure, estimate, caveat):
 def test_a_small_study_says_so_and_names_what_its_label_counts(small_source, tmp_path):
     build = trained(tmp_path, source=str(small_source), task="mrsa", count_resistant_cultures=True)
     text = text_of(published(build))
-    assert "too small to mean anything" in said(build)
-    assert "too small to mean anything" in text
+    assert "too small" in said(build)
+    assert "too small" in published(build).partition('class="answer"')[0]
     assert "Sensitivity, %" not in text
-    assert "80293, which is a positive screening swab, and any culture" in text
-    assert "the window was that stay's first 3 hours" in text
+    assert "80293" in text
+    assert "oxacillin" in text
+    assert "first 3 hours" in text_of(published(build).partition('class="methods"')[2])
 
 
 @pytest.mark.filterwarnings("error")

@@ -150,7 +150,7 @@ def test_pages_are_self_contained_and_hold_no_id_or_date(finished):
         text = re.sub(r'(src|href)="data:[^"]*"', "", (study / page).read_text())
         assert not re.search(r"src=|href=|url\(|<script|21\d\d-\d\d-\d\d", text)
         assert not set(re.findall(r"\b\d+\b", text)) & set(ids.astype(str).to_numpy().ravel())
-    assert "too small to mean anything" in (study / "report.html").read_text()
+    assert "too small" in (study / "report.html").read_text().partition('class="answer"')[0]
 
 
 def test_runs_are_kept_on_the_workspaces_instance_with_counts_and_plots(copy):
@@ -174,8 +174,8 @@ def test_failed_validation_stops_training_even_alone_and_spares_the_rest(
 
     result = earlyward("extract", "--source", source, "--workspace", copy.root)
     assert result.exit_code == 1
-    assert "Error in study mrsa-thesis: Validation failed" in result.output
-    assert "Error in study mortality-thesis" not in result.output
+    assert re.search("Error.*mrsa-thesis.*Validation", result.output)
+    assert not re.search("Error.*mortality-thesis", result.output)
     after = public_files(copy)
     page = after.pop("validation.html").decode()
     assert "What to put right" in page
@@ -188,9 +188,7 @@ def test_failed_validation_stops_training_even_alone_and_spares_the_rest(
 
 def test_training_alone_refuses_series_made_under_other_settings(copy):
     copy.save_study("mrsa-thesis", {"seed": 5})
-    assert "has no imputed_series for its present source and settings" in launch_alone(
-        copy, "earliest"
-    )
+    assert re.search("no imputed_series.*settings", launch_alone(copy, "earliest"))
 
 
 def test_training_alone_refuses_series_that_failed_your_own_check(copy):

@@ -77,8 +77,8 @@ def test_nothing_that_is_shown_depends_on_a_small_count(tmp_path):
     # The answer survives.
     for part in "151 to 160", "Younger than 16: fewer than 11", "150 stays fewer than 11 with":
         assert part in one["flow"]
-    assert "150 stays, fewer than 11 of them positive" in one["terminal"]
-    assert "from 30% to under 8%" in one["page"]
+    assert re.search(r"\b150 stays\W+fewer than 11\b", one["terminal"])
+    assert re.search(r"30%\D+under 8%", one["page"])
     assert "ICU" not in re.sub(r'"data:[^"]*"', "", "".join(one.values()))
 
 

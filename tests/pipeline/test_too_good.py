@@ -1,5 +1,7 @@
 """Data from which a model would look better than it is."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -88,10 +90,10 @@ def test_a_leak_heads_both_pages_and_its_model_is_not_promoted_unasked(workspace
     source = write_ward(tmp_path / "export", change=with_code)
     workspace.save_study("a", {"source": str(source), "task": "sepsis", **BRIEF})
     said = earlyward("run", "--study", "a", "--workspace", workspace.root).output
-    told = "A likely leak gives the label away: discharge_code, by its value"
-    assert told in " ".join(said.split())
+    told = re.compile(r"leak[^.]*discharge_code[^.]*its value")
+    assert told.search(" ".join(said.split()))
     for page in "report.html", "validation.html":
-        assert told in (workspace.study_folder("a") / page).read_text().partition("<h2>")[0]
+        assert told.search((workspace.study_folder("a") / page).read_text().partition("<h2>")[0])
     with pytest.raises(UserError, match="no current model"):
         predict("a", source, workspace=workspace.root)
     assert earlyward("models", "a", "promote", 1, "--workspace", workspace.root).exit_code == 0

@@ -224,7 +224,7 @@ def test_each_protocol_has_its_defaults_and_a_users_setting_wins():
 
 
 def test_an_absent_gpu_is_refused_by_name():
-    with pytest.raises(UserError, match="cannot use the device 'cuda:99'"):
+    with pytest.raises(UserError, match="'cuda:99'"):
         require_device("cuda:99")
 
 

@@ -103,8 +103,8 @@ def extract(source, workspace, *flags):
 @pytest.mark.parametrize(
     ("readings", "refusal"),
     [
-        ([("creatinine", 90)], "creatinine cannot be in mg/dL, and are probably in µmol/L"),
-        ([("glucose", 6.1)], "glucose cannot be in mg/dL, and are probably in mmol/L"),
+        ([("creatinine", 90)], 'creatinine = "µmol/L"'),
+        ([("glucose", 6.1)], 'glucose = "mmol/L"'),
         ([("creatinine", 1, "mmHg")], "creatinine cannot be in mmhg. Its units are mg/dL, µmol/L"),
         ([("crp", 1, "mg/dL"), ("crp", 10, "mg/L")], "crp is in mg/dl and mg/l"),
     ],

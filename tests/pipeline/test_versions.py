@@ -60,7 +60,9 @@ def trained(tmp_path_factory):
     ward = Ward(tmp_path_factory.mktemp("trained"))
     write_ward(ward.source)
     ward.workspace.save_study("ward", {"source": "../export", "task": "sepsis", **BRIEF})
-    assert "Version 1 became the current model" in ward.run()
+    said = ward.run()
+    assert ward.numbers() == ([1], 1)
+    assert ward.registry.read().current.standing in said
     return ward.source.parent
 
 
@@ -83,17 +85,19 @@ def test_nothing_is_done_twice_unless_forced(ward, monkeypatch):
     ward.run("--force")
     assert (ward.numbers(), ward.public("metrics.csv")) == (([1, 2], 2), metrics)
     shutil.rmtree(ward.workspace.study_folder("ward") / "models")
-    assert "Version 1 became the current model" in ward.run()
+    said = ward.run()
+    assert ward.numbers() == ([1], 1)
+    assert ward.registry.read().current.standing in said
 
 
 def test_more_stays_give_a_version_that_is_compared_on_unseen_patients(ward, monkeypatch):
     write_ward(ward.source, 260)
     judge = Mock(wraps=promotion.judge_by_costs)
     monkeypatch.setattr(promotion, "judge_by_costs", judge)
-    assert re.search("on about [23]0 stays that neither model had seen", ward.run())
+    assert re.search("about [23]0 stays", ward.run())
     assert 20 <= judge.call_args.args[2] <= 26
     assert ward.numbers() == ([1, 2], 2)
-    assert "resemble those that version 1" in ward.public("validation.html")
+    assert re.search("resemble.*version 1", ward.public("validation.html"))
     for version in ward.registry.read().kept:
         names = {path.name for path in ward.registry.folder(version).iterdir()}
         assert {"model.safetensors", "metrics.csv", "report.html"} <= names
@@ -110,7 +114,7 @@ def test_predict_uses_the_current_version_unless_told_otherwise(ward, tmp_path):
     def risks(*flags):
         output = tmp_path / "calls.csv"
         said = ward.command("predict", "ward", "--source", new, "--output", output, *flags)
-        assert "6 stays: 2 called positive, 4 negative" in said
+        assert re.search(r"\b6 stays\D+2\D+positive\D+4 negative", said)
         return pd.read_csv(output)["risk"].tolist()
 
     new = write_ward(
@@ -185,19 +189,19 @@ def test_a_worse_model_is_kept_and_not_promoted(ward):
         return stays, events.assign(value=events["value"].mask(is_inverted, 180 - events["value"]))
 
     write_ward(ward.source, change=invert_the_signal_outside_the_test_split)
-    assert "worse by more than the margin" in ward.run()
+    assert re.search("(?<!no )worse.*margin", ward.run())
     assert ward.numbers() == ([1, 2], 1)
 
 
 def test_a_damaged_model_is_replaced_by_the_next(ward):
     ward.registry.model_file().write_bytes(b"")
-    assert "version 1's model can no longer be read" in ward.run("--force")
+    assert re.search(r"version 1\b[^.]*\bread\b", ward.run("--force"))
     assert ward.numbers() == ([1, 2], 2)
 
 
 def test_a_change_of_unit_blocks_promotion(ward):
     write_ward(ward.source, 240, lambda *tables: double_heart_rates(*tables, after=200))
-    assert "heart_rate seems to be in another unit in the new stays" in ward.run()
+    assert re.search("heart_rate[^.]*unit[^.]*new stays", ward.run())
     assert ward.numbers() == ([1, 2], 1)
     assert "This blocks promotion" in ward.public("validation.html")
 
@@ -212,7 +216,7 @@ def test_a_vanished_variable_shows_before_any_training(ward):
 
 def test_another_source_is_not_compared_in_silence(ward):
     other = write_ward(ward.source.with_name("other"), 210)
-    assert "source changed, so it was not compared with version 1" in ward.run("--source", other)
+    assert re.search("source changed.*not compared.*version 1", ward.run("--source", other))
     assert "models are not compared" in ward.public("validation.html")
 
 
@@ -265,7 +269,7 @@ def test_your_own_expectations_warn_or_block_and_data_docs_are_an_opt_in(ward):
     assert not any("7300000" in path.read_text() for path in docs.rglob("*.html"))
 
     add('type = "expect_wonders"')
-    assert "no expectation of that type" in ward.run(exit_code=1)
+    assert re.search("expect_wonders.*no expectation", ward.run(exit_code=1))
 
 
 def test_a_copy_that_followed_the_links_still_publishes(trained, tmp_path):

@@ -30,7 +30,7 @@ def test_the_two_formats_pool(tmp_path):
 def test_a_series_in_both_formats_is_never_read_twice(tmp_path):
     files = write(tmp_path, {"Toy_TRAIN.ts": HEADER + TS, "Toy_TRAIN.tsv": TSV})
     assert len(read_archive([tmp_path]).y) == 20
-    with pytest.raises(UserError, match="both the training and the test split"):
+    with pytest.raises(UserError, match="2 times"):
         read_archive(files)
 
 

@@ -82,5 +82,5 @@ def test_a_quick_run_writes_its_report(tmp_path, open_data, with_data):
     page = (tmp_path / "reproductions" / "earliest" / "report.html").read_text(encoding="utf-8")
     assert page.count('src="data:image/png') == 3 + with_data
     assert ("reproduce earliest --data" in page) != with_data
-    assert "This was a quick run" in page
+    assert "quick run" in page.partition("<h2>")[0]
     assert ">nan" not in page

@@ -84,7 +84,7 @@ def test_an_edited_record_is_read_again(sets, workspace):
 )
 def test_a_damaged_record_is_refused_without_its_id(sets, workspace, old, new):
     (sets / "set-a/132540.txt").write_text(RECORD.format(id=132540).replace(old, new))
-    with pytest.raises(UserError, match="set-a is damaged: its record number 2 ") as raised:
+    with pytest.raises(UserError, match=r"set-a.*damaged\D+2 ") as raised:
         Sql(sets, workspace).query("cohort")
     assert "132540" not in str(raised.value)
 
@@ -98,7 +98,7 @@ def test_a_cut_archive_is_refused(sets, workspace, form):
 
 
 def test_it_labels_only_mortality(sets, workspace):
-    with pytest.raises(UserError, match=r"no task 'mrsa'\. Choose mortality"):
+    with pytest.raises(UserError, match=r"'mrsa'.*mortality"):
         Sql(sets, workspace, "mrsa").query("cohort")
 
 

@@ -1,6 +1,7 @@
 """Each kind of damage gets one message that names its file and shows no row."""
 
 import gzip
+import re
 
 import pandas as pd
 import pytest
@@ -100,13 +101,13 @@ def test_parts_with_different_columns_are_refused(source, workspace):
     (parts := source / "chartevents").mkdir()
     chart.to_parquet(parts / "a.parquet")
     chart.drop(columns="STORETIME").to_parquet(parts / "b.parquet")
-    assert "b.parquet has other columns than a.parquet" in refusal(source, workspace)
+    assert re.search(r"b\.parquet.*columns.*a\.parquet", refusal(source, workspace))
 
 
 @pytest.mark.parametrize("table", ["CHARTEVENTS", "PATIENTS", "ICUSTAYS"])
 def test_a_missing_table_is_named(source, workspace, table):
     (source / f"{table}.csv").unlink()
-    assert f"no file for the table {table.lower()}" in refusal(source, workspace)
+    assert re.search(f"no file.* {table.lower()}", refusal(source, workspace))
 
 
 def test_a_folder_of_something_else_is_refused(tmp_path, workspace):

@@ -92,7 +92,7 @@ def test_a_column_is_required_only_by_the_studies_that_use_it(workspace, tmp_pat
     chart = source / "CHARTEVENTS.csv"
     pd.read_csv(chart).drop(columns="STORETIME").to_csv(chart, index=False)
     assert len(Sql(source, workspace).query("cohort")) == 1
-    with pytest.raises(UserError, match=r"CHARTEVENTS\.csv has no column storetime"):
+    with pytest.raises(UserError, match=r"CHARTEVENTS\.csv.*no column storetime"):
         Sql(source, workspace, protocol="clinical").query("cohort")
 
 

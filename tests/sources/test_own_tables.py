@@ -192,7 +192,7 @@ def test_text_that_parquet_stores_as_bytes_is_text(tmp_path, workspace):
     cohort = Sql(source, workspace, "sepsis").query("cohort")
     assert cohort[["stay_id", "subject_id"]].to_numpy().tolist() == [[1, "ff00"], [2, "00"]]
     assert len(plan_studies(workspace, None, {"source": str(source)})) == 2
-    with pytest.raises(UserError, match="column band of a type that cannot be read"):
+    with pytest.raises(UserError, match=r"column band.*type"):
         Sql(source, workspace, "band").query("cohort")
 
 
@@ -215,7 +215,7 @@ def test_a_task_must_be_a_column(tmp_path, workspace):
     )
     assert result.exit_code == 1
     assert "Choose sepsis or readmitted" in result.output
-    with pytest.raises(UserError, match="row 2, column ward, is not a whole number"):
+    with pytest.raises(UserError, match=r"row 2\b.*ward.*whole number"):
         Sql(source, workspace, "ward").query("cohort")
 
 

@@ -164,7 +164,7 @@ def test_two_builds_need_a_schema(tiny, workspace):
     url, execute = tiny
     for table in "patients", "admissions", "icustays", "chartevents":
         execute(f"CREATE TABLE public.{table} (LIKE mimiciii.{table})")
-    with pytest.raises(UserError, match=r"mimiciii and public\. Choose one as `schema`"):
+    with pytest.raises(UserError, match=r"mimiciii.*public.*`schema`"):
         Sql(url, workspace).query("cohort")
     assert len(Sql(url, workspace, schema="mimiciii").query("cohort")) == 1
 

@@ -72,9 +72,9 @@ HALF_CONVERTED = [datetime(2024, 12, 3), "13/03/2024"]
 
 
 def test_dates_that_excel_half_converted_are_refused(tmp_path):
-    with pytest.raises(UserError, match=r"obs\.xlsx has both dates and text in its column day"):
+    with pytest.raises(UserError, match=r"obs\.xlsx.*text.*column day"):
         read_sheet(tmp_path, [[1, day, time(9), 80] for day in HALF_CONVERTED])
-    with pytest.raises(UserError, match="swapped the day and month"):
+    with pytest.raises(UserError, match="swapped"):
         write_frames({"events": pd.DataFrame({"time": HALF_CONVERTED})}, tmp_path / "frames")
 
 

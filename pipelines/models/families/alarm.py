@@ -18,28 +18,29 @@ LSTM = Family("lstm", "LSTM", "A recurrent network on the same features.", {"lst
 BLEND = Family(
     "blend",
     "Blend",
-    "The boosted trees and the LSTM, weighed out of fold.",
+    "A weighted combination of the boosted trees and the LSTM, with weights fitted by "
+    "cross-validation.",
     {"lightgbm": Trees, "lstm": Lstm},
     builds_on=("boosted_trees", "lstm"),
 )
 HOUR_ALONE = Family(
     "hour_alone",
     "The hour alone",
-    "Trees that know only how long the stay has lasted.",
+    "Trees whose only input is the time since the stay began.",
     {"lightgbm": Trees},
     variants=_reading(lambda training: [HOUR]),
 )
 WITHOUT_HOUR = Family(
     "without_hour",
     "Trees without the hour",
-    "The boosted trees, not told how long the stay has lasted.",
+    "The boosted trees, trained without the time since the stay began.",
     {"lightgbm": Trees},
     variants=_reading(lambda training: [VALUES, *[FREQUENCY] * training.use_ordering]),
 )
 WITHOUT_FREQUENCY = Family(
     "without_ordering",
     "Trees without measurement frequency",
-    "The boosted trees, not told when or how often the staff measured.",
+    "The boosted trees, trained without measurement frequency.",
     {"lightgbm": Trees},
     variants=_reading(lambda training: [VALUES, *[HOUR] * training.use_hour]),
 )

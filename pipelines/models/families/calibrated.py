@@ -6,7 +6,7 @@ from pipelines.models.learners.tabular import Linear, Trees
 BOOSTED_TREES = Family(
     "boosted_trees",
     "Boosted trees",
-    "LightGBM on each variable's latest value, its course, and how often it was measured.",
+    "LightGBM on each variable's latest value, its trend, and how often it was measured.",
     {"lightgbm": Trees},
 )
 LOGISTIC_REGRESSION = Family(

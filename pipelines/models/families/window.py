@@ -7,14 +7,16 @@ from pipelines.models.learners.tabular import Additive, Trees
 OPTIMAL_STOPPING = Family(
     "optimal_stopping",
     "LSTM with optimal stopping",
-    "A calibrated LSTM that halts when waiting costs more than deciding.",
+    "A calibrated LSTM that predicts as soon as the expected cost of waiting exceeds that of "
+    "predicting now.",
     {"lstm": StackedLstm},
     variants=lambda training, hours: [{"rule": "optimal"}],
 )
 BLEND = Family(
     "blend",
     "Blend",
-    "The boosted trees, the calibrated LSTM and an additive model, weighed out of fold.",
+    "A weighted combination of the boosted trees, the calibrated LSTM and an additive model, "
+    "with weights fitted by cross-validation.",
     {"lightgbm": Trees, "lstm": StackedLstm, "additive": Additive},
     builds_on=("boosted_trees", "optimal_stopping"),
 )

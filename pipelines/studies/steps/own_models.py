@@ -26,7 +26,7 @@ class OwnModels:
 
 
 def require_storable(study: Study, workspace: Path) -> None:
-    """Before any model is trained."""
+    """Check that the user's classifiers can be stored, before any time is spent on training."""
     named, versions = study.training.own_models.items(), own_versions(study, workspace)
     with importable(workspace):
         for (name, factory), version in zip(named, versions, strict=True):

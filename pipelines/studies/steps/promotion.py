@@ -55,7 +55,7 @@ def is_same_question(current: Version, settings: Mapping[str, Any], source: str)
 def judge_without_scores(
     current: Version, settings: Mapping[str, Any], is_quick: bool, drift: Drift | None
 ) -> Decision | None:
-    """The decision, unless it takes a comparison."""
+    """Decide on promotion from drift and settings alone, or return None if scores are needed."""
     if blocks := [each.text for each in (drift.changes if drift else []) if each.blocks_promotion]:
         return Decision(False, f"{' '.join(blocks)} See validation.html.")
     changed = changed_settings(current, settings)
@@ -74,7 +74,7 @@ def judge_without_scores(
 
 
 def judge_by_costs(new: float, old: float, n_stays: int, margin: float) -> Decision:
-    """On the stays of patients that neither model was trained or chosen on."""
+    """Decide on promotion from the two models' costs, on patients that neither has seen."""
     is_no_worse = bool(new <= old + margin)
     # The report shows this beside the test split's size, and the difference may be a small cell.
     return Decision(

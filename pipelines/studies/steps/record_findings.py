@@ -16,7 +16,10 @@ _PAGE = "validation_page"
 
 
 def record_findings(cache: StepCache, findings: list[Finding]) -> Validation:
-    """Store one stage's. The page is published on a failure, or if no report would give way."""
+    """Store the findings of one validation stage.
+
+    validation.html is published if a check failed, or if publishing it withdraws no report.
+    """
     run, values = cache.run, cache.run.values
     values.save(cache.name, findings, cache.lineage, is_new=not cache.is_reused)
     validation = _so_far(run)

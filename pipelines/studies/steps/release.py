@@ -35,7 +35,7 @@ def release(
     validation: Validation,
     is_forced: bool = False,
 ) -> Version:
-    """The same model of the same data is no new version, unless it is forced."""
+    """Store the model as a new version. An unchanged model adds no version, unless it is forced."""
     model, registry = evaluation.model, run.registry
     training_id = digest(model_checksum(model), evaluation.fingerprint, run.is_quick)
     origin, tables = cohort.origin.labelled(run.study.source_label), evaluation.tables
@@ -54,7 +54,9 @@ def release(
         test = learnt[(stays["split"] == TEST).to_numpy()]
         if any(each.blocks_promotion for each in validation.concerns):
             decision = promotion.Decision(
-                False, "a variable may give the label away. `earlyward models` can promote it."
+                False,
+                "a variable may leak the outcome. If it does not, promote the version with "
+                "`earlyward models`.",
             )
         else:
             decision = _decide(run, versions.current, model, test, cohort, hourly)
@@ -82,7 +84,7 @@ def release(
 
 
 def score(run: Run, model: DeployedModel, stays: pd.DataFrame, hourly: Hourly) -> dict[str, float]:
-    """By the study's present settings, so that two models' costs can be compared."""
+    """Score a model under the study's current settings, so that costs are comparable."""
     series = model.observe(stays, lengths_of(stays, run.study.protocol.design), hourly.values)
     predictions = model.predict(stays, series, model.risks(series))
     return pkgutil.resolve_name(run.study.protocol.evaluator)(run.study).score(predictions, stays)
@@ -97,7 +99,7 @@ def _decide(
     hourly: Hourly,
 ) -> promotion.Decision:
     if current is None:
-        return promotion.Decision(True, "it is the study's first.")
+        return promotion.Decision(True, "it is the study's first version.")
     settings, drift = run.study.model_dump(), against_current_model(run, {}, cohort, hourly).drift
     if decision := promotion.judge_without_scores(current, settings, run.is_quick, drift):
         return decision
@@ -109,6 +111,9 @@ def _decide(
     seen = patients.loc[patients["split"].isin([TRAIN, VALIDATION]), "subject_id"].astype(str)
     unseen = test[~test["subject_id"].astype(str).isin(seen)]
     if unseen["label"].nunique() < 2:
-        return promotion.Decision(False, "too few patients are new to both models to compare them.")
+        return promotion.Decision(
+            False,
+            "the two models cannot be compared, because too few test patients were unseen by both.",
+        )
     new, old = (score(run, each, unseen, hourly)["cost"] for each in (model, earlier))
     return promotion.judge_by_costs(new, old, len(unseen), run.study.promotion_margin)
