@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := .venv/lowest
 
-.PHONY: run test test-slow test-lowest lint benchmarks install spark
+.PHONY: run test test-slow test-lowest lint docs benchmarks install spark docs-tools
 
 ARGS ?= --task mortality --protocol alarm --repeats 1
 
@@ -13,7 +13,7 @@ test: install
 	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadscope
 
 # Three workers on two cores, since these tests often wait for a server.
-test-slow: spark  ## Needs Chromium, PostgreSQL and Java
+test-slow: spark docs-tools  ## Needs Chromium, PostgreSQL and Java
 	$(BIN)/pytest -m slow --numprocesses 3 --dist loadscope --no-loadscope-reorder
 
 # It borrows torch, pytest and the indirect dependencies from .venv, which saves minutes.
@@ -33,6 +33,11 @@ lint: install
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+docs: docs-tools  ## The manual as a site that works offline. A broken link fails the build.
+	rm -rf site
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . site
+	@echo "Open site/index.html in a browser."
 
 benchmarks: spark  ## The manual's figures. docs/results.md says what DATA, SMALL and FULL are.
 	@test -d "$(DATA)" -a -d "$(SMALL)" -a -d "$(FULL)" || { echo "Name DATA, SMALL and FULL"; exit 1; }
@@ -58,6 +63,9 @@ benchmarks: spark  ## The manual's figures. docs/results.md says what DATA, SMAL
 
 spark: install
 	$(BIN)/pip install --quiet --constraint constraints.txt pyspark
+
+docs-tools: install
+	$(BIN)/pip install --quiet --constraint constraints.txt furo myst-parser sphinx
 
 install: .venv/.installed
 
