@@ -2,17 +2,18 @@
 WITH placed AS (
     SELECT
         reading.*,
-        FLOOR(HOURS_BETWEEN(stay.time_zero, reading.known_at) / 168) AS week,
+        FLOOR(HOURS_BETWEEN(stay.began_at, reading.known_at) / 168) AS week,
         CASE
             WHEN reading.charted_at < stay.earliest_at OR reading.known_at > stay.latest_at THEN 'far outside'
-            WHEN reading.known_at < stay.time_zero THEN 'before'
+            WHEN reading.known_at < stay.read_from THEN 'before'
             WHEN reading.known_at > stay.ended_at THEN 'after'
         END AS placement
     FROM judged_readings AS reading
     LEFT JOIN (
         SELECT
-            stay.admission_id, stay.time_zero, stay.ended_at,
-            HOURS_AFTER(LEAST(admission.admitted_at, stay.time_zero), -$longest_silence) AS earliest_at,
+            stay.admission_id, stay.began_at, stay.ended_at,
+            HOURS_AFTER(stay.began_at, -$lookback_hours) AS read_from,
+            HOURS_AFTER(LEAST(admission.admitted_at, stay.began_at), -$longest_silence) AS earliest_at,
             CASE WHEN stay.ended_at IS NOT NULL
                 THEN HOURS_AFTER(GREATEST(admission.discharged_at, stay.ended_at), $longest_silence)
             END AS latest_at

@@ -12,7 +12,7 @@ gaps AS (
     SELECT
         stay.admission_id, charted.first_known_at, charted.last_known_at,
         HOURS_BETWEEN(
-            COALESCE(LAG(charted.last_known_at) OVER (PARTITION BY stay.admission_id ORDER BY charted.week), stay.time_zero),
+            COALESCE(LAG(charted.last_known_at) OVER (PARTITION BY stay.admission_id ORDER BY charted.week), stay.began_at),
             charted.first_known_at
         ) > $longest_silence AS follows_a_gap
     FROM weeks AS charted
@@ -28,7 +28,7 @@ extents AS (
 judged AS (
     SELECT
         stay.admission_id, stay.left_at, extent.resumed_at,
-        CASE WHEN HOURS_BETWEEN(COALESCE(extent.last_known_at, stay.time_zero), stay.ended_at) <= $longest_silence
+        CASE WHEN HOURS_BETWEEN(COALESCE(extent.last_known_at, stay.began_at), stay.ended_at) <= $longest_silence
             THEN stay.ended_at
         END AS ended_at
     FROM first_stays AS stay

@@ -1,9 +1,9 @@
 -- One row per reading up to the end of a first stay's first $hours hours.
--- Hour h runs from h hours after time zero up to, but not including, h + 1.
+-- Hour h runs from h hours after time zero up to, but not including, h + 1. The look-back's hours are negative.
 WITH timed AS (
     SELECT
         stay.stay_id,
-        CAST(GREATEST(FLOOR(HOURS_BETWEEN(stay.time_zero, reading.known_at)), -1) AS INTEGER) AS hour,
+        CAST(GREATEST(FLOOR(HOURS_BETWEEN(stay.time_zero, reading.known_at)), -1 - $lookback_hours) AS INTEGER) AS hour,
         FLOOR(HOURS_BETWEEN(stay.time_zero, reading.replaced_at)) AS replaced_in,
         reading.*
     FROM judged_readings AS reading
@@ -15,7 +15,7 @@ WITH timed AS (
 SELECT
     stay_id, hour, variable, value, is_vital_sign, is_amount,
     CASE
-        WHEN hour < 0 THEN 'before time zero'
+        WHEN hour < -$lookback_hours THEN 'before time zero'
         WHEN dropped_because IS NOT NULL THEN dropped_because
         -- A ward sees a value until it is corrected. A protocol that looks back sees only the final one.
         WHEN replaced_in <= hour OR (replaced_in IS NOT NULL AND NOT $times_by_when_known) THEN 'corrected'

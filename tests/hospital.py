@@ -9,7 +9,7 @@ from pipelines.cli import app
 from pipelines.cohort.hourly import Hourly
 from pipelines.cohort.reading import Reading
 from pipelines.cohort.request import Request, address_of
-from pipelines.cohort.selection import apply_rules
+from pipelines.cohort.selection import select_stays
 from pipelines.config.study import Study
 from pipelines.runtime.progress import unwatched
 from pipelines.sources.recognition import open_source
@@ -110,12 +110,14 @@ class Sql:
                 if self.is_prediction:
                     results["cohort"] = reading.query("followed_stays")
                 else:
-                    screening = reading.query("screening")
-                    cohort = apply_rules(screening, reading.request, reading.source.origin)
+                    cohort = select_stays(reading.query, reading.request, reading.source.origin)
                     results |= {"cohort": cohort.stays, "left_out": cohort.left_out}
             if {"hourly", "reading_counts"} & set(names):
                 hourly = Hourly.of(reading.pieces("hourly_values"), results["cohort"])
-                results |= {"hourly": plain(hourly.values), "reading_counts": hourly.readings}
+                results |= {
+                    "hourly": plain(hourly.with_lookback),
+                    "reading_counts": hourly.readings,
+                }
             return {
                 name: results[name] if name in results else reading.query(name) for name in names
             }

@@ -17,6 +17,7 @@ from pipelines.reporting.flow import attrition_as_text
 from pipelines.runtime.errors import UserError
 from pipelines.sources.recognition import open_source
 from pipelines.storage.publication import REPORT
+from pipelines.studies.caching import stored_results
 from pipelines.studies.planning import require_splittable, require_trainable
 from pipelines.studies.steps import extract
 from pipelines.studies.steps.extract import SourceTables
@@ -31,7 +32,8 @@ def _reading(step: Step) -> Reading:
     if launcher.reading is None:
         source = open_source(address_of(step.study, launcher.password), workspace.root)
         request = Request.of(step.study, source)
-        launcher.reading = Reading(source, request, workspace.sources, step.progress)
+        results = stored_results(step.run, request, source, step.cache.is_forced)
+        launcher.reading = Reading(source, request, workspace.sources, step.progress, results)
     return launcher.reading
 
 
@@ -45,7 +47,7 @@ def source_tables(step: Step) -> tuple[SourceTables, Metadata]:
     only when it changes."""
     require_trainable(step.run.name, step.study)
     reading = _reading(step)
-    source, request = reading.source, reading.request
+    source, request = reading.source, reading.request.without_criteria
     require_splittable(step.study, source.origin)
     tables = step.cache.make(
         extract.survey_tables, source.origin, request, request.state(source), reading=reading
@@ -60,8 +62,12 @@ def source_tables(step: Step) -> tuple[SourceTables, Metadata]:
 
 @study_asset("Select the cohort", "extraction", "sql")
 def cohort(step: Step, source_tables: SourceTables) -> tuple[Cohort, Metadata]:
-    """One row per eligible admission, through its first ICU stay, with its label."""
-    found = step.cache.make(extract.select_cohort, source_tables, reading=_reading(step))
+    """One row per eligible stay, with its label."""
+    reading = _reading(step)
+    state = reading.request.state(reading.source)
+    found = step.cache.make(
+        extract.select_cohort, source_tables, reading.request, state, reading=reading
+    )
     study, n_stays = step.study, len(found.stays)
     return found, {
         **({"dagster/row_count": n_stays} if n_stays >= study.min_cell else {}),
@@ -148,7 +154,7 @@ def imputed_series(
     """One series per stay, of hours by variables, with each repeat's way to fill its gaps."""
     study = step.study
     stays = _as_learnt(step, cohort).assign(subject_id=balanced_splits.groups["subject_id"])
-    tables = stays, first_hours.values, balanced_splits.drawn
+    tables = stays, first_hours.inputs, balanced_splits.drawn
     design = study.protocol.design
     dataset = step.cache.make(
         assemble_dataset, *tables, design, study.min_cell, study.horizon_hours

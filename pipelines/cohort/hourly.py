@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -32,12 +32,14 @@ class Hourly:
     """`stay_id, hour, variable, value`, in that order. Text is categorical."""
     readings: pd.DataFrame
     """`variable, outcome, n_readings`: how many were valid, and how many dropped for what."""
+    earlier: pd.DataFrame | None = None
+    """As `values`, for the look-back's negative hours. It is None if they have no value."""
 
     @classmethod
     def of(cls, pieces: Iterable[pa.Table], stays: pd.DataFrame) -> "Hourly":
         """From the result of `sql/hourly_values.sql`, of which no text is held twice."""
         ids, names = pa.array(stays["stay_id"]), dict[str, int]()
-        counts, keys, values, n_valid = [], [], [], Counter[str]()
+        counts, keys, values, earlier, n_valid = [], [], [], [], Counter[str]()
         for piece in pieces:
             stay = pc.index_in(piece["stay_id"], ids.cast(piece["stay_id"].type))
             is_valid = pc.equal(piece["outcome"], VALID)
@@ -51,15 +53,51 @@ class Hourly:
                 names.setdefault(name, len(names)) if name in n_valid else -1 for name in found
             ]
             variable = np.array(codes, np.int32)[code]
-            keys.append(
-                (stay.fill_null(0).to_numpy()[used], piece["hour"].to_numpy()[used], variable)
+            place, hour, value = (
+                each.to_numpy()[used] for each in (stay.fill_null(0), piece["hour"], piece["value"])
             )
-            values.append(piece["value"].to_numpy()[used])
+            if (is_early := hour < 0).any():
+                earlier.append([each[is_early] for each in (place, hour, variable, value)])
+                place, hour, variable, value = (
+                    a[~is_early] for a in (place, hour, variable, value)
+                )
+            keys.append((place, hour, variable))
+            values.append(value)
         valid = pd.DataFrame([(name, VALID, n) for name, n in n_valid.items()], columns=_COUNTED)
         readings = pd.concat([pa.concat_tables(counts).to_pandas(), valid])
         readings = readings.astype({"variable": "str", "outcome": "str", "n_readings": "int64"})
         readings = readings.groupby(["variable", "outcome"], as_index=False)[["n_readings"]].sum()
-        return cls(_in_order(stays["stay_id"], list(names), keys, values), readings)
+        later = _in_order(stays["stay_id"], list(names), keys, values)
+        if not earlier:
+            return cls(later, readings)
+        place, hour, variable, value = map(np.concatenate, zip(*earlier, strict=True))
+        before = _in_order(
+            stays["stay_id"], list(names), [(place, hour - hour.min(), variable)], [value]
+        )
+        return cls(later, readings, before.assign(hour=before["hour"] + hour.min()))
+
+    @property
+    def inputs(self) -> pd.DataFrame:
+        """The values that a model reads, in no order.
+
+        A variable that hour 0 lacks has the look-back's latest value there, unless it is an amount.
+        """
+        if self.earlier is None:
+            return self.values
+        keys, first = ["stay_id", "variable"], self.values[self.values["hour"] == 0]
+        latest = self.earlier.drop_duplicates(keys, keep="last").assign(hour=np.int32(0))
+        amounts = [name for name, each in VARIABLES.items() if each.is_amount]
+        is_new = ~pd.concat([first, latest]).duplicated(keys).to_numpy()[len(first) :]
+        return _joined(self.values, latest[is_new & ~latest["variable"].isin(amounts)])
+
+    @property
+    def with_lookback(self) -> pd.DataFrame:
+        """As in hourly.parquet."""
+        if self.earlier is None:
+            return self.values
+        return _joined(self.earlier, self.values).sort_values(
+            ["stay_id", "hour", "variable"], ignore_index=True
+        )
 
     def without_rare_names(
         self, stays: pd.DataFrame, min_cell: int, pinned: Sequence[str]
@@ -76,16 +114,15 @@ class Hourly:
         kept = self.only([*VARIABLES, *pinned, *common])
         n_rare = self.readings["n_readings"].sum() - kept.readings["n_readings"].sum()
         rare = pd.DataFrame({"variable": [RARE], "outcome": "a rare name", "n_readings": n_rare})
-        return Hourly(
-            kept.values, pd.concat([kept.readings, rare[: int(n_rare > 0)]], ignore_index=True)
-        )
+        readings = pd.concat([kept.readings, rare[: int(n_rare > 0)]], ignore_index=True)
+        return replace(kept, readings=readings)
 
     @property
     def variables(self) -> list[str]:
         return sorted(self.readings.loc[self.readings["outcome"] == VALID, "variable"])
 
     def only(self, variables: Sequence[str]) -> "Hourly":
-        tables = self.values, self.readings
+        tables = [each for each in (self.values, self.readings, self.earlier) if each is not None]
         return Hourly(*(_rows(each, each["variable"].isin(variables)) for each in tables))
 
 
@@ -107,7 +144,7 @@ def first_hours_of(
         chosen.values["hour"]
         < stays["n_hours"].to_numpy(np.int32)[places_among(stays, chosen.values)]
     )
-    return Hourly(_rows(chosen.values, is_in), chosen.readings)
+    return replace(chosen, values=_rows(chosen.values, is_in))
 
 
 def choose_variables(
@@ -137,6 +174,16 @@ def choose_variables(
             f"In studies.toml, choose `variables` from {', '.join(choices[:MAX_VARIABLES])}."
         )
     return hourly.only([*chosen, RARE])
+
+
+def _joined(*tables: pd.DataFrame) -> pd.DataFrame:
+    names = sorted({name for each in tables for name in each["variable"].unique()})
+    kind = pd.CategoricalDtype(pd.Index(names, dtype="str"))
+    coded = [
+        each.assign(variable=each["variable"].cat.set_categories(kind.categories))
+        for each in tables
+    ]
+    return pd.concat(coded, ignore_index=True)
 
 
 def _rows(table: pd.DataFrame, is_kept: pd.Series) -> pd.DataFrame:

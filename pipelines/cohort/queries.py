@@ -5,7 +5,7 @@ table expressions, so nothing is ever created in the user's database.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -13,12 +13,15 @@ import sqlglot
 from sqlglot import exp
 
 from pipelines.cohort.catalogue_tables import catalogue_tables, items_of
+from pipelines.cohort.criteria import COMMON_COLUMNS, Rule
 from pipelines.cohort.engines.session import Keep, Location
 from pipelines.cohort.request import Request
-from pipelines.config.catalogue import LONGEST_SILENCE
+from pipelines.config.catalogue import LONGEST_SILENCE, Variable, variable_named
+from pipelines.config.cohort import Threshold
 from pipelines.config.items import ANTIBIOTICS, SCREENING_SWABS
+from pipelines.config.tasks import Task
 from pipelines.runtime.files import bundled
-from pipelines.sources.formats.table import UNREAD_ROWS, Kind, Table
+from pipelines.sources.formats.table import FLAG, TEXT, UNREAD_ROWS, Kind, Table
 from pipelines.sources.source import Source
 
 _SQL_TYPES = {
@@ -29,6 +32,18 @@ _SQL_TYPES = {
     Kind.RESULT: "DOUBLE",
     Kind.TIME: "TIMESTAMP",
 }
+_COMPOSED = (
+    "outcomes",
+    "all_outcomes",
+    "outcome_parts",
+    "time_zeros",
+    "named_columns",
+    "own_query",
+)
+"""The tables that no file defines by itself."""
+_UNBOUNDED = 1e30
+_ROUNDING = 1e-9
+"""Converted from 100.4 °F, a temperature must still be 38 °C."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +52,10 @@ class Queries:
     source: Source
     locations: Mapping[str, Location]
     keep: Keep | None = None
+    stay_number: int = 1
+    """Which ICU stay of each admission is under study."""
+    rule: Rule | None = None
+    """The criterion that it is for, if any. It then reads no other variable."""
     _kept: dict[str, exp.Select] = field(default_factory=dict)
 
     def statement(self, result: str) -> exp.Select:
@@ -45,18 +64,19 @@ class Queries:
 
         def include(name: str) -> None:
             if self.keep and name != result and name in self._shared - self._kept.keys():
-                self._kept[name] = self.keep(name, self.statement(name))
+                self._kept[name] = self.keep(f"{name}_{self.stay_number}", self.statement(name))
             if name in self._kept:
                 needed[name] = self._kept[name].copy()
                 return
-            query = (self._made[name] if name in self._made else self._written(name)).copy()
+            whole = self._made[name].copy() if name in self._made else self._separate(name)
+            query = whole or self._written(name).copy()
             _prefix_own_tables(query, name)
             # A database's own schema may be called raw too.
-            for table in [] if name in self._made else query.find_all(exp.Table):
+            for table in [] if whole else query.find_all(exp.Table):
                 if table.db == "raw":
                     table.set("this", exp.to_identifier(f"raw_{table.name}"))
                     table.set("db", None)
-                is_known = table.name in {*self._made, *self._files, "outcomes"}
+                is_known = table.name in {*self._made, *self._files, *_COMPOSED}
                 if is_known and not table.db and table.name not in needed:
                     include(table.name)
             needed[name] = query
@@ -70,18 +90,26 @@ class Queries:
             )
         for each in list(statement.find_all(exp.Placeholder)):  # In place, as a copy is slow.
             if each.name in self._parameters:
-                each.replace(exp.convert(self._parameters[each.name]))
+                each.replace(exp.convert(self._parameters[each.name], copy=True))
         return statement
 
     @cached_property
     def _parameters(self) -> dict[str, object]:
-        task = self.request.task
-        return {
+        task, cohort = self.request.task, self.request.cohort
+        leading = task and task.leading
+        return (_parameters_of(self.rule) if self.rule else {}) | {
+            "stay_number": self.stay_number,
+            "first_of_patient": cohort.stays == "first_of_patient",
+            "lookback_hours": cohort.lookback_hours,
+            "follow_up_days": self.request.follow_up_days or 0,
+            "days_of_death_register": self.source.days_of_death_register,
+            "outcome_is_death": bool(task and task.is_death),
+            "outcome_is_of_the_stay": bool(task and task.read_variables),
             "antibiotics": ANTIBIOTICS,
             "screening_swabs": SCREENING_SWABS,
             "longest_silence": LONGEST_SILENCE,
             "count_screening_swabs": self.request.count_screening_swabs,
-            "task_is_death": bool(task and task.is_given and task.is_death),
+            "task_is_death": bool(leading and leading.is_given and leading.is_death),
             "hours": self.request.hours,
             "min_age": self.request.min_age,
             "count_resistant_cultures": self.request.count_resistant_cultures,
@@ -96,43 +124,121 @@ class Queries:
     def _shared(self) -> set[str]:
         """The concepts go through all readings many times. Without them, a window's are enough."""
         task, design = self.request.task, self.request.design
-        has_concepts = not design.n_variables or (task and task.made_of and not task.is_given)
+        has_concepts = not design.n_variables or (task and task.read_variables)
         readings = "judged_readings" if has_concepts else "window_readings"
-        return {"admissions", "outcomes", "reading_tallies", "stay_ends", readings}
+        return {"admissions", "outcomes", "reading_tallies", "stay_ends", "time_zeros", readings}
 
     def _written(self, name: str) -> exp.Expr:
-        if name == "outcomes" and self.request.task and self.request.task.sql:
-            return _parsed(self.request.task.sql)
-        return _parsed(self._files[name].read_text(encoding="utf-8"))
+        """A query that uses others by name."""
+        task = self.request.task
+        if task and name == "outcomes" and task.parts:
+            name = "first_outcomes"
+        elif task and name == "outcomes":
+            name = "within_follow_up" if self.request.follow_up_days else "all_outcomes"
+        if task and name == "all_outcomes":
+            if task.sql:
+                return _parsed(task.sql)
+            own = bundled("sql") / f"labels/{task.name}.sql"
+            return _read(self._files[task.given_in] if task.is_given else own)
+        if self.rule and name == "own_query":
+            return _parsed(self.rule.sql)
+        if name == "named_columns":
+            subgroups = dict.fromkeys(self.request.subgroups, TEXT)
+            return self._named_columns(self.rule.columns if self.rule else subgroups)
+        query = _read(self._files[name])
+        if name == "judged_readings" and self.stay_number > 1:  # Few admissions have so many stays.
+            assert isinstance(query, exp.Select)
+            return query.where("admission_id IN (SELECT admission_id FROM chosen_stays)")
+        return query
+
+    def _separate(self, name: str) -> exp.Query | None:
+        """A whole statement, which is made of the same files under other settings."""
+        request, task = self.request, self.request.task
+        kept = {key: each for key, each in self._kept.items() if key == "time_zeros"}
+        alone = replace(self, keep=None, _kept=kept)
+        if name.startswith("criterion_"):
+            rule = request.criteria[int(name.removeprefix("criterion_"))]
+            return replace(alone, rule=rule).statement(rule.file)
+        if name == "time_zeros" and (threshold := request.cohort.first_reading):
+            # Corrections need hours, which cannot count from the time zero that is being sought.
+            cohort = request.cohort.model_copy(update={"time_zero": "icu_entry"})
+            rule = Rule("", True, "", threshold=threshold, variables=(threshold.variable,))
+            from_entry = replace(alone, request=replace(request, cohort=cohort), rule=rule)
+            return from_entry.statement("first_readings")
+        if name == "outcome_parts" and task:
+            parts = [f"SELECT * FROM part_{number}" for number in range(len(task.parts))]
+            union = sqlglot.parse_one(" UNION ALL ".join(parts), into=exp.Union)
+            query = exp.select("*").from_(union.subquery("parts"))
+            for number, part in enumerate(task.parts):
+                statement = alone._of_part(number, part).statement("outcomes")
+                _prefix_own_tables(statement, f"part_{number}")
+                labelled = exp.select(
+                    "admission_id", "CAST(label AS INTEGER) AS label", "occurred_at"
+                )
+                query.with_(f"part_{number}", labelled.from_(statement.subquery("own")), copy=False)
+            return query
+        return None
+
+    def _of_part(self, number: int, part: Task) -> "Queries":
+        if not part.is_given:
+            rule = Rule("", True, "", variables=part.made_of)
+            return replace(self, request=replace(self.request, task=part), rule=rule)
+        suffix = f"_{number}"
+        own = {k.removesuffix(suffix): v for k, v in self.locations.items() if k.endswith(suffix)}
+        return replace(
+            self, request=replace(self.request, task=part), locations={**self.locations, **own}
+        )
+
+    def _named_columns(self, columns: Mapping[str, Kind]) -> exp.Select:
+        """`stay_id` and those columns of each stay under study."""
+        select = exp.select("stay.stay_id").from_("stay_columns AS stay")
+        for name, kind in columns.items():
+            column: exp.Expr = exp.column(name, "stay")
+            if name not in COMMON_COLUMNS:
+                column = exp.column(self.source.column_name(name, kind), "details")
+                column = exp.paren(column.eq(1)) if kind is FLAG else column
+            if name != "stay_id":
+                select = select.select(column.as_(exp.to_identifier(name, quoted=True)))
+        if columns.keys() <= COMMON_COLUMNS.keys():
+            return select
+        return select.join(
+            "stay_details AS details", "details.stay_id = stay.stay_id", join_type="left"
+        )
+
+    @cached_property
+    def _variables(self) -> list[Variable]:
+        request = self.request
+        return request.with_inputs(self.rule.variables) if self.rule else request.variables
 
     @cached_property
     def _files(self) -> dict[str, Path]:
-        root, task = bundled("sql"), self.request.task
+        root = bundled("sql")
         # A later folder's file takes the place of an earlier one's of the same name.
         folders = [
             "",
             "checks",
             "concepts",
+            "criteria",
+            "outcomes",
+            f"time_zero/{self.request.cohort.time_zero_kind}",
             f"follow_up/{self.request.design.follow_up}",
             "staging",
             *(f"staging/{each}" for each in self.source.staging),
         ]
-        files = {path.stem: path for folder in folders for path in (root / folder).glob("*.sql")}
-        if task and not task.sql:
-            label = root / f"labels/{task.name}.sql"
-            files["outcomes"] = files[task.given_in] if task.is_given else label
-        return files
+        return {path.stem: path for folder in folders for path in (root / folder).glob("*.sql")}
 
     @cached_property
     def _made(self) -> dict[str, exp.Select]:
         raw = {
-            f"raw_{table.name}": self._raw(self.request.with_own_items(table))
+            f"raw_{table.name}": self._raw(
+                self.request.with_own_items(self.source.with_columns(table, self.request.columns))
+            )
             for table in self.source.tables
         }
         counts = {
             f"items_in_{t.name}": self._item_counts(t) for t in self.source.tables if t.itemids
         }
-        return raw | counts | catalogue_tables(self.request.variables, self.request.units)
+        return raw | counts | catalogue_tables(self._variables, self.request.units)
 
     def _item_counts(self, table: Table) -> exp.Select:
         """Of every item. An ingested file keeps one row of each unread item, with their number."""
@@ -161,10 +267,41 @@ class Queries:
             return select.where("FALSE")
         select = select.from_(exp.alias_(location.table, "origin", table=True))
         if table.itemids:  # Spelt out, so that a database can skip whole partitions.
-            read = {itemid for itemid, _ in items_of(self.request.variables)}
+            read = {itemid for itemid, _ in items_of(self._variables)}
             itemid = exp.column(found["itemid"], table="origin", quoted=True)
             select = select.where(itemid.isin(*sorted(read & set(table.itemids)) or [-1]))
         return select
+
+
+def _parameters_of(rule: Rule) -> dict[str, object]:
+    within = _UNBOUNDED if rule.within_hours is None else rule.within_hours
+    found: dict[str, object] = {"within_hours": _double(within)}
+    if rule.columns or rule.file == "met_by_column":
+        condition = sqlglot.parse_one(rule.sql, read="duckdb")
+        for column in condition.find_all(exp.Column):
+            column.this.set("quoted", True)
+        found["condition"] = exp.paren(condition)
+    return found | (_bounds(rule.threshold) if rule.threshold else {})
+
+
+def _bounds(threshold: Threshold) -> dict[str, object]:
+    low, high = threshold.at_least, threshold.at_most
+    # A treatment that has stopped is charted as 0.
+    if low is None and high is None and variable_named(threshold.variable).is_treatment:
+        low = 2 * _ROUNDING
+    return {
+        "variable": threshold.variable,
+        "at_least": _double(-_UNBOUNDED if low is None else low - _ROUNDING),
+        "at_most": _double(_UNBOUNDED if high is None else high + _ROUNDING),
+    }
+
+
+def _double(number: float) -> exp.Expr:
+    return exp.cast(exp.Literal.string(repr(number)), "DOUBLE", dialect="duckdb")
+
+
+def _read(file: Path) -> exp.Expr:
+    return _parsed(file.read_text(encoding="utf-8"))
 
 
 def _prefix_own_tables(query: exp.Expr, file: str) -> None:

@@ -15,6 +15,7 @@ from pipelines.cohort.engines.session import Session
 from pipelines.cohort.engines.spark import require_spark, spark_session
 from pipelines.cohort.queries import Queries
 from pipelines.cohort.request import Request
+from pipelines.cohort.stored_results import StoredResults
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import Progress
 from pipelines.sources.formats.folder import Folder
@@ -22,15 +23,26 @@ from pipelines.sources.ingest import ingested
 from pipelines.sources.source import Source
 
 _IDS = ("stay_id", "subject_id", "admission_id")
+_OF_STAYS = (
+    "screening", "hourly_values", "sofa_scores", "first_stays", "followed_stays", "named_columns",
+)  # fmt: skip
 
 
 class Reading(ExitStack):
     """It connects when it is first asked for rows, and all its queries then see the same data."""
 
-    def __init__(self, source: Source, request: Request, store: Path, progress: Progress) -> None:
+    def __init__(
+        self,
+        source: Source,
+        request: Request,
+        store: Path,
+        progress: Progress,
+        results: StoredResults | None = None,
+    ) -> None:
         """`store` is the private folder for typed copies of the source's files."""
         super().__init__()
         self.source, self.request, self._store, self._progress = source, request, store, progress
+        self._results = results
 
     def query(self, name: str) -> pd.DataFrame:
         """A file's result, with its rows in order."""
@@ -40,24 +52,41 @@ class Reading(ExitStack):
     def pieces(self, name: str) -> Iterator[pa.Table]:
         """For a result that is too large to hold as it comes."""
         numeric = self._numeric_ids
-        for piece in self._run(name):
+        for piece in self._results.pieces(name, self._run) if self._results else self._run(name):
             # An event of an unknown stay is in no result, so these are all the stays' own ids.
             kinds = {f.name: pa.int64() if f.name in numeric else f.type for f in piece.schema}
             yield piece.cast(pa.schema(kinds))
 
     def _run(self, name: str) -> Iterator[pa.Table]:
-        session, queries = self._connection
+        session, first = self._connection
+        is_of_stays = name in _OF_STAYS or name.startswith("criterion_")
         try:
-            yield from session.run(queries.statement(name))
+            for queries in [first, *self._later_stays] if is_of_stays else [first]:
+                yield from session.run(queries.statement(name))
         except BaseException as error:
-            task = self.request.task
-            if task and task.sql and isinstance(error, duckdb.DataError):  # It may quote a value.
-                self.close()
-                raise UserError(
-                    f"sql/labels/{task.name}.sql fails on these data: {type(error).__name__}."
-                ) from None
+            own = self._own_sql(name)
+            if own and isinstance(error, duckdb.DataError | duckdb.BinderException):
+                self.close()  # The engine's message may quote a value.
+                raise UserError(f"{own} fails on these data: {type(error).__name__}.") from None
             self.__exit__(type(error), error, error.__traceback__)  # The engine names the fault.
             raise
+
+    def _own_sql(self, name: str) -> str:
+        """What the user wrote of that query."""
+        if name.startswith("criterion_"):
+            rule = self.request.criteria[int(name.removeprefix("criterion_"))]
+            return f"The criterion “{rule.name}”"
+        task = self.request.task
+        parts = task.parts or [task] if task else []
+        return " or ".join(f"sql/labels/{each.name}.sql" for each in parts if each.sql)
+
+    @cached_property
+    def _later_stays(self) -> list[Queries]:
+        """For each admission's second stay, its third, and so on."""
+        if self.request.cohort.stays != "all":
+            return []
+        (_, first), most = self._connection, pa.concat_tables(self._run("stay_count"))["most"]
+        return [replace(first, stay_number=n, _kept={}) for n in range(2, most[0].as_py() + 1)]
 
     @cached_property
     def _connection(self) -> tuple[Session, Queries]:
@@ -110,11 +139,11 @@ def _session(
         return
     require_spark()
     ready = {
-        table.name: found
+        table.key: found
         for table in tables
         if (found := place.in_place(table)) and (found.is_zoned or not zone)
     }
-    others = [table for table in tables if table.name not in ready]
+    others = [table for table in tables if table.key not in ready]
     with (
         ingest(others, zoned_elsewhere=[each.is_zoned for each in ready.values()]) as files,
         spark_session(request.spark_master, tables, {**files, **ready}, store) as cluster,

@@ -1,17 +1,24 @@
 """A cohort: who is in it, and who was left out and why."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
+from pipelines.cohort.criteria import Rule
+from pipelines.cohort.eligibility import Query, assess
 from pipelines.cohort.request import Request
 from pipelines.config.tasks import Task
+from pipelines.runtime.errors import UserError
 from pipelines.sources.source import Origin
 
-_ALWAYS = ("no_icu_stay", "too_young", "unknown_outcome", "died_before_entry", "no_vital_sign")
+_BEFORE_CRITERIA = ("no_icu_stay", "later_stay", "too_young", "no_time_zero")
+_AFTER_CRITERIA = ("unknown_outcome", "died_before_entry", "no_vital_sign", "unsettled")
 _RULES = {
     "no_icu_stay": "No {stay}, or no entry time",
+    "later_stay": "Not the patient's first {stay}",
+    "no_time_zero": "No time zero: {time_zero}",
+    "unsettled": "Not known to be in the cohort until the last prediction had passed",
     "too_young": "Younger than {min_age}",
     "unknown_outcome": "Outcome not known",
     "died_before_entry": "Died before {entering}",
@@ -21,9 +28,9 @@ _RULES = {
     "outcome_in_window": "Had the outcome by hour {hours}",
     "existing_case": "Existing case: had the outcome before the first prediction",
 }
-"""The columns of `sql/screening.sql` that can leave an admission out."""
+"""What can leave an admission out. Most are columns of `sql/screening.sql`."""
 _IN_ICU = {"stay": "ICU stay", "entering": "entering the ICU", "leaving": "Left the ICU"}
-_ELSEWHERE = {"stay": "stay", "entering": "the stay began", "leaving": "Stay ended"}
+_ON_ANY_WARD = {"stay": "stay", "entering": "the stay began", "leaving": "Stay ended"}
 
 
 @dataclass(frozen=True)
@@ -37,16 +44,29 @@ class Cohort:
     origin: Origin
     unlabelled: pd.DataFrame
     """`stay_id`: those that were left out only because their outcome is unknown."""
+    criteria: tuple[Rule, ...] = ()
+    in_hindsight: list[str] = field(default_factory=list)
+    """The names of the criteria that could not have been applied at the bedside."""
+    subgroups: tuple[str, ...] = ()
+    """Columns of `stays`."""
+    screened: str = "Hospital admissions"
 
 
-def apply_rules(screening: pd.DataFrame, request: Request, origin: Origin) -> Cohort:
+def select_stays(query: Query, request: Request, origin: Origin) -> Cohort:
     assert request.task
-    names = [*_ALWAYS, *request.design.exclusions]
-    words = _IN_ICU if origin.is_icu else _ELSEWHERE
-    rules = [
-        _RULES[name].format(min_age=request.min_age, hours=request.hours, **words) for name in names
-    ]
-    broken = screening[names].eq(True).set_axis(rules, axis=1)
+    screening = query("screening")
+    met = assess(screening, request.criteria, query, is_live=False)
+    screening = screening.assign(
+        first_hour=met.first_hour,
+        unsettled=met.first_hour >= screening["n_hours"],
+        existing_case=screening["hours_to_outcome"] < met.first_hour + 1,
+    )
+    before, after = (
+        screening[list(names)].eq(True).rename(columns=_titles(request, origin))
+        for names in (_BEFORE_CRITERIA, (*_AFTER_CRITERIA, *request.design.exclusions))
+    )
+    broken = pd.concat([before, met.broken, after], axis=1)
+    _require_somebody(broken, request, origin)
     is_out = broken.any(axis=1)
     stays = screening[~is_out].drop(columns=list(_RULES)).reset_index(drop=True)
     # Its place in time is all that a split needs of a stay's date.
@@ -60,7 +80,38 @@ def apply_rules(screening: pd.DataFrame, request: Request, origin: Origin) -> Co
     stays = stays.astype(dict.fromkeys(stays.select_dtypes("Int64").dropna(axis=1), "int64"))
     is_unlabelled = screening["unknown_outcome"] & (broken.sum(axis=1) == 1)
     unlabelled = screening.loc[is_unlabelled, ["stay_id"]].astype(stays["stay_id"].dtype)
-    return Cohort(stays, left_out.reset_index(drop=True), rules, request.task, origin, unlabelled)
+    if added := [name for name in request.subgroups if name not in stays]:
+        columns = query("named_columns").drop_duplicates("stay_id")[["stay_id", *added]]
+        stays = stays.merge(columns.astype({"stay_id": stays["stay_id"].dtype}), how="left")
+    is_of_all = request.cohort.stays == "all" and origin.is_icu
+    return Cohort(
+        stays, left_out.reset_index(drop=True), list(broken.columns), request.task, origin,
+        unlabelled, request.criteria, met.in_hindsight, request.subgroups,
+        "ICU stays, and admissions without one" if is_of_all else Cohort.screened,
+    )  # fmt: skip
+
+
+def _titles(request: Request, origin: Origin) -> dict[str, str]:
+    reading = request.cohort.first_reading
+    words = (_IN_ICU if origin.is_icu else _ON_ANY_WARD) | {
+        "time_zero": f"no {reading} in the stay" if reading else "no time of admission",
+        "min_age": request.min_age,
+        "hours": request.hours,
+    }
+    return {name: text.format_map(words) for name, text in _RULES.items()}
+
+
+def _require_somebody(broken: pd.DataFrame, request: Request, origin: Origin) -> None:
+    """Name the user's own rule that took the last stay. Validation reports any other."""
+    titles, remaining = _titles(request, origin), (~broken.cummax(axis=1)).any()
+    own = {rule.title: f"The criterion “{rule.name}”" for rule in request.criteria} | {
+        titles["no_time_zero"]: "The study's time_zero",
+        titles["unsettled"]: "Waiting for the criteria's within_hours",
+    }
+    if request.follow_up_days:
+        own[titles["unknown_outcome"]] = f"A follow-up of {request.follow_up_days} days"
+    if len(broken) and not remaining.all() and (last := str(remaining.idxmin())) in own:
+        raise UserError(f"{own[last]} leaves no stay in the cohort. Change it in studies.toml.")
 
 
 def data_fingerprint(stays: pd.DataFrame, hourly: pd.DataFrame) -> str:

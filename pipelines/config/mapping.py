@@ -78,6 +78,7 @@ class Stays(Rows):
     subject_id: str
     start_time: Time
     end_time: Lookup | Time | None = None
+    followed_until: Time | None = None
     birth_date: Lookup | Time | None = None
     age: str | None = None
     sex: str | None = None

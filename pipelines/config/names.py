@@ -4,14 +4,29 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Iterable
+from typing import Annotated
+
+from pydantic import AfterValidator
 
 from pipelines.runtime.errors import UserError
+
+_LONGEST_LABEL = 80
 
 
 def plain_name(text: str) -> str:
     """`Stay ID` and `STAY_ID` both mean `stay_id`."""
     plain = unicodedata.normalize("NFKC", re.sub(r"[\0\ufeff\u200b]", "", text))
     return re.sub(r"[\s_-]+", "_", plain.strip().lower())
+
+
+Name = Annotated[str, AfterValidator(plain_name)]
+
+
+def one_line(label: str) -> str:
+    label = " ".join(label.split())
+    if not label or len(label) > _LONGEST_LABEL or not label.isprintable():
+        raise ValueError(f"give a name of up to {_LONGEST_LABEL} characters")
+    return label
 
 
 def checked_name(name: str) -> str:

@@ -66,11 +66,14 @@ class StudiesFile:
 
     def parse(self, name: str, settings: Mapping[str, Any]) -> Study:
         """With what the workspace adds to every study, so that an edit of that makes it stale."""
-        label = self.labels().get(str(settings.get("task")))
-        added = {
-            "label": label and label.read_text(encoding="utf-8-sig"),
-            "own_variables": self.variables,
-        }
+        task, cohort = settings.get("task"), settings.get("cohort")
+        added: dict[str, Any] = {"label": self._label(task), "own_variables": self.variables}
+        added["first_of"] = {str(n): self._label(n) for n in task} if isinstance(task, list) else {}
+        if isinstance(cohort, dict):
+            added["cohort"] = {
+                key: list(map(self._with_query, each)) if isinstance(each, list) else each
+                for key, each in cohort.items()
+            }
         return parse_study(name, {**settings, **added})
 
     def labels(self) -> dict[str, Path]:
@@ -85,6 +88,17 @@ class StudiesFile:
             except UserError as error:
                 found[name] = str(error)
         return found
+
+    def _label(self, task: object) -> str | None:
+        path = self.labels().get(str(task))
+        return path.read_text(encoding="utf-8-sig") if path else None
+
+    def _with_query(self, criterion: object) -> object:
+        if not (isinstance(criterion, dict) and "sql" in criterion):
+            return criterion
+        path = self.path.parent / str(criterion["sql"])
+        is_there = path.suffix == ".sql" and path.is_file()
+        return criterion | {"query": path.read_text(encoding="utf-8-sig") if is_there else None}
 
     def _parse(self, owner: str) -> None:
         # The other lines are blanked, which keeps the numbers true.

@@ -21,7 +21,8 @@ from pydantic import (
 from pipelines.config.address import SYNTHETIC, split_password
 from pipelines.config.alarm import Alarm
 from pipelines.config.catalogue import VARIABLES
-from pipelines.config.names import checked_name, nearest, plain_name
+from pipelines.config.cohort import CohortRules
+from pipelines.config.names import Name, checked_name, nearest, one_line, plain_name
 from pipelines.config.own_variables import OwnVariable, apart_from_the_catalogue
 from pipelines.config.protocol import Protocol, protocol_named, protocol_names
 from pipelines.config.tasks import HORIZONS, USUAL_HORIZON
@@ -31,7 +32,6 @@ from pipelines.runtime.errors import UserError
 
 MAX_VARIABLES = 200
 DEFAULT_PROTOCOL = "thesis"
-_LONGEST_LABEL = 80
 
 DateOrder = Literal["day-first", "month-first"]
 DecimalMark = Literal[".", ","]
@@ -41,13 +41,6 @@ def _without_password(source: str) -> str:
     if split_password(source)[1] is not None:
         raise ValueError("take the password out of the URL, and use PGPASSWORD or .pgpass")
     return source
-
-
-def _one_line(label: str) -> str:
-    label = " ".join(label.split())
-    if not label or len(label) > _LONGEST_LABEL or not label.isprintable():
-        raise ValueError(f'give a name of up to {_LONGEST_LABEL} characters, such as "Hospital B"')
-    return label
 
 
 def _cron(schedule: str) -> str:
@@ -81,7 +74,6 @@ def _known_units(units: dict[str, str]) -> dict[str, str]:
     return units
 
 
-Name = Annotated[str, AfterValidator(plain_name)]
 Variables = Annotated[list[Name], Field(max_length=MAX_VARIABLES), AfterValidator(distinct)]
 
 
@@ -100,13 +92,18 @@ class Study(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, serialize_by_alias=True)
 
     source: Annotated[str, Field(min_length=1), AfterValidator(_without_password)] = SYNTHETIC
-    source_label: Annotated[str, AfterValidator(_one_line)] | None = None
+    source_label: Annotated[str, AfterValidator(one_line)] | None = None
     """What pages and exported models call the data set, such as "St Mary's, 2019 to 2023"."""
     database_schema: str | None = Field(default=None, alias="schema")
     mapping: str | None = None
     task: str = Field(min_length=1)
     label: str | None = None
     """The text of the workspace's `sql/labels/TASK.sql`, if there is one."""
+    first_of: dict[str, str | None] = Field(default={}, max_length=10)
+    """The tasks of a `task` that was given as a list, each with its `label`."""
+    follow_up_days: int | None = Field(default=None, ge=1, le=3660)
+    cohort: CohortRules = CohortRules()
+    subgroups: list[Name] = Field(default=[], max_length=20)
     own_variables: Annotated[dict[str, OwnVariable], AfterValidator(apart_from_the_catalogue)] = {}
     """The workspace's `[variables]`."""
     protocol_name: str = Field(default=DEFAULT_PROTOCOL, alias="protocol")
@@ -118,7 +115,7 @@ class Study(BaseModel):
     seed: int = Field(default=0, ge=0, lt=2**63)
     split: Literal["random", "time", "hospital", "care_unit"] = "random"
     test_on: list[str] = []
-    """The hospitals or care units to test on. Without it, they take turns."""
+    """The hospitals or care units to test on. Without it, each repeat tests on others."""
     validate_on: list[Annotated[str, Field(min_length=1), AfterValidator(_without_password)]] = []
     adapted_from: str | None = None
     """`recalibrate` sets it. Such a study holds a model, and trains none."""
@@ -163,6 +160,17 @@ class Study(BaseModel):
             if isinstance(table, dict) and isinstance(defaults.get(key), dict)
         }
         return {**defaults, **given, **tables}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_one_name_for_its_tasks(cls, given: Any) -> Any:
+        tasks = given.get("task") if isinstance(given, dict) else None
+        if not (isinstance(tasks, list) and all(isinstance(each, str) for each in tasks)):
+            return given
+        labels = {name: given.get("first_of", {}).get(name) for name in tasks}
+        if len(labels) == 1:
+            return {**given, "task": tasks[0], "label": labels[tasks[0]], "first_of": {}}
+        return {**given, "task": " or ".join(labels), "first_of": labels}
 
     @field_validator("protocol_name")
     @classmethod

@@ -29,6 +29,19 @@ class Task:
     """Whether its label is blank for a stay in which nothing could have shown the outcome."""
     variants: tuple[tuple[str, "Task"], ...] = ()
     """The task that it becomes when a study switches a setting on."""
+    parts: tuple["Task", ...] = ()
+    """The tasks of which it is whichever comes first."""
+    is_routine: bool = True
+    """Whether `run` takes it up when no task is named."""
+
+    @property
+    def leading(self) -> "Task":
+        """The part for which a source's stays are read: a death, since that also ends a stay."""
+        return max(self.parts, key=lambda it: (it.is_given, it.is_death), default=self)
+
+    @property
+    def read_variables(self) -> tuple[str, ...]:
+        return () if self.is_given else self.made_of
 
     @property
     def is_death(self) -> bool:
@@ -95,6 +108,39 @@ TASKS = {
             _SEPSIS,
             caveat=f"{_SEPSIS_3} A screening swab does not count as a culture.",
             variants=(("count_screening_swabs", _SEPSIS),),
+        ),
+        Task(
+            "ventilation",
+            "invasive ventilation",
+            "Not ventilated",
+            "Ventilated",
+            needs=("discharges",),
+            caveat="The label is the first invasive ventilation in the stay, so it follows the "
+            "staff's own decision. A patient who is ventilated at time zero is an existing case.",
+            made_of=("ventilated",),
+            is_routine=False,
+        ),
+        Task(
+            "vasopressors",
+            "the start of vasopressors",
+            "No vasopressor",
+            "Vasopressor",
+            needs=("infusions", "discharges"),
+            caveat="The label is the first norepinephrine, epinephrine, dopamine, phenylephrine or "
+            "vasopressin in the stay, so it follows the staff's own decision. A patient who has "
+            "one at time zero is an existing case.",
+            made_of=("norepinephrine", "epinephrine", "dopamine", "phenylephrine", "vasopressin"),
+            is_routine=False,
+        ),
+        Task(
+            "icu_transfer",
+            "transfer to an ICU",
+            "Not transferred",
+            "Transferred",
+            needs=("wards", "discharges"),
+            caveat="The label is a stay of the same patient in an ICU that begins during the ward "
+            "stay, or within six hours of its end. A care unit is an ICU if its name says so.",
+            is_routine=False,
         ),
     )
 }

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -69,14 +70,27 @@ def run_studies(
         except (UserError, OSError) as error:
             err.print(f"Error in study {study}: {in_flags(error)}", style="red")
             succeeded = False
+            if not orders.train:
+                _show_feasibility(run)
             continue
         headline = run.publication.label.headline
         assert headline
-        show_headline(headline if orders.train else Headline(cohort=headline.cohort))
+        if orders.train:
+            show_headline(headline)
+        else:
+            _show_feasibility(run)
         say(outcome)
         out.print(f"\n  Report:     {run.folder / REPORT}" if orders.train else "")
         out.print(f"  Validation: {run.folder / VALIDATION_PAGE}\n  Files:      {run.folder}")
     return succeeded
+
+
+def _show_feasibility(run: Run) -> None:
+    from pipelines.studies.feasibility import feasibility  # A study that is up to date needs none.
+
+    with suppress(UserError):  # Its settings are wrong, which has been said.
+        if found := feasibility(run):
+            show_headline(found)
 
 
 def show_headline(headline: Headline) -> None:

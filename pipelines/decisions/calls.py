@@ -44,10 +44,10 @@ class OneCall(Caller):
         hours, stay, hour = deployed.study.hours, series.stay, series.hour
         # A rule reads whole windows. What fills the hours that are still to come changes nothing.
         place, shape = stay * hours + hour, (len(series) * hours, series.values.shape[1])
-        window = TimeSeries(np.full(shape, np.nan), np.full(len(series), hours))
+        window = TimeSeries(np.full(shape, np.nan), np.full(len(series), hours), series.first_hours)
         path = np.full(len(window.values), 0.5)
         window.values[place], path[place] = series.values, risks
-        seen = deployed.model.hours_seen(deployed.setting, window, path)
+        seen = deployed.model.hours_to_call(deployed.setting, window, path)
         labels = (deployed.adjusted(path[window.starts + seen - 1]) > deployed.threshold).astype(
             np.int64
         )

@@ -185,5 +185,5 @@ class AlarmPerformance:
             }
 
         caught = Hits(labels, self.onsets_caught(self.alarm)[1])
-        hits = dict.fromkeys(("sensitivity", "ppv"), caught)
-        return subgroup_table(self.stays, self.study.min_cell, measure, hits)
+        hits = dict.fromkeys(("sensitivity", "ppv"), (caught,))
+        return subgroup_table(self.stays, self.study, measure, hits)

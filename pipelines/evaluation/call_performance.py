@@ -26,7 +26,7 @@ class CallPerformance:
     stays: pd.DataFrame
     sample: Sample
     path: np.ndarray
-    """(stays, hours) of risks."""
+    """(stays, hours) of risks. They are NaN until a stay's criteria are settled."""
     calls: np.ndarray
     hours: np.ndarray
     """Seen before the call."""
@@ -36,10 +36,13 @@ class CallPerformance:
         cls, rows: pd.DataFrame, cohort: pd.DataFrame, study: Study, sample: Sample | None = None
     ) -> "CallPerformance":
         """`rows` are one model's predictions, for whole windows."""
-        last = rows.iloc[study.hours - 1 :: study.hours]
+        hour = rows["hour"].to_numpy()
+        is_last = hour == study.hours - 1
+        last, stay = rows[is_last], is_last.cumsum() - is_last
         stays = last[["stay_id"]].merge(cohort, how="left")
-        hours = 1 + (~rows["halted"].to_numpy()).reshape(-1, study.hours).sum(axis=1)
-        path = rows["risk"].to_numpy().reshape(-1, study.hours)
+        hours = study.hours + 1 - np.bincount(stay[rows["halted"].to_numpy()], minlength=len(last))
+        path = np.full((len(last), study.hours), np.nan, rows["risk"].dtype)
+        path[stay, hour] = rows["risk"]
         sample = sample or Sample.of(stays["subject_id"], study.seed)
         return cls(study, stays, sample, path, last["label"].to_numpy(bool), hours)
 
@@ -117,10 +120,21 @@ class CallPerformance:
         return pd.DataFrame([found], columns=["q1", "median", "q3"])
 
     def by_hour(self) -> pd.DataFrame:
-        tables = [
-            estimates(Risks(risks, self.labels, self.sample).areas).assign(hours_seen=hour)
-            for hour, risks in enumerate(self.path.T, start=1)
-        ]
+        """Of the stays that have a risk by then, unless that would set a few patients apart."""
+        tables, shown = [], np.ones(len(self.path), bool)
+        for hour, risks in reversed(list(enumerate(self.path.T, start=1))):
+            has_risk = ~np.isnan(risks)
+            cells = (
+                side & own
+                for side in (has_risk, shown & ~has_risk)
+                for own in (self.labels, ~self.labels)
+            )
+            if (has_risk == shown).all() or (
+                len({*self.labels[has_risk]}) == 2
+                and not any(self.disclosure[each].is_small for each in cells)
+            ):
+                areas = Risks(risks, self.labels, self.sample)[has_risk].areas
+                tables, shown = [estimates(areas).assign(hours_seen=hour), *tables], has_risk
         return pd.concat(tables, ignore_index=True)
 
     def subgroups(self) -> pd.DataFrame:
@@ -132,14 +146,17 @@ class CallPerformance:
                 "prevalence": sample.mean(labels, own),
                 "mean_risk": sample.mean(self.at_end.risks, own),
                 "auroc": self.at_end[own].areas["auroc"],
+                "observed_to_expected": self.at_end[own].observed_to_expected,
                 "hours_seen": sample.mean(self.hours, own),
+                "alerts": sample.mean(calls, own),
                 "sensitivity": sample.mean(calls, own & labels),
                 "specificity": sample.mean(~calls, own & ~labels),
             }
 
         classes = {"sensitivity": labels, "specificity": ~labels}
-        hits = {name: Hits(own, calls[own]) for name, own in classes.items()}
-        return subgroup_table(self.stays, self.study.min_cell, measure, hits)
+        hits = {name: [Hits(own, calls[own])] for name, own in classes.items()}
+        hits["alerts"] = [*hits["sensitivity"], *hits["specificity"]]
+        return subgroup_table(self.stays, self.study, measure, hits)
 
 
 def halting_spans(hours_seen: np.ndarray, stays: Disclosure, hours: int) -> pd.DataFrame:
@@ -155,11 +172,12 @@ def score_calls(
 ) -> dict[str, pd.DataFrame]:
     """Each score's rows for the `test` stays, of which it calls as many as the `model`."""
     stay, hour, tables = test.repeat(hours), np.tile(np.arange(hours), len(test)), {}
-    halted, n_called = hour == hours - 1, model["label"].iloc[hours - 1 :: hours].sum()
+    halted, n_called = hour == hours - 1, model["label"][model["hour"] == hours - 1].sum()
+    is_settled = hour >= stays["first_hour"].to_numpy()[stay]
     for name, risks in scores.shares(stay, hour).items():
         places = np.argsort(np.argsort(-with_ties_broken(risks[halted], test)))
         calls = (places < n_called).astype(np.int64).repeat(hours)
         tables[name] = pd.DataFrame(
             {"stay_id": stays["stay_id"].array[stay], "hour": hour, "risk": risks, "halted": halted}
-        ).assign(label=pd.arrays.IntegerArray(calls, ~halted))
+        ).assign(label=pd.arrays.IntegerArray(calls, ~halted))[is_settled]
     return tables

@@ -1,6 +1,7 @@
-"""Stays by sex, age band and care unit, in groups that are large enough to show."""
+"""Stays by sex, age band and other columns, in groups that are large enough to show."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -15,21 +16,22 @@ _MAX_CATEGORIES = 12
 
 
 def groupings(
-    stays: pd.DataFrame, classes: ArrayLike, min_cell: int
+    stays: pd.DataFrame, classes: ArrayLike, min_cell: int, more: Iterable[str] = ()
 ) -> Iterator[tuple[str, list[str], np.ndarray]]:
     """Each characteristic's title, its groups' names, and each stay's group.
 
     Every group has enough patients of every class. One with under two such groups is left out.
     """
     everyone = Disclosure(stays["subject_id"].to_numpy(), min_cell)
-    for column, title in GROUPINGS.items():
-        values = stays[column]
+    own = {name: name.replace("_", " ").capitalize() for name in more if name in stays}
+    for column, title in (GROUPINGS | own | GROUPINGS).items():
+        values = stays[column] if column in GROUPINGS else _categories(stays[column])
         if column == "age":
             names = []
             parts = np.searchsorted([*_AGE_EDGES, np.inf], values.astype(float), side="right")
         else:
             # A rare category is not even named.
-            sizes = stays.groupby(column)["subject_id"].nunique()
+            sizes = stays["subject_id"].groupby(values).nunique()
             sizes = sizes[sizes >= min_cell].sort_values(ascending=False, kind="stable")
             names = sizes.index[:_MAX_CATEGORIES].tolist()
             parts = pd.Index(names).get_indexer(pd.Index(values)) % (len(names) + 1)
@@ -45,6 +47,19 @@ def groupings(
             groups.append(" + ".join(titles))
         if len(groups) > 1:
             yield title, groups, group_of
+
+
+def _categories(values: pd.Series) -> pd.Series:
+    """A column of many different numbers is cut into thirds, at round values."""
+    text = values.astype("str").str.strip()
+    numbers = pd.to_numeric(text.str.replace(",", "."), errors="coerce")
+    if numbers.count() < text.count() or numbers.nunique() <= _MAX_CATEGORIES:
+        # One spelling for names that differ in letter case alone.
+        return text.groupby(text.str.lower()).transform("min")
+    edges = sorted({float(f"{each:.2g}") for each in numbers.quantile([1 / 3, 2 / 3])})
+    between = [f"{low:g} to under {high:g}" for low, high in pairwise(edges)]
+    names = [f"under {edges[0]:g}", *between, f"{edges[-1]:g} and over"]
+    return pd.cut(numbers, [-np.inf, *edges, np.inf], right=False, labels=names).astype("str")
 
 
 def _age_span(bands: list[int]) -> list[str]:

@@ -1,5 +1,7 @@
 """Who is in a cohort, who was left out, and what was measured."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
@@ -11,18 +13,34 @@ from pipelines.evaluation.disclosure import Disclosure
 from pipelines.evaluation.groups import groupings
 from pipelines.validation.counts import count_range, rough_count
 
-_ADMISSIONS = "Hospital admissions"
 _SHARE_STEPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5)
 
 
 def population_tables(cohort: Cohort, hourly: Hourly, min_cell: int) -> dict[str, pd.DataFrame]:
     counts = reading_counts(hourly, min_cell)
-    return {
+    criteria = {"criteria": criteria_table(cohort)} if cohort.criteria else {}
+    return criteria | {
         "cohort": sizes(cohort.stays, min_cell),
         "attrition": attrition(cohort, min_cell),
-        "baseline": baseline(cohort.stays, hourly.values, min_cell),
+        "baseline": baseline(cohort.stays, hourly.values, min_cell, cohort.subgroups),
         "dropped_readings": counts[counts["outcome"] != VALID].reset_index(drop=True),
     }
+
+
+def criteria_table(cohort: Cohort) -> pd.DataFrame:
+    """`criterion, role, definition, is_applied, is_in_hindsight`."""
+    rows = [
+        (
+            rule.name,
+            "Inclusion" if rule.is_inclusion else "Exclusion",
+            rule.definition,
+            bool(rule.file),
+            rule.name in cohort.in_hindsight,
+        )
+        for rule in cohort.criteria
+    ]
+    columns = ["criterion", "role", "definition", "is_applied", "is_in_hindsight"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def reading_counts(hourly: Hourly, min_cell: int) -> pd.DataFrame:
@@ -76,21 +94,27 @@ def attrition(cohort: Cohort, min_cell: int) -> pd.DataFrame:
             total = f"{n_stays + 1:,} to {n_stays + min_cell - 1:,}"
         few = _few(len(rule), min_cell) + " admissions" * (len(rule) >= min_cell)
         rows = [("; or ".join(applied), np.nan, np.nan if is_small else n_stays, few)]
-        rows.insert(0, (_ADMISSIONS, 0, np.nan, total))
+        rows.insert(0, (cohort.screened, 0, np.nan, total))
     elif is_small:
         # The admissions' bound says no more than the rows below it do.
         least = sum(count_range(n, min_cell)[0] for _, n in steps)
-        rows = [(_ADMISSIONS, 0, np.nan, f"at least {least:,}" if least else "a small number")]
+        rows = [(cohort.screened, 0, np.nan, f"at least {least:,}" if least else "a small number")]
         rows += [(step, np.nan, np.nan, rough_count(n, min_cell)) for step, n in steps]
     else:
-        rows = [(_ADMISSIONS, 0, n_stays + len(rule), "")]
+        rows = [(cohort.screened, 0, n_stays + len(rule), "")]
         for step, n in steps:
             rows.append((step, n, rows[-1][2] - n, ""))
+    for title in (each.title for each in cohort.criteria if each.title not in applied):
+        earlier = cohort.rules[: cohort.rules.index(title)]
+        at = max((n for n, row in enumerate(rows) if row[0].startswith((*earlier,))), default=0)
+        rows.insert(at + 1, (title, 0, rows[at][2], ""))
     table = pd.DataFrame(rows, columns=["step", "left_out", "remaining", "bound"])
     return table.astype({"left_out": float, "remaining": float})
 
 
-def baseline(stays: pd.DataFrame, hourly: pd.DataFrame, min_cell: int) -> pd.DataFrame:
+def baseline(
+    stays: pd.DataFrame, hourly: pd.DataFrame, min_cell: int, subgroups: Sequence[str] = ()
+) -> pd.DataFrame:
     """For each class, or for all stays if one is small: its groups, and its first values."""
     everyone, labels = _disclosure(stays, min_cell), stays["label"].to_numpy()
     if any(everyone[labels == each].is_small or each not in labels for each in (0, 1)):
@@ -99,7 +123,7 @@ def baseline(stays: pd.DataFrame, hourly: pd.DataFrame, min_cell: int) -> pd.Dat
     first = first.pivot(index="stay_id", columns="variable", values="value").reindex(
         stays["stay_id"]
     )
-    groups, rows = list(groupings(stays, labels, min_cell)), []
+    groups, rows = list(groupings(stays, labels, min_cell, subgroups)), []
     for label in [] if everyone.is_small else np.unique(labels):
         own = labels == label
         row = {"label": label}

@@ -1,11 +1,12 @@
-"""A model's measures within each sex, age band, care unit and hospital."""
+"""A model's measures within each subgroup, and the gaps between subgroups."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from pipelines.config.study import Study
 from pipelines.evaluation.bootstrap import UNKNOWN, Estimate
 from pipelines.evaluation.disclosure import Disclosure
 from pipelines.evaluation.groups import groupings
@@ -22,20 +23,27 @@ class Hits(NamedTuple):
 
 def subgroup_table(
     stays: pd.DataFrame,
-    min_cell: int,
+    study: Study,
     measure: Callable[[np.ndarray], Mapping[str, np.ndarray]],
-    hits: Mapping[str, Hits],
+    hits: Mapping[str, Sequence[Hits]],
 ) -> pd.DataFrame:
-    """`measure` gives each measure's resamples, for the stays that a mask selects."""
-    rows, patients = [], Disclosure(stays["subject_id"].to_numpy(), min_cell)
-    for title, names, group_of in groupings(stays, stays["label"].to_numpy(bool), min_cell):
-        is_withheld = {
-            name: patients[among].withheld(group_of[among], len(names), is_hit)
-            for name, (among, is_hit) in hits.items()
-        }
-        for group, group_name in enumerate(names):
-            for name, values in measure(group_of == group).items():
-                is_shown = name not in is_withheld or not is_withheld[name][group]
-                estimate = Estimate.of(values) if is_shown else UNKNOWN
-                rows.append((title, group_name, name, *estimate))
-    return pd.DataFrame(rows, columns=["characteristic", "group", "measure", *Estimate._fields])
+    """`measure` gives each measure's resamples, for the stays that a mask selects.
+
+    `gap` is a group's value less that of the `reference`, the largest group, in the same resamples.
+    """
+    rows, patients = [], Disclosure(stays["subject_id"].to_numpy(), study.min_cell)
+    labels = stays["label"].to_numpy(bool)
+    for title, names, group_of in groupings(stays, labels, study.min_cell, study.subgroups):
+        measured = [dict(measure(group_of == group)) for group in range(len(names))]
+        for name, counts in hits.items():
+            few = [patients[own].withheld(group_of[own], len(names), hit) for own, hit in counts]
+            for group in np.flatnonzero(np.any(few, axis=0)):
+                measured[group][name] = measured[group][name] * np.nan
+        largest = np.bincount(group_of).argmax()
+        for group, own in enumerate(measured):
+            for name, values in own.items():
+                is_compared = group != largest and name != "n_stays"
+                gap = Estimate.of(values - measured[largest][name]) if is_compared else UNKNOWN
+                rows.append((title, names[group], name, *Estimate.of(values), names[largest], *gap))
+    columns = ["characteristic", "group", "measure", *Estimate._fields]
+    return pd.DataFrame(rows, columns=[*columns, "reference", "gap", "gap_low", "gap_high"])

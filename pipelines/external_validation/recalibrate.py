@@ -82,7 +82,7 @@ def recalibrate(
         "source_timezone": new.spelling.timezone,
     }
     settings |= {
-        "task": site.cohort.task.name,
+        "task": [each.name for each in site.cohort.task.parts] or site.cohort.task.name,
         "units": dict(new.units) or None,
         "adapted_from": origin,
     }
@@ -141,7 +141,7 @@ def _publish(
     headline = contents.headline(cohort_line(cohort, model.study.min_cell))
     data = {
         "cohort": cohort.stays,
-        "hourly": site.hourly.values,
+        "hourly": site.hourly.with_lookback,
         "splits": splits.assign(repeat=0)[["repeat", "stay_id", "split"]],
         "scores": site.scores.long(cohort.stays),
     }

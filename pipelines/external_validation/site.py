@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from pipelines.cohort.criteria import COMMON_COLUMNS
 from pipelines.cohort.hourly import Hourly
 from pipelines.cohort.request import Request
 from pipelines.cohort.selection import Cohort, data_fingerprint
@@ -92,12 +93,15 @@ def read_site(
 ) -> Site:
     """`task` is the outcome's name in this source, if that differs."""
     source, study = new.open(model), model.study
-    if study.label == WITHHELD_LABEL and not task:
+    if WITHHELD_LABEL in (study.label, *study.first_of.values()) and not task:
         raise UserError(
             f"The model's file leaves out the SQL that defined {study.task}. Name this source's "
             "outcome with --task."
         )
-    named = study.model_copy(update={"task": task, "label": None} if task else {})
+    named = study.model_copy(update={"task": task, "label": None, "first_of": {}} if task else {})
+    if study.subgroups:
+        columns = [*COMMON_COLUMNS, *source.own_columns()]
+        named = named.model_copy(update={"subgroups": [n for n in study.subgroups if n in columns]})
     request = new.adapt(Request.of(named, source), model)
     with (
         display.step("Read the source") as progress,
@@ -111,7 +115,7 @@ def read_site(
         )
         if validation.failures:
             raise UserError(f"The source failed validation.{validation.listed_failures}")
-        cohort = extract.select_cohort(tables, reading=reading)
+        cohort = extract.select_cohort(tables, request, reading=reading)
         learnt = as_learnt(cohort.stays, study.protocol.design, study.horizon_hours)
         if learnt["label"].nunique() < 2:
             raise UserError(
@@ -123,7 +127,7 @@ def read_site(
     with display.step("Predict") as progress:
         hourly = every.only(model.preparation.variables)
         series = model.observe(
-            cohort.stays, lengths_of(cohort.stays, study.protocol.design), hourly.values
+            cohort.stays, lengths_of(cohort.stays, study.protocol.design), hourly.inputs
         )
         risks = model.risks(series, progress)
     cohort = replace(cohort, origin=cohort.origin.labelled(new.label))

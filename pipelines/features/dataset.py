@@ -79,8 +79,7 @@ def assemble_dataset(
     horizon: int = 0,
 ) -> Dataset:
     follow_up, variables = follow_up_of(design), sorted(hourly["variable"].unique())
-    static = [] if design.n_variables else _static_features(stays, min_cell)
-    static += [name for name in follow_up.more_static_features if stays[name].notna().any()]
+    static = static_features_of(stays, design, min_cell)
     series = follow_up.observe(stays, follow_up.lengths(stays), hourly, variables, static)
     labels, stay = stays["label"].to_numpy(), series.stay
     at_risk, targets = follow_up.targets(stays, stay, series.hour, horizon)
@@ -102,6 +101,11 @@ def lengths_of(stays: pd.DataFrame, design: Design) -> np.ndarray:
 
 def as_learnt(stays: pd.DataFrame, design: Design, horizon: int) -> pd.DataFrame:
     return follow_up_of(design).labelled(stays, horizon)
+
+
+def static_features_of(stays: pd.DataFrame, design: Design, min_cell: int) -> list[str]:
+    more = [name for name in follow_up_of(design).more_static_features if stays[name].notna().any()]
+    return ([] if design.n_variables else _static_features(stays, min_cell)) + more
 
 
 def _static_features(stays: pd.DataFrame, min_cell: int) -> list[str]:

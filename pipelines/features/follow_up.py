@@ -27,7 +27,9 @@ class FollowUp(ABC):
         variables: Sequence[str],
         static_features: Sequence[str],
     ) -> TimeSeries:
-        return TimeSeries.observe(stays, lengths, hourly, variables, static_features)
+        found = TimeSeries.observe(stays, lengths, hourly, variables, static_features)
+        first = stays["first_hour"].to_numpy(int)
+        return replace(found, first_hours=first) if first.any() else found
 
     @abstractmethod
     def lengths(self, cohort: pd.DataFrame) -> np.ndarray:
@@ -67,7 +69,7 @@ class Window(FollowUp):
     def targets(
         self, cohort: pd.DataFrame, stay: np.ndarray, hour: np.ndarray, horizon: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        return np.ones(len(stay), bool), cohort["label"].to_numpy(bool)[stay]
+        return hour >= cohort["first_hour"].to_numpy()[stay], cohort["label"].to_numpy(bool)[stay]
 
     def first_scored_hour(self, cohort: pd.DataFrame) -> pd.Series:
         return cohort["n_hours"] - 1

@@ -22,7 +22,7 @@ class TimeSeries:
     lengths: np.ndarray
     """(stays,)"""
     first_hours: np.ndarray | None = None
-    """(stays,): where a record begins after hour 0, the rows before it are only there to fill."""
+    """(stays,): the first hour to predict for, where a record or the time at risk begins later."""
 
     @classmethod
     def observe(
@@ -76,6 +76,13 @@ class TimeSeries:
     def is_recorded(self) -> np.ndarray:
         return self.hour >= (0 if self.first_hours is None else self.first_hours[self.stay])
 
+    def backfilled(self, risks: np.ndarray) -> np.ndarray:
+        """With the risk of each stay's first hour in the rows before it."""
+        if self.first_hours is None:
+            return risks
+        first = np.minimum(self.first_hours, self.lengths - 1)[self.stay]
+        return risks[np.arange(len(risks)) + (first - self.hour).clip(min=0)]
+
     def steps(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Hour by hour, the stays that last so long, and their rows."""
         stays = np.arange(len(self))
@@ -121,7 +128,7 @@ class TimeSeries:
             yield group
 
     def map(self, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        """(rows, ...), from a function of dense charts in which no hour depends on a later one."""
+        """(rows, ...), from a function of dense series in which no hour depends on a later one."""
         result = None
         for group in self.groups():
             some = self.take(group)

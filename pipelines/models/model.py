@@ -105,6 +105,16 @@ class Model(ABC):
         """(stays,): after how many hours each is called. `series` span the whole window."""
         return np.full(len(series), int(setting.value))
 
+    def hours_to_call(self, setting: Setting, series: TimeSeries, risks: np.ndarray) -> np.ndarray:
+        """As `hours_seen`, but no stay is called before it is known to be in the cohort.
+
+        A rule that would halt sooner has read that first hour's risk, so its call stays the same.
+        """
+        seen = self.hours_seen(setting, series, series.backfilled(risks))
+        if series.first_hours is None:
+            return seen
+        return np.maximum(seen, np.minimum(series.first_hours + 1, series.lengths))
+
 
 def flattened(groups: Mapping[str, State]) -> State:
     return {f"{name}/{key}": each for name, group in groups.items() for key, each in group.items()}

@@ -45,7 +45,7 @@ class Options:
                 calls = {}
                 for name in VALIDATION, TEST:
                     series, risks = experiment.splits[name].series, fitted.risks[name]
-                    hours = model.hours_seen(setting, series, risks)
+                    hours = model.hours_to_call(setting, series, risks)
                     at_halt = risks[series.starts + hours - 1]
                     # Above the prevalence, a positive call has the least class-balanced error.
                     calls[name] = Calls(at_halt > self._preparation.prevalence, at_halt, hours)

@@ -123,7 +123,8 @@ class WindowEvaluator(Evaluator):
                 name: deployed.measures[name] - fixed.measures[name]
                 for name in ("cost", "balanced_accuracy", "hours_seen")
             }
-            repeat = rows_of[DEPLOYED]["repeat"].to_numpy()[:: self.study.hours]
+            rows = rows_of[DEPLOYED]
+            repeat = rows["repeat"][rows["hour"] == self.study.hours - 1].to_numpy()
             is_adaptive = pd.Series(deployed.hours).groupby(repeat).nunique().max() > 1
             tables["against_fixed_hour"] = differences_table(differences).assign(
                 is_adaptive=is_adaptive, fixed_hours=fixed.hours.mean()

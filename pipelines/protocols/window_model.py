@@ -26,7 +26,10 @@ class WindowExamples(Examples):
         n_hours = min(window, _HOURS_PER_STAY)
         n_hours = n_hours if is_large else int(np.clip(_MAX_ROWS // len(series), 1, n_hours))
         places = np.arange(n_hours) + np.random.default_rng(self.seed).random((len(stays), n_hours))
-        rows = (series.starts[stays, None] + (places * window / n_hours).astype(int)).ravel()
+        rows = series.starts[stays, None] + (places * window / n_hours).astype(int)
+        if series.first_hours is not None:
+            rows = np.maximum(rows, (series.starts + series.first_hours)[stays, None])
+        rows = rows.ravel()
         return Sample(self.inputs.features[rows], self.split.targets[rows], 0.0, n_hours)
 
     def tree_settings(self, sample: Sample, n_trees: int) -> dict[str, Any]:
@@ -80,8 +83,10 @@ class WindowModel(CalibratedModel):
         labels, (_, firsts) = validation.labels, np.unique(validation.patients, return_index=True)
         # The rule needs both classes, even if one of them has only later stays.
         stays = np.union1d(firsts, np.flatnonzero(~np.isin(labels, labels[firsts]))[:1])
+        series = validation.series.take(stays)
+        unseen = training.series.backfilled(self.out_of_fold), series.backfilled(self.risks(series))
         self.rules = StoppingRules.fit(
             self.preparation.prevalence,
-            (self.out_of_fold.reshape(len(training.labels), -1), training.labels),
-            (self.risks(validation.series.take(stays)).reshape(len(stays), -1), labels[stays]),
+            (unseen[0].reshape(len(training.labels), -1), training.labels),
+            (unseen[1].reshape(len(stays), -1), labels[stays]),
         )

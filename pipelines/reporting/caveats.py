@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+import pandas as pd
+
 from pipelines.models.own import NOT_STORABLE
 from pipelines.protocols.evaluator import DEPLOYED
 from pipelines.reporting.formats import estimated, headcount, keyed, only
@@ -24,11 +26,23 @@ def caveats_of(results: Results, is_calibrated: bool = True) -> list[str]:
         results.tables["not_deployable"]["model"] if "not_deployable" in results.tables else []
     )
     return [
+        *(of_criteria(results.tables["criteria"]) if "criteria" in results.tables else ()),
         *results.warnings,
         *(results.model.provenance.notices if results.is_external else ()),
         *doubts,
         *(f"{results.title(name)} {NOT_STORABLE}" for name in refused),
     ]
+
+
+def of_criteria(criteria: pd.DataFrame) -> Iterator[str]:
+    for each in criteria[criteria["is_in_hindsight"].astype(bool)].itertuples():
+        yield (
+            f"This cohort cannot be identified at the bedside: the criterion “{each.criterion}” is "
+            "known only later in the stay, or at discharge. In use, the model would also see the "
+            "patients whom it leaves out, and may do worse."
+            if each.is_applied
+            else f"The criterion “{each.criterion}” is not in the model's file, so was not applied."
+        )
 
 
 def _of_threshold(results: Results) -> Iterator[str]:

@@ -33,13 +33,18 @@ def flow_figure(attrition: pd.DataFrame, cohort: pd.DataFrame) -> Figure:
         ax.text(x, y, text, ha=align, va="center", bbox=frame, fontsize=10)
 
     ax.annotate("", (0.2, bottom - 0.37), (0.2, 0), arrowprops=_ARROW)
-    box(0.2, 0, f"{first.step}\n{first.remaining}", "center", "#e8f1f8")
+    box(0.2, 0, f"{_as_text(first.step, 24)}\n{first.remaining}", "center", "#e8f1f8")
     for y, step in enumerate(steps, start=1):
         ax.annotate("", (0.39, y), (0.2, y), arrowprops=_ARROW)
-        box(0.4, y, textwrap.fill(f"{step.step}: {step.left_out}", 66), "left", "white")
+        box(0.4, y, _as_text(f"{step.step}: {step.left_out}", 66), "left", "white")
     outcome = f"\n{sizes.positive} with the outcome" * bool(sizes.positive)
     box(0.2, bottom, f"Cohort: {sizes.stays} stays{outcome}", "center", "#e8f1f8")
     return figure
+
+
+def _as_text(words: str, width: int) -> str:
+    """Matplotlib would read what lies between two dollar signs in a criterion's name as maths."""
+    return textwrap.fill(words, width).replace("$", r"\$")
 
 
 def _count(n: float, bound: str) -> str:

@@ -6,21 +6,14 @@ from dataclasses import replace
 
 import tomlkit
 
+from pipelines.cohort.own_sql import DATE, may_name_patients, without_comments
+from pipelines.config.cohort import CohortRules, Criterion
 from pipelines.config.mapping import Mapping, Rows
 from pipelines.decisions.deployed import DeployedModel
 
 WITHHELD_LABEL = "-- withheld"
 """It stands for an outcome's SQL, so that no built-in task of the same name takes its place."""
 
-_DATE = r"\d{4}[-/.][\d*]|\d\d?[-/.](\d\d?|[a-z]{3})[-/.]\d\d|make_(date|timestamp)"
-_ID = r"\b(subject|hadm|\w*stay|\w*patient\w*|admission|encounter|event|row)_?id\b"
-_ID_IN_SQL = (
-    rf"{_ID}[\s\")]*(::\s*\w+|as\s+\w+\s*\))?\s*(not\s+)?"
-    r"([=<>!]+|i?like|in|between|when|is\s+(not\s+)?distinct\s+from)"
-    r"\s*(any|array|cast)?[\s(\[]*['\d]"
-    rf"|['\d][\s)\]]*([=<>!]+|,|as)\s*[\w.\"]*{_ID}|\bvalues\s*\(|\bunnest\s*\("
-)
-_STRING_OR_COMMENT = re.compile(r"""('[^']*'|"[^"]*")|--[^\n]*|/\*.*?\*/""", re.DOTALL)
 _ID_AND_TIME_KEYS = (
     "stay_id",
     "subject_id",
@@ -35,12 +28,16 @@ _ID_AND_TIME_KEYS = (
 
 def for_sharing(model: DeployedModel) -> tuple[DeployedModel, list[str]]:
     """The model, and what its holder must know about that."""
-    notes, label, mapping = [], model.study.label, model.mapping
-    if label and label != WITHHELD_LABEL:
-        label = _STRING_OR_COMMENT.sub(lambda found: found[1] or " ", label)
-        if re.search(f"{_DATE}|{_ID_IN_SQL}", label, re.IGNORECASE):
-            label = WITHHELD_LABEL
-    if label == WITHHELD_LABEL:
+    notes, label, mapping = [], _shared_label(model.study.label), model.mapping
+    first_of = {name: _shared_label(each) for name, each in model.study.first_of.items()}
+    cohort = shared_cohort(model.study.cohort)
+    notes += [
+        f"The criterion “{each.name}” may name patients or dates, so the file keeps only its name. "
+        "It is not applied to other stays."
+        for each in cohort.criteria
+        if each.is_withheld
+    ]
+    if WITHHELD_LABEL in (label, *first_of.values()):
         notes.append(
             "The outcome's SQL may name patients or dates, so the file leaves it out. To evaluate "
             "the model, name the outcome with --task."
@@ -62,8 +59,26 @@ def for_sharing(model: DeployedModel) -> tuple[DeployedModel, list[str]]:
             "risks. To remove such values, train it again with `earlyward run` before you share "
             "it."
         )
-    study = model.study.as_trained().model_copy(update={"label": label, "test_on": []})
+    shared = {"label": label, "first_of": first_of, "cohort": cohort, "test_on": []}
+    study = model.study.as_trained().model_copy(update=shared)
     return replace(model.without_stays(), study=study, mapping=mapping), notes
+
+
+def shared_cohort(cohort: CohortRules) -> CohortRules:
+    def shared(criterion: Criterion) -> Criterion:
+        texts = criterion.model_dump(include={"where", "query"}, exclude_none=True)
+        if any(map(may_name_patients, texts.values())):
+            return Criterion(name=criterion.name, is_withheld=True)
+        return criterion.model_copy(update={k: without_comments(v) for k, v in texts.items()})
+
+    lists = {key: list(map(shared, getattr(cohort, key))) for key in ("include", "exclude")}
+    return cohort.model_copy(update=lists)
+
+
+def _shared_label(sql: str | None) -> str | None:
+    if not sql or sql == WITHHELD_LABEL:
+        return sql
+    return WITHHELD_LABEL if may_name_patients(sql) else without_comments(sql)
 
 
 def _selects_patients(rows: Rows) -> bool:
@@ -76,6 +91,6 @@ def _selects_patients(rows: Rows) -> bool:
     }
     return any(
         column.casefold() in columns
-        or re.search(rf"{_DATE}|\d{{4}}", " ".join(values), re.IGNORECASE)
+        or re.search(rf"{DATE}|\d{{4}}", " ".join(values), re.IGNORECASE)
         for column, values in rows.where.items()
     )

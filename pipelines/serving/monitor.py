@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipelines.cohort.eligibility import new_cohort
 from pipelines.cohort.engines.live import LiveReader
 from pipelines.cohort.hourly import Hourly
 from pipelines.cohort.request import Request
@@ -99,13 +100,29 @@ class Monitor:
         new_stays.require_ids(listed, watched)
         units = self._reader.request.units
         notes = new_stays.require_units(self._model.preparation, checked, units)
-        watched = watched.assign(first_hour=0)
-        left_out = new_stays.left_out(listed, watched, min_age)
+        watched, outside, of_criteria = self._in_cohort(ward, unseen, watched)
+        left_out = [*new_stays.left_out(listed, watched, min_age, outside), *of_criteria]
         notes += left_out if left_out != self._left_out else []
         for note in (*notes, *unused_rows.unused_readings(checked)):
             warnings.warn(note, stacklevel=3)
         self._left_out = left_out
         return watched
+
+    def _in_cohort(
+        self, ward: pa.Table, unseen: pa.Table, eligible: pd.DataFrame
+    ) -> tuple[pd.DataFrame, dict[str, int], list[str]]:
+        """A time zero or a criterion may rest on any of a stay's events so far."""
+        request, events = self._reader.request, unseen
+        if request.cohort.first_reading or any(not rule.columns for rule in request.criteria):
+            earlier = self._events.of(ward["stay_id"].to_pylist())
+            events = pa.concat_tables([earlier, unseen], promote_options="default")
+
+        def query(name: str) -> pd.DataFrame:
+            return self._reader.query(ward, events, name)[0].to_pandas()
+
+        if request.cohort.first_reading:
+            eligible = query("eligible_stays")
+        return new_cohort(eligible, request, query)
 
     def _note_seen(self, stay_ids: set[str]) -> None:
         """A stay that has been neither listed nor charted for long is forgotten."""
@@ -142,7 +159,7 @@ class Monitor:
             series.hour >= given[series.stay],
         )
         rows = self._model.predict(stays, series, risks, is_new)
-        return rows.assign(ended=rows["hour"] >= to_end[series.stay[is_new]], provisional=False)
+        return rows.assign(ended=rows["hour"] >= to_end[series.stay[rows.index]], provisional=False)
 
     @cached_property
     def _no_rows(self) -> pd.DataFrame:
@@ -161,6 +178,7 @@ class Monitor:
     ) -> TimeSeries:
         """All finished hours. Those that no new event can have changed are not read again."""
         is_same = np.array([state.time_zero for state in states]) == time_zero
+        is_same &= not self._reader.request.cohort.first_reading  # That reading is needed again.
         events, unchanged = self._events.needed(
             stays["stay_id"],
             time_zero,
@@ -168,7 +186,7 @@ class Monitor:
             np.array([state.n_events for state in states]),
         )
         hourly = Hourly.of(self._reader.query(ward, events, "hourly_values"), stays)
-        series = self._model.observe(stays, finished, hourly.values)
+        series = self._model.observe(stays, finished, hourly.inputs)
         n_variables = len(self._model.preparation.variables)
         for at, values in enumerate(np.split(series.values, series.starts[1:])):
             state, kept = states[at], np.s_[: unchanged[at], :n_variables]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from pipelines.cohort.eligibility import UNSETTLED, new_cohort
 from pipelines.cohort.hourly import Hourly
 from pipelines.cohort.request import Request
 from pipelines.decisions.deployed import DeployedModel
@@ -35,6 +36,7 @@ def predict_with(
 ) -> Prediction:
     """The source is read under the model's own cohort rules, and in its own spelling."""
     source, request = new.open(model), new.adapt(Request.to_predict(model.study), model)
+    request.checked(source)
     n_steps = 2 + 20 * is_explained
     with new.reading(source, request, portion(progress, 0, 1, n_steps)) as reading:
         stays, all_stays, readings = map(
@@ -44,14 +46,18 @@ def predict_with(
         unused_rows.require_placed(readings)
         read = [each.name for each in request.variables]
         new_stays.require_yield(reading.query("source_items"), readings, read)
-        left_out = new_stays.left_out(all_stays, stays, request.min_age)
+        stays, outside, notes = new_cohort(stays, request, reading.query)
+        is_settled = stays["first_hour"] < stays["n_hours"]
+        stays, outside[UNSETTLED] = stays[is_settled].reset_index(drop=True), (~is_settled).sum()
+        left_out = new_stays.left_out(all_stays, stays, request.min_age, outside)
+        left_out += [*notes, *new_stays.absent_variables(request.thresholds, readings)]
         if stays.empty:
             raise UserError(f"The source has no stay to predict for. {' '.join(left_out)}".strip())
         of_units = new_stays.require_units(model.preparation, readings, new.units)
         if stay_id is not None:
             stays = _chosen(stays, stay_id)
         hourly = Hourly.of(reading.pieces("hourly_values"), stays)
-    values = hourly.only(model.preparation.variables).values
+    values = hourly.only(model.preparation.variables).inputs
     series = model.observe(stays, stays["n_hours"].to_numpy(int), values)
     risks = model.risks(series, portion(progress, 1, 1, n_steps))
     table = model.predict(stays, series, risks).join(_endings(stays, series)).reset_index(drop=True)

@@ -19,6 +19,7 @@ from pipelines.config.names import plain_name
 from pipelines.config.study import Study
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.files import replacing
+from pipelines.serving.for_sharing import shared_cohort
 from pipelines.storage.model_file import read_facts
 from pipelines.storage.outputs import SHARE_COMMENT, Inputs, check_file
 from pipelines.storage.publication import REPORT, VALIDATION_PAGE, Publication
@@ -32,7 +33,7 @@ _SETTINGS = {
     "task", "protocol", "source_label", "engine", "hours", "horizon", "repeats", "seed", "split",
     "test_on", "min_age", "min_cell", "variables", "units", "use_treatments", "not_leaks",
     "count_resistant_cultures", "count_screening_swabs", "date_order", "decimal_mark",
-    "source_timezone", "training", "alarm",
+    "source_timezone", "training", "alarm", "follow_up_days", "subgroups",
 }  # fmt: skip
 _IDS = {"stay_id", "subject_id", "hadm_id", "icustay_id", "event_id"}
 _FIRST_SAFE_FORMAT = 3
@@ -102,8 +103,10 @@ def _contents(registry: Registry) -> dict[str, bytes]:
         "studies.toml": _studies_file(name, study),
         "constraints.txt": _versions(files[REPORT].decode()),
     }
-    if study.label:
-        texts[f"sql/labels/{study.task}.sql"] = shared_label(study.label)
+    for task, label in (study.first_of or {study.task: study.label}).items():
+        texts |= {f"sql/labels/{task}.sql": shared_label(label)} if label else {}
+    criteria = shared_cohort(study.cohort).criteria
+    texts |= {each.sql: each.query for each in criteria if each.sql and each.query}
     if mapping:
         texts[MAPPING_FILE] = shared_mapping(mapping)
     return files | {key: text.encode() for key, text in texts.items()}
@@ -120,6 +123,10 @@ def _results(folder: Path) -> Iterator[tuple[str, bytes]]:
 def _studies_file(name: str, study: Study) -> str:
     dumped = study.model_dump(mode="json", exclude_none=True)
     settings = {key: each for key, each in dumped.items() if key in _SETTINGS}
+    settings["task"] = list(study.first_of) or study.task
+    no_text = {key: {"__all__": {"query"}} for key in ("include", "exclude")}
+    cohort = shared_cohort(study.cohort).model_dump(exclude_defaults=True, exclude=no_text)
+    settings |= {"cohort": cohort} if cohort else {}
     source = SYNTHETIC if study.source == SYNTHETIC else "PATH/TO/SOURCE"
     document = {"format": FORMAT, "studies": {name: {"source": source, **settings}}}
     return tomlkit.dumps(document | {"variables": dumped["own_variables"]})

@@ -40,7 +40,7 @@ def ingested(
     files, clocks = {}, {_ZONED if is_zoned else _LOCAL for is_zoned in zoned_elsewhere}
     with FileLock(store / ".lock"):
         for index, table in enumerate(tables):
-            path = files[table.name] = _target(folder, table, store)
+            path = files[table.key] = _target(folder, table, store)
             if not path.exists():
                 share = portion(progress, sum(sizes[:index]), sizes[index], sum(sizes))
                 _ingest_table(folder, table, spelling, path, share)

@@ -1,6 +1,6 @@
 """A kind of source: which tables it has, and which tasks they can label."""
 
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
@@ -8,7 +8,7 @@ from pipelines.config.catalogue import VARIABLES, Variable
 from pipelines.config.tasks import TASKS, Task
 from pipelines.runtime.errors import UserError
 from pipelines.sources.formats.place import Place
-from pipelines.sources.formats.table import Table
+from pipelines.sources.formats.table import Kind, Table
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,10 @@ class Source:
     """Whether a blank outcome is one that was never known, and no mistake in an export."""
     shares_one_clock: ClassVar[bool] = False
     """Whether its stays all begin at one made-up time."""
+    days_of_death_register: ClassVar[int] = 0
+    """For how long after a patient's last discharge it would have recorded their death."""
+    details: ClassVar[tuple[str, ...]] = ()
+    """The columns of its staging's `stay_details`. Each also names its table's need."""
 
     @classmethod
     def at(cls, place: Place) -> Self | None:
@@ -96,6 +100,22 @@ class Source:
         """Whether its staging can give that variable, if the study asks for it."""
         return False
 
+    def needs_of(self, variable: Variable) -> set[str]:
+        """Those whose tables have readings of it."""
+        return variable.needs
+
+    def own_columns(self) -> list[str]:
+        """Of its stays, beyond those that every source has."""
+        return list(self.details)
+
+    def column_name(self, name: str, kind: Kind) -> str:
+        """What its staging's `stay_details` calls one of those."""
+        return name
+
+    def with_columns(self, table: Table, columns: Iterable[tuple[str, Kind]]) -> Table:
+        """The table, with any of those columns that it holds and does not always read."""
+        return table
+
     def item_names(self) -> dict[str, str]:
         """The labels of the codes in its staging's `source_items`."""
         return {}
@@ -107,8 +127,10 @@ class Source:
         )
 
     def tasks(self) -> list[Task]:
-        """Those that it has the tables to label."""
-        return [task for task in TASKS.values() if all(map(self.has, task.needs))]
+        """The routine ones that it has the tables to label."""
+        return [
+            task for task in TASKS.values() if task.is_routine and all(map(self.has, task.needs))
+        ]
 
     def task(self, name: str) -> Task:
         if name not in TASKS or not all(map(self._could_have, TASKS[name].needs)):

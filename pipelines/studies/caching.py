@@ -11,10 +11,13 @@ import pandas as pd
 from pydantic_core import to_jsonable_python
 
 from pipelines.cohort.hourly import Hourly
+from pipelines.cohort.request import Request
+from pipelines.cohort.stored_results import StoredResults
 from pipelines.config.study import Study
 from pipelines.runtime.code import version_of, whole_version
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.files import digest
+from pipelines.sources.source import Source
 from pipelines.storage.values import Lineage
 from pipelines.studies.freshness import step_modules
 from pipelines.studies.run import Run
@@ -112,6 +115,18 @@ def features_folder(run: Run) -> Path:
 def remove_features(run: Run) -> None:
     """They are large, and of no use once every family is trained."""
     shutil.rmtree(run.folder / _FEATURES, ignore_errors=True)
+
+
+def stored_results(
+    run: Run, request: Request, source: Source, is_forced: bool
+) -> StoredResults | None:
+    """Only a study with criteria keeps them, since they take about as much room as its values."""
+    folder, bare = run.folder / "assets/queries", request.without_criteria
+    if is_forced or not request.criteria:
+        shutil.rmtree(folder, ignore_errors=True)
+    if not request.criteria:
+        return None
+    return StoredResults(folder, digest(bare, bare.state(source), whole_version()))
 
 
 def _stamps(run: Run) -> list[str]:

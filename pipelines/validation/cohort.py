@@ -31,7 +31,6 @@ def cohort_suites(cohort: pd.DataFrame, min_age: int, min_cell: int = 1) -> list
     stays = cohort.assign(is_only_stay=~cohort["subject_id"].duplicated(keep=False))
     stay_rules = (
         must(is_unique("stay_id"), "Repeated stays", RERUN),
-        must(is_unique("admission_id"), "Stays that share an admission", RERUN),
         must(is_present("subject_id"), "Stays without a patient", RERUN),
         must(is_between("label", 0, 1), "Labels other than 0 or 1", RERUN),
         must(is_between("age", min_age, None), f"Patients younger than {min_age}", RERUN),

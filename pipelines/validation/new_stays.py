@@ -1,11 +1,12 @@
 """What a user must hear before trusting a prediction. It speaks in names and counts only."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
 
 from pipelines.config.catalogue import variable_named
+from pipelines.config.names import nearest
 from pipelines.features.preparation import Preparation
 from pipelines.features.time_series import TimeSeries
 from pipelines.runtime.errors import UserError
@@ -57,15 +58,29 @@ def require_yield(items: pd.DataFrame, readings: pd.DataFrame, read: Collection[
             raise UserError(f"{NO_YIELD[str(column)]} {NO_YIELD_FIX}")
 
 
-def left_out(all_stays: pd.DataFrame, cohort: pd.DataFrame, min_age: int) -> list[str]:
+def absent_variables(names: Iterable[str], readings: pd.DataFrame) -> list[str]:
+    """A criterion on one of those would silently hold for nobody."""
+    present = readings["variable"].dropna().unique()
+    return [
+        f"The cohort depends on {name}, of which the source has no reading.{nearest(name, present)}"
+        for name in names
+        if name not in present
+    ]
+
+
+def left_out(
+    all_stays: pd.DataFrame, cohort: pd.DataFrame, min_age: int, outside: Mapping[str, int]
+) -> list[str]:
+    """`outside` counts those that the study's own rules left out."""
     others = all_stays[~all_stays["stay_id"].isin(cohort["stay_id"])]
     n_untimed = (~others["has_entry_time"]).sum()
     n_young = (others["has_entry_time"] & (others["age"] < min_age)).sum()
-    n_rest = len(others) - n_untimed - n_young
+    n_rest = len(others) - n_untimed - n_young - sum(outside.values())
     counts = {
         "without an entry time": n_untimed,
         f"younger than {min_age}": n_young,
         "not the first of an admission, or begun after death": n_rest,
+        **outside,
     }
     reasons = "; ".join(f"{count:,} {reason}" for reason, count in counts.items() if count)
     return [f"Stays left out: {reasons}."] if reasons else []

@@ -6,11 +6,11 @@ WITH results AS (
         reading.admission_id, reading.timed_at, reading.variable,
         -- In decimals, a rise from 0.9 to 1.2 is exactly 0.3.
         CAST(reading.value AS DECIMAL(10, 3)) AS value,
-        CAST(ROUND(HOURS_BETWEEN(stay.time_zero, reading.timed_at) * 3600) AS BIGINT) AS second_of_stay
+        CAST(ROUND(HOURS_BETWEEN(stay.entered_at, reading.timed_at) * 3600) AS BIGINT) AS second_of_stay
     FROM clocked_readings AS reading
     JOIN first_stays AS stay ON stay.admission_id = reading.admission_id
     WHERE reading.variable IN ('creatinine', 'dialysis') AND NOT reading.as_known
-        AND reading.timed_at >= stay.time_zero - INTERVAL '7' DAY
+        AND reading.timed_at >= stay.entered_at - INTERVAL '7' DAY
 ),
 
 creatinine AS (
@@ -37,7 +37,7 @@ staged AS (
     UNION ALL
     SELECT urine.admission_id, urine.timed_at, 'urine' AS criterion, CASE
         -- After twelve hours with nothing charted, little urine more likely means little charting.
-        WHEN urine.timed_at < stay.time_zero + INTERVAL '6' HOUR OR hours_6 < 6 OR hours_6 >= 12 THEN 0
+        WHEN urine.timed_at < stay.entered_at + INTERVAL '6' HOUR OR hours_6 < 6 OR hours_6 >= 12 THEN 0
         WHEN (hours_24 >= 24 AND ml_24 < 0.3 * kg * hours_24) OR (hours_12 >= 12 AND ml_12 <= 0) THEN 3
         WHEN hours_12 >= 12 AND ml_12 < 0.5 * kg * hours_12 THEN 2
         WHEN ml_6 < 0.5 * kg * hours_6 THEN 1
@@ -55,7 +55,7 @@ staged AS (
     WHERE variable = 'dialysis' AND value > 0
 
     UNION ALL
-    SELECT admission_id, time_zero, 'chronic dialysis' AS criterion, 3 AS stage, TRUE AS can_show_injury
+    SELECT admission_id, entered_at, 'chronic dialysis' AS criterion, 3 AS stage, TRUE AS can_show_injury
     FROM first_stays
     WHERE admission_id IN (SELECT admission_id FROM chronic_dialysis)
 )

@@ -5,12 +5,13 @@ WITH worst AS (
         stay.admission_id, scored.as_known, scored.part,
         CAST(FLOOR(HOURS_BETWEEN(stay.time_zero, scored.timed_at)) AS INTEGER) AS earned_in,
         CAST(FLOOR(HOURS_BETWEEN(stay.time_zero, scored.replaced_at)) AS INTEGER) AS corrected_in,
+        CAST(FLOOR(HOURS_BETWEEN(stay.time_zero, stay.began_at)) AS INTEGER) AS begins_in,
         MAX(scored.points) AS points
     FROM sofa_points AS scored
     JOIN first_stays AS stay ON stay.admission_id = scored.admission_id
-    WHERE scored.timed_at >= stay.time_zero - INTERVAL '23' HOUR
+    WHERE scored.timed_at >= stay.began_at - INTERVAL '23' HOUR
         AND scored.timed_at < COALESCE(stay.ended_at + INTERVAL '1' HOUR, stay.time_zero + INTERVAL '10' YEAR)
-    GROUP BY 1, 2, 3, 4, 5
+    GROUP BY 1, 2, 3, 4, 5, 6
 ),
 
 -- Points count for 24 hours, or until the reading is corrected or the same points are earned again.
@@ -24,9 +25,9 @@ spans AS (
 ),
 
 counted AS (
-    SELECT admission_id, as_known, part, points, UNNEST(GENERATE_SERIES(GREATEST(earned_in, 0), counts_until)) AS hour
+    SELECT admission_id, as_known, part, points, UNNEST(GENERATE_SERIES(GREATEST(earned_in, begins_in), counts_until)) AS hour
     FROM spans
-    WHERE counts_until >= GREATEST(earned_in, 0)
+    WHERE counts_until >= GREATEST(earned_in, begins_in)
 ),
 
 parts AS (

@@ -5,14 +5,14 @@
 WITH amounts AS (
     SELECT
         reading.admission_id, reading.as_known, reading.timed_at,
-        CAST(ROUND(HOURS_BETWEEN(stay.time_zero, reading.timed_at) * 3600) AS BIGINT) AS second_of_stay,
+        CAST(ROUND(HOURS_BETWEEN(stay.entered_at, reading.timed_at) * 3600) AS BIGINT) AS second_of_stay,
         -- Decimals, so that no threshold depends on the order of a sum.
         SUM(CAST(reading.value AS DECIMAL(18, 4))) AS ml,
         COUNT(*) - COUNT(reading.value) AS n_unknown
     FROM clocked_readings AS reading
     JOIN first_stays AS stay ON stay.admission_id = reading.admission_id
-    WHERE reading.variable = 'urine' AND reading.timed_at >= stay.time_zero
-    GROUP BY reading.admission_id, reading.as_known, reading.timed_at, stay.time_zero
+    WHERE reading.variable = 'urine' AND reading.timed_at >= stay.entered_at
+    GROUP BY reading.admission_id, reading.as_known, reading.timed_at, stay.entered_at
 ),
 
 timed AS (

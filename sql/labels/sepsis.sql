@@ -4,11 +4,11 @@
 -- has seen the reading that made the label.
 WITH suspicions AS (
     SELECT DISTINCT
-        stay.admission_id, stay.time_zero, stay.ended_at, suspicion.suspected_at,
+        stay.admission_id, stay.time_zero, stay.entered_at, stay.ended_at, suspicion.suspected_at,
         HOURS_BETWEEN(stay.time_zero, suspicion.suspected_at) AS suspected_in
     FROM suspected_infection AS suspicion
     JOIN first_stays AS stay ON stay.admission_id = suspicion.admission_id
-    WHERE suspicion.antibiotic_at >= stay.time_zero AND COALESCE(suspicion.antibiotic_at < stay.ended_at, TRUE)
+    WHERE suspicion.antibiotic_at >= stay.entered_at AND COALESCE(suspicion.antibiotic_at < stay.ended_at, TRUE)
 )
 
 SELECT
@@ -18,6 +18,6 @@ SELECT
 FROM suspicions AS suspicion
 JOIN sofa ON sofa.admission_id = suspicion.admission_id
     AND sofa.hour + 1 > suspicion.suspected_in - 48 AND sofa.hour <= suspicion.suspected_in + 24
-WHERE sofa.total >= 2 AND NOT sofa.as_known
+WHERE sofa.total >= 2 AND NOT sofa.as_known AND HOURS_AFTER(suspicion.time_zero, sofa.hour + 1) > suspicion.entered_at
     AND COALESCE(HOURS_AFTER(suspicion.time_zero, sofa.hour) < suspicion.ended_at, TRUE)
 GROUP BY suspicion.admission_id

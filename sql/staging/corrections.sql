@@ -32,7 +32,7 @@ timed AS (
         change.is_correction AND change.value IS NULL AS is_withdrawal,
         change.is_correction AND FLOOR(HOURS_BETWEEN(stay.time_zero, change.stored_at))
             > FLOOR(HOURS_BETWEEN(stay.time_zero, change.first_stored_at))
-            AND change.first_stored_at >= stay.time_zero AS is_in_later_hour,
+            AND change.first_stored_at >= HOURS_AFTER(stay.time_zero, -$lookback_hours) AS is_in_later_hour,
         change.has_newer_reading OR COALESCE(known.is_amount, FALSE) AS is_outdated
     FROM changes AS change
     LEFT JOIN first_stays AS stay ON stay.admission_id = change.admission_id

@@ -83,7 +83,7 @@ def spark_session(
             with _started(master, scratch) as spark:
                 locations = {}
                 for table in tables:
-                    name, file = table.name, files[table.name]
+                    name, file = table.key, files[table.key]
                     frame = (
                         _send(spark, table, file)
                         if isinstance(file, Path)

@@ -115,6 +115,12 @@ class Sheet:
                     )
                 yield piece
 
+    def headings(self, among: str) -> list[str]:
+        """Of the row that has the heading `among`."""
+        table = Table(self.rows.table, {plain_name(among): TEXT}, encoding=self.rows.encoding)
+        with self._named():
+            return self._headings(replace(table, is_raw=True))
+
     def _headings(self, table: Table) -> list[str]:
         if self.databases:
             database, name = self._in_database

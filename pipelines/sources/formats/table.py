@@ -74,6 +74,12 @@ class Table:
     encoding: str = "utf-8"
     is_raw: bool = False
     """Whether its cells are given as they are stored, with their rows' numbers."""
+    alias: str = ""
+    """Tells apart two readings of one table, each for the columns of another task."""
+
+    @property
+    def key(self) -> str:
+        return self.alias or self.name
 
     @property
     def is_events(self) -> bool:

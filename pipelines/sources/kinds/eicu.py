@@ -6,6 +6,12 @@ from pipelines.sources.formats.table import ID, INTEGER, NUMBER, TEXT, WORDS, Ta
 from pipelines.sources.source import Source
 
 _STAY = {"patientunitstayid": INTEGER}
+_DETAILS = {
+    "ethnicity": "ethnicity",
+    "hospitaladmitsource": "admission_location",
+    "apacheadmissiondx": "admission_diagnosis",
+    "hospitaldischargelocation": "discharge_location",
+}
 
 
 class Eicu(Source):
@@ -14,6 +20,7 @@ class Eicu(Source):
     staging = ("eicu",)
     shares_one_clock = True
     has_unknown_outcomes = True
+    details = (*_DETAILS.values(), "diagnoses")
     # fmt: off
     tables = (
         Table("patient",
@@ -22,10 +29,12 @@ class Eicu(Source):
                "unitstaytype": TEXT, "unitdischargestatus": TEXT, "dischargeweight": NUMBER,
                **dict.fromkeys(("unitvisitnumber", "hospitaladmitoffset", "unitdischargeoffset",
                                 "hospitaldischargeoffset"), INTEGER),
-               "admissionweight": NUMBER, "admissionheight": NUMBER},
+               "admissionweight": NUMBER, "admissionheight": NUMBER,
+               **dict.fromkeys(_DETAILS, TEXT)},
               optional={"hospitaldischargestatus": "deaths", "unitdischargeoffset": "discharges",
                         "hospitaldischargeoffset": "training", "unitstaytype": "nothing",
-                        "unitdischargestatus": "nothing", "dischargeweight": "nothing"}),
+                        "unitdischargestatus": "nothing", "dischargeweight": "nothing",
+                        **_DETAILS}),
         Table("vitalperiodic",
               {**_STAY, "observationoffset": INTEGER,
                **dict.fromkeys(("temperature", "sao2", "heartrate", "respiration", "etco2",
@@ -50,13 +59,17 @@ class Eicu(Source):
               only_for="procedures", may_be_empty=True),
         Table("pasthistory", {**_STAY, "pasthistorypath": TEXT},
               only_for="history", may_be_empty=True),
-        Table("diagnosis", {**_STAY, "diagnosisstring": TEXT},
-              only_for="diagnoses", may_be_empty=True),
+        Table("diagnosis", {**_STAY, "diagnosisstring": TEXT, "icd9code": TEXT},
+              optional={"icd9code": "nothing"}, only_for="diagnoses", may_be_empty=True),
     )
     # fmt: on
 
     def offers(self, variable: Variable) -> bool:
-        return variable.name in {*EICU_NAMES.values(), "urine", "dialysis", "weight", "height"}
+        others = "urine", "dialysis", "ventilated", "weight", "height"
+        return variable.name in {*EICU_NAMES.values(), *others}
+
+    def needs_of(self, variable: Variable) -> set[str]:
+        return {"procedures"} if variable.name == "ventilated" else variable.needs
 
 
 KINDS = [Eicu]

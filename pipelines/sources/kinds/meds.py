@@ -10,10 +10,11 @@ _DATA = Table(
     "data",
     {"subject_id": INTEGER, "time": TIME, "code": TEXT, "numeric_value": NUMBER,
      "text_value": WORDS, "hadm_id": INTEGER, "icustay_id": INTEGER, "order_id": INTEGER,
-     "unit": TEXT},
-    optional=dict.fromkeys(("text_value", "order_id", "unit"), "nothing"),
+     "unit": TEXT, "race": TEXT, "insurance": TEXT},
+    optional=dict.fromkeys(("text_value", "order_id", "unit"), "nothing")
+    | {"race": "ethnicity", "insurance": "insurance"},
 )  # fmt: skip
-_IN_DATA = ("deaths", "discharges", "labs", "outputs")
+_IN_DATA = ("deaths", "discharges", "labs", "outputs", "infusions")
 
 
 class Meds(Source):
@@ -21,6 +22,8 @@ class Meds(Source):
     known_by = "MEDS's data"
     staging = ("mimic", "mimic_iv", "meds")
     tables = (_DATA,)
+    details = ("ethnicity", "insurance", "admission_type", "admission_location", "diagnoses")
+    days_of_death_register = 365
 
     def likeness(self) -> float:
         headings = (

@@ -26,12 +26,16 @@ from pipelines.sources.source import Source
 _HOSP, _ICU = ("hosp", "core"), ("icu",)  # Before version 2.0, MIMIC-IV had a module core.
 
 # fmt: off
+_DETAILS = ("insurance", "language", "marital_status", "admission_type", "admission_location",
+            "discharge_location")
 _ADMISSIONS = Table(
     "admissions",
     {"hadm_id": INTEGER, "subject_id": INTEGER, "admittime": TIME, "dischtime": TIME,
-     "deathtime": TIME, "hospital_expire_flag": FLAG},
+     "deathtime": TIME, "hospital_expire_flag": FLAG,
+     **dict.fromkeys((*_DETAILS, "ethnicity", "race"), TEXT)},
     folders=_HOSP,
-    optional={"dischtime": "discharges", "deathtime": "training", "hospital_expire_flag": "deaths"},
+    optional={"dischtime": "discharges", "deathtime": "training", "hospital_expire_flag": "deaths",
+              "ethnicity": "ethnicity", "race": "nothing", **{name: name for name in _DETAILS}},
 )
 _STAY = {"hadm_id": INTEGER, "subject_id": INTEGER, "intime": TIME, "outtime": TIME,
          "first_careunit": TEXT}
@@ -88,8 +92,8 @@ DICTIONARIES = (
     Table("d_labitems", {"itemid": INTEGER, "label": TEXT}, folders=_HOSP),
 )
 _THIRD = (
-    Table("patients", {"subject_id": INTEGER, "dob": TIME, "gender": NAME},
-          folders=_HOSP, optional={"gender": "static_features"}),
+    Table("patients", {"subject_id": INTEGER, "dob": TIME, "gender": NAME, "dod": TIME},
+          folders=_HOSP, optional={"gender": "static_features", "dod": "death_dates"}),
     _ADMISSIONS,
     Table("icustays", {"icustay_id": INTEGER, **_STAY}, folders=_ICU, optional=_STAY_OPTIONS),
     _CHART,
@@ -104,9 +108,11 @@ _THIRD = (
 )
 _FOURTH = (
     Table("patients",
-          {"subject_id": INTEGER, "anchor_age": INTEGER, "anchor_year": INTEGER, "gender": NAME},
-          folders=_HOSP, optional={"gender": "static_features"}),
-    _ADMISSIONS,
+          {"subject_id": INTEGER, "anchor_age": INTEGER, "anchor_year": INTEGER, "gender": NAME,
+           "dod": TIME},
+          folders=_HOSP, optional={"gender": "static_features", "dod": "death_dates"}),
+    replace(_ADMISSIONS,
+            optional={**_ADMISSIONS.optional, "ethnicity": "nothing", "race": "ethnicity"}),
     Table("icustays", {"stay_id": INTEGER, **_STAY}, folders=_ICU, optional=_STAY_OPTIONS),
     replace(_CHART, optional={**_CHART.optional, "error": "nothing"}),
     replace(_LABS, optional=_IF_THERE | {"storetime": "known_times"}),
@@ -122,6 +128,7 @@ _FOURTH = (
 
 class _Mimic(Source):
     known_by = "MIMIC's patients, admissions, icustays and chartevents"
+    details = ("ethnicity", *_DETAILS, "diagnoses")
     has_anchor_age: ClassVar[bool]
 
     def offers(self, variable: Variable) -> bool:
@@ -146,6 +153,7 @@ class MimicIII(_Mimic):
     title = "MIMIC-III"
     staging = ("mimic", "mimic_iii")
     tables = _THIRD
+    days_of_death_register = 90  # CareVue's patients have four years.
     has_anchor_age = False
 
 
@@ -153,6 +161,7 @@ class MimicIV(_Mimic):
     title = "MIMIC-IV"
     staging = ("mimic", "mimic_iv")
     tables = _FOURTH
+    days_of_death_register = 365
     has_anchor_age = True
 
 

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from pipelines.config.names import plain_name
 from pipelines.config.tasks import TASKS, Task, task_of_column
 from pipelines.runtime.errors import UserError
+from pipelines.runtime.files import digest
 from pipelines.runtime.progress import Progress, unwatched
 from pipelines.sources.formats.clocks import wall_clock
 from pipelines.sources.formats.columns import with_positions
@@ -39,9 +40,9 @@ _STAYS = Table(
     "stays",
     {"stay_id": ID, "subject_id": ID, "start_time": TIME, "end_time": TIME, "age": NUMBER,
      "sex": NAME, "care_unit": TEXT, "hospital": TEXT,
-     "label": FLAG, "onset": TIME, "onset_is_date": FLAG},
-    optional={"end_time": "discharges", "onset": "onsets"}
-    | dict.fromkeys(("age", "sex", "care_unit", "hospital", "onset_is_date"), "nothing"),
+     "label": FLAG, "onset": TIME, "onset_is_date": FLAG, "followed_until": TIME},
+    optional={"end_time": "discharges", "onset": "onsets", "care_unit": "wards"}
+    | dict.fromkeys(("age", "sex", "hospital", "onset_is_date", "followed_until"), "nothing"),
     derived=("onset_is_date",),
 )  # fmt: skip
 """`label` stands for whichever column the task names, and `onset` for its `TASK_time`."""
@@ -71,6 +72,7 @@ which can withdraw a reading and is none itself. `is_by_patient` marks a row tha
 patient and no stay, and so may rightly belong to none."""
 _NOT_TASKS = {"", *_STAYS.columns} - {"label", "onset"}
 _MAX_SPELLINGS = 20
+OWN_COLUMN = "own_"
 
 
 class OwnTables(Source):
@@ -115,6 +117,23 @@ class OwnTables(Source):
             unread = set() if "known_times" in needs else {"onset", "onset_is_date"}
         columns = {name: kind for name, kind in stays.columns.items() if name not in unread}
         return [replace(stays, columns=columns), events]
+
+    def own_columns(self) -> list[str]:
+        return self._other_columns()
+
+    def column_name(self, name: str, kind: Kind) -> str:
+        """A heading may hold anything, and may be read both as text and as a number."""
+        return f"{OWN_COLUMN}{digest(name, kind.name)[:8]}"
+
+    def with_columns(self, table: Table, columns: Iterable[tuple[str, Kind]]) -> Table:
+        if table.name != _STAYS.name:
+            return table
+        own = {self.column_name(name, kind): (name, kind) for name, kind in columns}
+        return replace(
+            table,
+            columns={**table.columns, **{key: kind for key, (_, kind) in own.items()}},
+            renamed={**table.renamed, **{key: name for key, (name, _) in own.items()}},
+        )
 
     def _other_columns(self) -> list[str]:
         names = dict.fromkeys(map(plain_name, self.place.headings(_STAYS)))

@@ -19,7 +19,7 @@ from pipelines.sources.formats.folder import Folder
 from pipelines.sources.formats.sheet import Sheet
 from pipelines.sources.formats.spelling import Spelling
 from pipelines.sources.formats.table import FLAG, ID, TIME, Table
-from pipelines.sources.kinds.own_tables import OwnTables, with_times_of_day
+from pipelines.sources.kinds.own_tables import OWN_COLUMN, OwnTables, with_times_of_day
 from pipelines.sources.mapped.events import read_events
 from pipelines.sources.mapped.stays import read_lookup, read_stays
 from pipelines.sources.source import Origin
@@ -83,7 +83,12 @@ class MappedPlace(Folder):
             yield _as_table(rows, table)
             return
         if not table.is_events:
-            yield _as_table(stays(table.renamed.get("label")), table)
+            own = {
+                key: (table.heading(key), kind)
+                for key, kind in table.columns.items()
+                if key.startswith(OWN_COLUMN)
+            }
+            yield _as_table(stays(table.renamed.get("label"), own=own), table)
             return
         parts, is_strict, n_rows = self.mapping.events, table.only_for == "training", 0
         unused = [] if any(each.event_id for each in parts) else [*_VERSIONS]
@@ -116,6 +121,10 @@ class Mapped(OwnTables):
 
     def tasks(self) -> list[Task]:
         return list(map(self.task, self.place.mapping.stays.tasks))
+
+    def own_columns(self) -> list[str]:
+        stays = self.place.mapping.stays
+        return list(map(plain_name, self.place.sheet(stays).headings(stays.subject_id)))
 
     def task(self, name: str) -> Task:
         task = super().task(name)

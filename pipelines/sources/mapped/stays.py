@@ -1,6 +1,6 @@
 """A mapping's stays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import numpy as np
@@ -19,18 +19,26 @@ from pipelines.sources.formats.table import FLAG, ID, NAME, NUMBER, TEXT, TIME, 
 
 _KINDS = {
     "stay_id": ID, "subject_id": ID, "start_time": TIME, "end_time": TIME, "birth_date": TIME,
-    "age": NUMBER, "sex": NAME, "care_unit": TEXT, "hospital": TEXT,
+    "age": NUMBER, "sex": NAME, "care_unit": TEXT, "hospital": TEXT, "followed_until": TIME,
 }  # fmt: skip
 
 
 def read_stays(
-    stays: Stays, task: str | None, sheet_of: Callable[[Rows], Sheet], spelling: Spelling
+    stays: Stays,
+    task: str | None,
+    sheet_of: Callable[[Rows], Sheet],
+    spelling: Spelling,
+    own: Mapping[str, tuple[str, Kind]] = {},
 ) -> pd.DataFrame:
-    """The task's column is `label`, and its time `onset`. No other task's is read."""
+    """The task's column is `label`, and its time `onset`. No other task's is read.
+
+    `own` has the heading and the type of each further column.
+    """
     given = {key: getattr(stays, key) for key in _KINDS}
     if task:
         given |= {"label": stays.others[task], "onset": stays.others.get(f"{task}_time")}
-    kinds = _KINDS | {"label": FLAG, "onset": TIME}
+    kinds = _KINDS | {"label": FLAG, "onset": TIME} | {k: kind for k, (_, kind) in own.items()}
+    given |= {key: heading for key, (heading, _) in own.items()}
     lookups = {key: each for key, each in given.items() if isinstance(each, Lookup)}
     named = {
         k: [v] if isinstance(v, str) else v for k, v in given.items() if v and k not in lookups

@@ -8,12 +8,14 @@ import pyarrow as pa
 from pipelines.cohort.hourly import RARE, Hourly, least_patients
 from pipelines.cohort.reading import Reading
 from pipelines.cohort.request import Request
-from pipelines.cohort.selection import Cohort, apply_rules
+from pipelines.cohort.selection import Cohort, select_stays
 from pipelines.config.catalogue import VARIABLES
 from pipelines.config.tasks import REGISTERED
 from pipelines.features.scores import WardScores, score_stays
+from pipelines.runtime.errors import UserError
 from pipelines.sources.mapped.events import NOT_MAPPED
 from pipelines.sources.source import Origin
+from pipelines.validation.new_stays import absent_variables
 from pipelines.validation.unread_items import unread_items
 from pipelines.validation.unused_rows import set_aside
 
@@ -45,7 +47,7 @@ def survey_tables(
 ) -> SourceTables:
     assert request.task
     names = [*CHECKS, *["checked_cultures"] * ("cultures" in request.task.needs)]
-    names += ["checked_register"] * (request.task.given_in == REGISTERED)
+    names += ["checked_register"] * (request.task.leading.given_in == REGISTERED)
     checked = {name: reading.query(name) for name in names}
     readings = checked["checked_readings"]
     n_patients = readings.groupby("variable")["n_patients"].transform("max")
@@ -57,8 +59,13 @@ def survey_tables(
     return SourceTables(replace(origin, notes=notes), request, state, checked, unread)
 
 
-def select_cohort(tables: SourceTables, *, reading: Reading) -> Cohort:
-    return apply_rules(reading.query("screening"), tables.request, tables.origin)
+def select_cohort(
+    tables: SourceTables, request: Request, state: str = "", *, reading: Reading
+) -> Cohort:
+    """`request` has the criteria, and `state` covers the tables that only they read."""
+    if absent := absent_variables(request.thresholds, tables.checked["checked_readings"]):
+        raise UserError(absent[0])
+    return select_stays(reading.query, request, tables.origin)
 
 
 def average_by_hour(tables: SourceTables, cohort: Cohort, *, reading: Reading) -> Hourly:
@@ -82,4 +89,4 @@ def score_cohort(
     sofa = None
     if not tables.request.design.n_variables:
         sofa = pa.concat_tables(reading.pieces("sofa_scores")).to_pandas()
-    return score_stays(cohort.stays, hourly.values, sofa)
+    return score_stays(cohort.stays, hourly.inputs, sofa)

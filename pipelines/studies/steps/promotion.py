@@ -12,6 +12,9 @@ from pipelines.validation.drift import Drift
 _QUESTION = (
     "task",
     "label",
+    "first_of",
+    "follow_up_days",
+    "cohort",
     "own_variables",
     "count_resistant_cultures",
     "count_screening_swabs",

@@ -85,7 +85,7 @@ def _write_data(run: Run, folder: Path, unsplit: pd.DataFrame | None = None) -> 
     if unsplit is not None:
         tables["hourly"] = unsplit
     else:
-        tables["hourly"] = run.values.load("first_hours", Hourly).values
+        tables["hourly"] = run.values.load("first_hours", Hourly).with_lookback
         tables["scores"] = run.values.load("ward_scores", WardScores).long(cohort.stays)
         tables["splits"] = run.values.load("balanced_splits", Splits).drawn
     for name, table in tables.items():

@@ -85,7 +85,7 @@ def release(
 
 def score(run: Run, model: DeployedModel, stays: pd.DataFrame, hourly: Hourly) -> dict[str, float]:
     """Score a model under the study's current settings, so that costs are comparable."""
-    series = model.observe(stays, lengths_of(stays, run.study.protocol.design), hourly.values)
+    series = model.observe(stays, lengths_of(stays, run.study.protocol.design), hourly.inputs)
     predictions = model.predict(stays, series, model.risks(series))
     return pkgutil.resolve_name(run.study.protocol.evaluator)(run.study).score(predictions, stays)
 

@@ -62,3 +62,12 @@ SELECT DISTINCT patientunitstayid, treatmentoffset, treatmentoffset, 'dialysis',
 FROM raw.treatment
 WHERE LOWER(treatmentstring) LIKE '%dialysis%'
     AND NOT REGEXP_MATCHES(LOWER(treatmentstring), 'insertion|catheter|shunt|fluid removal only')
+
+UNION ALL
+-- Each entry lists all the treatments that are active, so one without ventilation ends it.
+SELECT
+    patientunitstayid, treatmentoffset, treatmentoffset, 'ventilated',
+    MAX(IF(LOWER(treatmentstring) LIKE '%|mechanical ventilation%' AND LOWER(treatmentstring) NOT LIKE '%non-invasive%', 1, 0)),
+    CAST(NULL AS TEXT)
+FROM raw.treatment
+GROUP BY patientunitstayid, treatmentoffset

@@ -1,4 +1,4 @@
--- One row per reading of a first stay, of a variable that the study reads.
+-- One row per reading of a stay under study, of a variable that the study reads.
 SELECT
     COALESCE(stay.patienthealthsystemstayid, -1) AS admission_id,
     MINUTES_AFTER(COALESCE(stay.entered_at, CAST('2100-01-01' AS TIMESTAMP)), reading.charted) AS charted_at,
@@ -10,6 +10,6 @@ SELECT
     CAST(NULL AS TIMESTAMP) AS replaced_at
 FROM offset_readings AS reading
 LEFT JOIN unit_stays AS stay ON stay.patientunitstayid = reading.patientunitstayid
-WHERE COALESCE(stay.is_first, TRUE) AND reading.variable IN (SELECT variable FROM catalogue_read)
+WHERE COALESCE(stay.is_studied, TRUE) AND reading.variable IN (SELECT variable FROM catalogue_read)
 UNION ALL
 SELECT * FROM corrections

@@ -10,6 +10,7 @@ numbered AS (
     SELECT
         *,
         ROW_NUMBER() OVER icu_first = 1 AS is_first,
+        ROW_NUMBER() OVER icu_first = $stay_number AS is_studied,
         FIRST_VALUE(hospitaladmitoffset) OVER icu_first - hospitaladmitoffset AS minutes_after_first
     FROM typed
     WINDOW icu_first AS (PARTITION BY patienthealthsystemstayid ORDER BY is_icu DESC, unitvisitnumber, patientunitstayid)

@@ -34,4 +34,4 @@ SELECT
 FROM revisions AS result
 LEFT JOIN unit_stays AS stay ON stay.patientunitstayid = result.patientunitstayid
 -- A step-down unit's results from before the ICU give a baseline.
-WHERE COALESCE(stay.is_first, TRUE) OR stay.minutes_after_first + result.labresultoffset < 0 AND NOT stay.is_icu
+WHERE COALESCE(stay.is_studied, TRUE) OR stay.minutes_after_first + result.labresultoffset < 0 AND NOT stay.is_icu

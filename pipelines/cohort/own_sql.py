@@ -1,6 +1,7 @@
-"""A task that a user writes as one SELECT in the workspace, over the public tables."""
+"""A label or a criterion that a user writes as one SELECT, over the public tables."""
 
 import re
+from dataclasses import dataclass
 
 import duckdb
 import sqlglot
@@ -8,7 +9,7 @@ from sqlglot import exp
 
 from pipelines.config.catalogue import SOFA_INPUTS, VARIABLES
 from pipelines.config.names import nearest
-from pipelines.config.tasks import TASKS, Task
+from pipelines.config.tasks import TASKS
 from pipelines.runtime.errors import UserError
 
 _STAY = "admission_id BIGINT, stay_id BIGINT, age DOUBLE, sex TEXT, care_unit TEXT, hospital TEXT"
@@ -16,7 +17,8 @@ PUBLIC_TABLES = {
     "admissions": "admission_id BIGINT, subject_id BIGINT, admitted_at TIMESTAMP, "
     "discharged_at TIMESTAMP, died_at TIMESTAMP, died_in_hospital INTEGER",
     "icu_stays": f"{_STAY}, subject_id BIGINT, entered_at TIMESTAMP, left_at TIMESTAMP",
-    "first_stays": f"{_STAY}, time_zero TIMESTAMP, left_at TIMESTAMP, ended_at TIMESTAMP",
+    "first_stays": f"{_STAY}, entered_at TIMESTAMP, time_zero TIMESTAMP, left_at TIMESTAMP, "
+    "ended_at TIMESTAMP",
     "measurements": "admission_id BIGINT, charted_at TIMESTAMP, known_at TIMESTAMP, "
     "variable TEXT, value DOUBLE",
     "cultures": "admission_id BIGINT, organism_id BIGINT, taken_at TIMESTAMP, specimen TEXT, "
@@ -43,35 +45,52 @@ _FUNCTIONS = {
 }
 
 
-def own_task(name: str, text: str, own_variables: set[str]) -> Task:
+DATE = r"\d{4}[-/.][\d*]|\d\d?[-/.](\d\d?|[a-z]{3})[-/.]\d\d|make_(date|timestamp)"
+_ID = r"\b(subject|hadm|\w*stay|\w*patient\w*|admission|encounter|event|row)_?id\b"
+_ID_IN_SQL = (
+    rf"{_ID}[\s\")]*(::\s*\w+|as\s+\w+\s*\))?\s*(not\s+)?"
+    r"([=<>!]+|i?like|in|between|when|is\s+(not\s+)?distinct\s+from)"
+    r"\s*(any|array|cast)?[\s(\[]*['\d]"
+    rf"|['\d][\s)\]]*([=<>!]+|,|as)\s*[\w.\"]*{_ID}|\bvalues\s*\(|\bunnest\s*\("
+)
+_STRING_OR_COMMENT = re.compile(r"""('[^']*'|"[^"]*")|--[^\n]*|/\*.*?\*/""", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class OwnSelect:
+    sql: str
+    columns: list[str]
+    variables: tuple[str, ...]
+    needs: tuple[str, ...]
+
+
+def checked_select(file: str, text: str, required: str, own_variables: set[str]) -> OwnSelect:
     """A mistake is named with its file and line, before any data are read."""
-    file = f"sql/labels/{name}.sql"
     query = _one_select(file, text)
-    tables = _tables(file, query)
-    columns = _try_on_no_rows(file, text)
-    if missing := [each for each in ("admission_id", "label") if each not in columns]:
+    tables, columns = _tables(file, query), _try_on_no_rows(file, text)
+    if missing := [each for each in required.split() if each not in columns]:
         raise UserError(f"{file}, line 1: its SELECT must give a column {missing[0]}.")
     words = {each.name for each in query.find_all(exp.Literal)}
-    made_of = [each for each in (*VARIABLES, *sorted(own_variables)) if each in words]
-    made_of += [each for table in sorted(tables) for each in _INPUTS.get(table, ())]
-    onset = (
-        "CAST(occurred_at AS TIMESTAMP)" if "occurred_at" in columns else "CAST(NULL AS TIMESTAMP)"
-    )
-    one_each = (
-        "SELECT admission_id, MAX(CAST(label AS INTEGER)) AS label, "
-        f"MIN(CASE WHEN CAST(label AS INTEGER) = 1 THEN {onset} END) AS occurred_at "
-        f"FROM ({query.sql('duckdb', comments=False)}) AS own GROUP BY admission_id"
-    )
-    return Task(
-        name,
-        f"the outcome “{name}”",
-        "Without the outcome",
-        "With the outcome",
-        needs=("cultures",) if "cultures" in tables else (),
-        caveat=f"The label is the workspace's own, from {file}.",
-        made_of=tuple(dict.fromkeys(made_of)),
-        sql=one_each,
-    )
+    variables = [each for each in (*VARIABLES, *sorted(own_variables)) if each in words]
+    variables += [each for table in sorted(tables) for each in _INPUTS.get(table, ())]
+    needs = ("cultures",) if "cultures" in tables else ()
+    sql = query.sql("duckdb", comments=False)
+    return OwnSelect(sql, columns, tuple(dict.fromkeys(variables)), needs)
+
+
+def without_comments(sql: str) -> str:
+    return _STRING_OR_COMMENT.sub(lambda found: found[1] or " ", sql)
+
+
+def may_name_patients(sql: str) -> bool:
+    """Whether it may hold an id or a date."""
+    return bool(re.search(f"{DATE}|{_ID_IN_SQL}", without_comments(sql), re.IGNORECASE))
+
+
+def empty_database() -> duckdb.DuckDBPyConnection:
+    """With no data, DuckDB's message can quote none."""
+    settings = {"enable_external_access": False, "autoload_known_extensions": False}
+    return duckdb.connect(config={**settings})
 
 
 def _one_select(file: str, text: str) -> exp.Query:
@@ -89,7 +108,7 @@ def _one_select(file: str, text: str) -> exp.Query:
     if not isinstance(query, exp.Query) or query.find(
         exp.DML, exp.DDL, exp.Into, exp.Lock, exp.Placeholder
     ):
-        raise UserError(f"{file}, line 1: a label is one SELECT, which only reads.")
+        raise UserError(f"{file}, line 1: the file must be one SELECT, which only reads.")
     return query
 
 
@@ -104,7 +123,7 @@ def _tables(file: str, query: exp.Query) -> set[str]:
         ):
             lines = [each.meta["line"] for each in table.walk() if "line" in each.meta]
             raise UserError(
-                f"{file}, line {min(lines, default=1)}: a label can read only "
+                f"{file}, line {min(lines, default=1)}: the query can read only "
                 f"{', '.join(PUBLIC_TABLES)}.{nearest(name, PUBLIC_TABLES)}"
             )
         table.this.set("this", name)
@@ -113,10 +132,7 @@ def _tables(file: str, query: exp.Query) -> set[str]:
 
 
 def _try_on_no_rows(file: str, text: str) -> list[str]:
-    """With no data, DuckDB's message can quote none."""
-    with duckdb.connect(
-        config={"enable_external_access": False, "autoload_known_extensions": False}
-    ) as empty:
+    with empty_database() as empty:
         for name, columns in PUBLIC_TABLES.items():
             empty.execute(f"CREATE TABLE {name} ({columns})")
         for call, body in _FUNCTIONS.items():
