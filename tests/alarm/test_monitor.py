@@ -185,10 +185,11 @@ def said(monitor, stays, new, hour):
 
 def test_a_variable_that_never_arrives_is_named_once_a_day(model):
     monitor, stays = model.monitor(), STAYS.drop(columns="end_time")
+    variables = deployed_in(model).preparation.variables
 
     def named(readings, hour):
         warnings = said(monitor, stays, readings, hour)
-        return {name for name in model.variables if name in warnings}
+        return {name for name in variables if name in warnings}
 
     assert named(USUAL, 1) == {"heart_rate", "gcs", "urine"}
     assert named(events(FIRST, (1.2, "gcs", 9)), 2) == set()
