@@ -61,7 +61,7 @@ def _halting(
 
     settings = model.model.settings(model.study.training, model.study.hours)
     [bound] = [each for each in settings if each.name == "max_loss"]
-    certified = model.model.rule(bound).decide(risks)
+    certified = model.model.rules.rule(bound).decide(risks)
     return {
         "adaptive hours": seen.mean(),
         "adaptive cost": adaptive.mean(),

@@ -42,7 +42,7 @@ def assess(stays: pd.DataFrame, rules: Sequence[Rule], query: Query, is_live: bo
         elif not is_late:
             # With no window, an exclusion is settled only if it is known by the first prediction.
             is_known_later = hour >= stays["first_hour"].to_numpy() + 1
-            is_met, is_late = is_met & ~(is_known_later & is_live), is_known_later.any()
+            is_met, is_late = is_met & ~(is_known_later & is_live), bool(is_known_later.any())
         is_late |= bool((is_met & np.isnan(hour)).any())
         broken[rule.title] = is_met != rule.is_inclusion
         in_hindsight += [rule.name] * is_late

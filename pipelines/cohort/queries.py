@@ -167,7 +167,7 @@ class Queries:
             return from_entry.statement("first_readings")
         if name == "outcome_parts" and task:
             parts = [f"SELECT * FROM part_{number}" for number in range(len(task.parts))]
-            union = sqlglot.parse_one(" UNION ALL ".join(parts), into=exp.Union)
+            union = exp.union(*parts, distinct=False)
             query = exp.select("*").from_(union.subquery("parts"))
             for number, part in enumerate(task.parts):
                 statement = alone._of_part(number, part).statement("outcomes")

@@ -122,7 +122,7 @@ def _known_calls(
     found = []
     for name in TRAIN, VALIDATION:
         split, risks = experiment.splits[name], chosen.fitted.risks[name]
-        hours = model.model.hours_seen(model.setting, split.series, risks)
+        hours = model.model.hours_to_call(model.setting, split.series, risks)
         found.append((risks[split.series.starts + hours - 1], split.labels))
     risks, labels = map(np.concatenate, zip(*found, strict=True))
     return risks, labels

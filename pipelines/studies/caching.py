@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePath
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, TypeVar
 
 import pandas as pd
 from pydantic_core import to_jsonable_python
@@ -49,7 +49,7 @@ class StepCache:
         record = self.run.values.record(self.name)
         self.is_reused = bool(record and record.lineage.key == self.key and not self.is_forced)
         if self.is_reused:
-            return self.run.values.load(self.name, get_type_hints(function)["return"])
+            return self.run.values.load(self.name, function.__annotations__["return"])
         return function(*used, **aids)
 
     @property

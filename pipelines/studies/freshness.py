@@ -34,8 +34,11 @@ def step_modules(run: Run, parts: Iterable[object]) -> set[str]:
 
 def _flattened(parts: Iterable[object]) -> Iterator[object]:
     for part in parts:
-        if isinstance(part, tuple | list | dict):
-            yield from _flattened(part.values() if isinstance(part, dict) else part)
+        if isinstance(part, dict):
+            # The terminal and the UI show progress by different code, and must share their steps.
+            yield from _flattened(each for key, each in part.items() if key != "progress")
+        elif isinstance(part, tuple | list):
+            yield from _flattened(part)
         else:
             yield part
 

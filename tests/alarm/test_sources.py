@@ -102,7 +102,7 @@ def test_a_clinical_window_leaves_out_existing_cases(workspace, tmp_path):
 
 @pytest.mark.parametrize(
     ("label", "onset", "cause"),
-    [(1, -1, "before"), (1, 500, "after"), (0, 2, "label of 0"), (1, np.nan, "label of 1")],
+    [(1, -1, "before"), (1, 500, "after"), (0, 2, "Labels of 0"), (1, np.nan, "Labels of 1")],
 )
 def test_an_onset_that_cannot_be_true_is_refused(workspace, tmp_path, label, onset, cause):
     tables = onset_tables(60)

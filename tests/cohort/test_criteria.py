@@ -32,7 +32,9 @@ def export(tmp_path_factory):
     n = np.arange(60)
     stays = stays.assign(**{"Body Mass": 5 + 2 * n, "Payer": np.where(n % 3, "State", "Own")})
     stays["Smoker"] = np.where(n % 2, "yes", "no")
-    return write({"stays": stays, "events": events}, tmp_path_factory.mktemp("export") / "ward"), stays
+    return write(
+        {"stays": stays, "events": events}, tmp_path_factory.mktemp("export") / "ward"
+    ), stays
 
 
 @pytest.mark.parametrize("is_mapped", [False, True])

@@ -20,7 +20,9 @@ def labels(tmp_path, workspace, stays, events=(), **settings):
     for table in stays, events:
         for name in table.filter(regex="time$|until$"):
             table[name] = START + pd.to_timedelta(table[name], "h")
-    cohort = Sql(write({"stays": stays, "events": events}, tmp_path / "ward"), workspace, **settings).query("cohort")
+    cohort = Sql(
+        write({"stays": stays, "events": events}, tmp_path / "ward"), workspace, **settings
+    ).query("cohort")
     found = {r.stay_id: (r.label, r.onset_hour if r.label else None) for r in cohort.itertuples()}
     return [found.get(each) for each in stays["stay_id"]]
 
@@ -83,4 +85,4 @@ def test_death_within_28_days_counts_those_after_discharge(open_data, workspace,
     expected = known["dod"] <= known["intime"] + pd.Timedelta(days=28)
     assert len(stays) == 128
     assert stays["label"].tolist() == expected.tolist()
-    print(demo, expected.sum(), known[expected]["subject_id"].nunique())
+    assert expected.sum() == 18  # Only 15 of these admissions ended in death.

@@ -207,4 +207,4 @@ def test_kidney_injury_from_the_raw_files_to_a_report(open_data, workspace):
     assert not {"norepinephrine", "antibiotic", "ventilated"} & variables
     assert "sofa" in {*pd.read_parquet(folder / "scores.parquet")["score"]}
     page = " ".join((folder / "report.html").read_text().split())
-    assert "creatinine, urine output and weight" in page
+    assert "creatinine, urine output, weight and height" in page

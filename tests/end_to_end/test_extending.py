@@ -52,7 +52,7 @@ def run(tmp_path_factory):
 
 
 def test_the_new_family_also_runs_as_an_alarm(run, workspace, tmp_path):
-    workspace.save_study("a", ALARM | {"repeats": 1, "training": BRIEF["training"]})
+    workspace.save_study("a", ALARM | {"repeats": 1, "min_cell": 1, "training": BRIEF["training"]})
     run(workspace, "--source", write(onset_tables(), tmp_path / "ward"))
     study = workspace.study_folder("a")
     summary = pd.read_csv(study / "summary.csv").set_index(["model", "measure"])

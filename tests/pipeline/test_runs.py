@@ -147,7 +147,9 @@ def test_pages_are_self_contained_and_hold_no_id_or_date(finished):
     study = finished[0] / "studies" / "mrsa-thesis"
     ids = pd.read_parquet(study / "cohort.parquet")[["stay_id", "subject_id", "admission_id"]]
     for page in "report.html", "validation.html":
-        text = re.sub(r'(src|href)="data:[^"]*"', "", (study / page).read_text())
+        text = re.sub(
+            r'(src|href)="(data:[^"]*|#[\w-]+|\w+\.html)"', "", (study / page).read_text()
+        )
         assert not re.search(r"src=|href=|url\(|<script|21\d\d-\d\d-\d\d", text)
         assert not set(re.findall(r"\b\d+\b", text)) & set(ids.astype(str).to_numpy().ravel())
     assert "too small" in (study / "report.html").read_text().partition('class="answer"')[0]

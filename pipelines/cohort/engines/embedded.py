@@ -56,7 +56,10 @@ def duckdb_session(files: Mapping[str, Path]) -> Iterator[DuckDBSession]:
         "autoinstall_known_extensions": False,
     }
     with _emptied(spill), duckdb.connect(config=settings) as connection:
-        connection.execute("SET enable_progress_bar = false; CREATE SCHEMA files")
+        # In a notebook without ipywidgets the bar is off already, and may not even be set.
+        if connection.sql("SELECT current_setting('enable_progress_bar')").fetchall() == [(True,)]:
+            connection.execute("SET enable_progress_bar = false")
+        connection.execute("CREATE SCHEMA files")
         locations = {}
         for name, path in files.items():
             headings = {column: column for column in pq.read_schema(path).names}
