@@ -6,19 +6,18 @@ table expressions, so nothing is ever created in the user's database.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
-import sqlglot
 from sqlglot import exp
 
 from pipelines.cohort.catalogue_tables import catalogue_tables, items_of
 from pipelines.cohort.criteria import COMMON_COLUMNS, Rule
 from pipelines.cohort.engines.session import Keep, Location
+from pipelines.cohort.parameters import parameters
 from pipelines.cohort.request import Request
-from pipelines.config.catalogue import LONGEST_SILENCE, Variable, variable_named
-from pipelines.config.cohort import Threshold
-from pipelines.config.items import ANTIBIOTICS, SCREENING_SWABS
+from pipelines.cohort.sql_text import parsed, prefix_own_tables, read_sql
+from pipelines.config.catalogue import Variable
 from pipelines.config.tasks import Task
 from pipelines.runtime.files import bundled
 from pipelines.sources.formats.table import FLAG, TEXT, UNREAD_ROWS, Kind, Table
@@ -33,17 +32,9 @@ _SQL_TYPES = {
     Kind.TIME: "TIMESTAMP",
 }
 _COMPOSED = (
-    "outcomes",
-    "all_outcomes",
-    "outcome_parts",
-    "time_zeros",
-    "named_columns",
-    "own_query",
-)
+    "outcomes", "all_outcomes", "outcome_parts", "time_zeros", "named_columns", "own_query",
+)  # fmt: skip
 """The tables that no file defines by itself."""
-_UNBOUNDED = 1e30
-_ROUNDING = 1e-9
-"""Converted from 100.4 °F, a temperature must still be 38 °C."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +61,7 @@ class Queries:
                 return
             whole = self._made[name].copy() if name in self._made else self._separate(name)
             query = whole or self._written(name).copy()
-            _prefix_own_tables(query, name)
+            prefix_own_tables(query, name)
             # A database's own schema may be called raw too.
             for table in [] if whole else query.find_all(exp.Table):
                 if table.db == "raw":
@@ -95,30 +86,7 @@ class Queries:
 
     @cached_property
     def _parameters(self) -> dict[str, object]:
-        task, cohort = self.request.task, self.request.cohort
-        leading = task and task.leading
-        return (_parameters_of(self.rule) if self.rule else {}) | {
-            "stay_number": self.stay_number,
-            "first_of_patient": cohort.stays == "first_of_patient",
-            "lookback_hours": cohort.lookback_hours,
-            "follow_up_days": self.request.follow_up_days or 0,
-            "days_of_death_register": self.source.days_of_death_register,
-            "outcome_is_death": bool(task and task.is_death),
-            "outcome_is_of_the_stay": bool(task and task.read_variables),
-            "antibiotics": ANTIBIOTICS,
-            "screening_swabs": SCREENING_SWABS,
-            "longest_silence": LONGEST_SILENCE,
-            "count_screening_swabs": self.request.count_screening_swabs,
-            "task_is_death": bool(leading and leading.is_given and leading.is_death),
-            "hours": self.request.hours,
-            "min_age": self.request.min_age,
-            "count_resistant_cultures": self.request.count_resistant_cultures,
-            "times_by_when_known": self.request.design.times_by_when_known,
-            "any_reading_counts": self.source.any_reading_counts,
-            "has_unknown_outcomes": self.source.has_unknown_outcomes
-            or bool(task and task.may_be_unknown),
-            "shares_one_clock": self.source.shares_one_clock,
-        }
+        return parameters(self.request, self.source, self.stay_number, self.rule)
 
     @property
     def _shared(self) -> set[str]:
@@ -137,15 +105,15 @@ class Queries:
             name = "within_follow_up" if self.request.follow_up_days else "all_outcomes"
         if task and name == "all_outcomes":
             if task.sql:
-                return _parsed(task.sql)
+                return parsed(task.sql)
             own = bundled("sql") / f"labels/{task.name}.sql"
-            return _read(self._files[task.given_in] if task.is_given else own)
+            return read_sql(self._files[task.given_in] if task.is_given else own)
         if self.rule and name == "own_query":
-            return _parsed(self.rule.sql)
+            return parsed(self.rule.sql)
         if name == "named_columns":
             subgroups = dict.fromkeys(self.request.subgroups, TEXT)
             return self._named_columns(self.rule.columns if self.rule else subgroups)
-        query = _read(self._files[name])
+        query = read_sql(self._files[name])
         if name == "judged_readings" and self.stay_number > 1:  # Few admissions have so many stays.
             assert isinstance(query, exp.Select)
             return query.where("admission_id IN (SELECT admission_id FROM chosen_stays)")
@@ -171,7 +139,7 @@ class Queries:
             query = exp.select("*").from_(union.subquery("parts"))
             for number, part in enumerate(task.parts):
                 statement = alone._of_part(number, part).statement("outcomes")
-                _prefix_own_tables(statement, f"part_{number}")
+                prefix_own_tables(statement, f"part_{number}")
                 labelled = exp.select(
                     "admission_id", "CAST(label AS INTEGER) AS label", "occurred_at"
                 )
@@ -273,62 +241,7 @@ class Queries:
         return select
 
 
-def _parameters_of(rule: Rule) -> dict[str, object]:
-    within = _UNBOUNDED if rule.within_hours is None else rule.within_hours
-    found: dict[str, object] = {"within_hours": _double(within)}
-    if rule.columns or rule.file == "met_by_column":
-        condition = sqlglot.parse_one(rule.sql, read="duckdb")
-        for column in condition.find_all(exp.Column):
-            column.this.set("quoted", True)
-        found["condition"] = exp.paren(condition)
-    return found | (_bounds(rule.threshold) if rule.threshold else {})
-
-
-def _bounds(threshold: Threshold) -> dict[str, object]:
-    low, high = threshold.at_least, threshold.at_most
-    # A treatment that has stopped is charted as 0.
-    if low is None and high is None and variable_named(threshold.variable).is_treatment:
-        low = 2 * _ROUNDING
-    return {
-        "variable": threshold.variable,
-        "at_least": _double(-_UNBOUNDED if low is None else low - _ROUNDING),
-        "at_most": _double(_UNBOUNDED if high is None else high + _ROUNDING),
-    }
-
-
-def _double(number: float) -> exp.Expr:
-    return exp.cast(exp.Literal.string(repr(number)), "DOUBLE", dialect="duckdb")
-
-
-def _read(file: Path) -> exp.Expr:
-    return _parsed(file.read_text(encoding="utf-8"))
-
-
-def _prefix_own_tables(query: exp.Expr, file: str) -> None:
-    """For Spark, every file's WITH is moved to the top, where two might share a name."""
-    own = {each.alias.lower(): each for each in query.find_all(exp.CTE)}
-    for table in query.find_all(exp.Table):
-        if not table.db and table.name.lower() in own:
-            table.set("alias", table.args.get("alias") or exp.TableAlias(this=table.this))
-            table.set("this", exp.to_identifier(f"{file}__{table.name.lower()}"))
-    for name, each in own.items():
-        each.args["alias"].set("this", exp.to_identifier(f"{file}__{name}"))
-
-
 def _is_large(name: str) -> bool:
     return name.startswith("raw_") or name.endswith(
         ("readings", "lab_results", "_events", "measurements")
     )
-
-
-@cache
-def _parsed(text: str) -> exp.Expr:
-    """With each call of a file in `sql/functions/` spelt out."""
-    query = sqlglot.parse_one(text, read="duckdb")
-    for call in reversed(list(query.find_all(exp.Anonymous))):
-        if (function := bundled("sql") / f"functions/{call.name.lower()}.sql").exists():
-            body = _parsed(function.read_text(encoding="utf-8")).expressions[0].copy()
-            for parameter in list(body.find_all(exp.Placeholder)):
-                parameter.replace(call.expressions[int(parameter.name) - 1].copy())
-            call.replace(exp.paren(body))
-    return query

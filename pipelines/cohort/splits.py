@@ -49,7 +49,7 @@ def draw_splits(
 ) -> pd.DataFrame:
     """One row per repeat and drawn stay: `repeat, stay_id, split`.
 
-    Repeats take turns at the test tenth, so ten of them test every patient once.
+    As in 10-fold cross-validation, each repeat tests another tenth of the patients.
     """
     drawn = []
     for repeat in range(repeats):

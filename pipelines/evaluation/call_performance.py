@@ -41,7 +41,7 @@ class CallPerformance:
         last, stay = rows[is_last], is_last.cumsum() - is_last
         stays = last[["stay_id"]].merge(cohort, how="left")
         hours = study.hours + 1 - np.bincount(stay[rows["halted"].to_numpy()], minlength=len(last))
-        path = np.full((len(last), study.hours), np.nan, rows["risk"].dtype)
+        path = np.full((len(last), study.hours), np.nan, rows["risk"].to_numpy().dtype)
         path[stay, hour] = rows["risk"]
         sample = sample or Sample.of(stays["subject_id"], study.seed)
         return cls(study, stays, sample, path, last["label"].to_numpy(bool), hours)
@@ -121,21 +121,23 @@ class CallPerformance:
 
     def by_hour(self) -> pd.DataFrame:
         """Of the stays that have a risk by then, unless that would set a few patients apart."""
-        tables, shown = [], np.ones(len(self.path), bool)
-        for hour, risks in reversed(list(enumerate(self.path.T, start=1))):
-            has_risk = ~np.isnan(risks)
-            cells = (
-                side & own
-                for side in (has_risk, shown & ~has_risk)
-                for own in (self.labels, ~self.labels)
-            )
-            if (has_risk == shown).all() or (
-                len({*self.labels[has_risk]}) == 2
-                and not any(self.disclosure[each].is_small for each in cells)
-            ):
+        tables, later = list[pd.DataFrame](), np.ones(len(self.path), bool)
+        for hour in range(self.study.hours, 0, -1):
+            risks = self.path[:, hour - 1]
+            if self._may_be_shown(has_risk := ~np.isnan(risks), later):
                 areas = Risks(risks, self.labels, self.sample)[has_risk].areas
-                tables, shown = [estimates(areas).assign(hours_seen=hour), *tables], has_risk
-        return pd.concat(tables, ignore_index=True)
+                tables.append(estimates(areas).assign(hours_seen=hour))
+                later = has_risk
+        return pd.concat(tables[::-1], ignore_index=True)
+
+    def _may_be_shown(self, stays: np.ndarray, beside: np.ndarray) -> bool:
+        cells = [a & b for a in (stays, beside & ~stays) for b in (self.labels, ~self.labels)]
+        is_large = (
+            cells[0].any()
+            and cells[1].any()
+            and not any(self.disclosure[each].is_small for each in cells)
+        )
+        return bool((stays == beside).all() or is_large)
 
     def subgroups(self) -> pd.DataFrame:
         labels, calls, sample = self.labels, self.calls, self.sample

@@ -38,7 +38,7 @@ def to_validate(prevalence: float, auroc: float = AUROC) -> dict[str, int]:
     return {
         "observed_to_expected": math.ceil((1 - p) / (p * (0.1 / _Z) ** 2)),
         "calibration_slope": math.ceil(_slope_variance(p, c) / (0.1 / _Z) ** 2),
-        "auroc": int(sizes[min(np.count_nonzero(variance > 0.0255**2), len(sizes) - 1)]),
+        "auroc": int(sizes[variance <= 0.0255**2].min(initial=sizes[-1])),
     }
 
 

@@ -37,7 +37,7 @@ def subgroup_table(
         measured = [dict(measure(group_of == group)) for group in range(len(names))]
         for name, counts in hits.items():
             few = [patients[own].withheld(group_of[own], len(names), hit) for own, hit in counts]
-            for group in np.flatnonzero(np.any(few, axis=0)):
+            for group in np.flatnonzero(np.any(few, axis=0)).tolist():
                 measured[group][name] = measured[group][name] * np.nan
         largest = np.bincount(group_of).argmax()
         for group, own in enumerate(measured):

@@ -59,7 +59,12 @@ def for_sharing(model: DeployedModel) -> tuple[DeployedModel, list[str]]:
             "risks. To remove such values, train it again with `earlyward run` before you share "
             "it."
         )
-    shared = {"label": label, "first_of": first_of, "cohort": cohort, "test_on": []}
+    shared: dict[str, object] = {
+        "label": label,
+        "first_of": first_of,
+        "cohort": cohort,
+        "test_on": [],
+    }
     study = model.study.as_trained().model_copy(update=shared)
     return replace(model.without_stays(), study=study, mapping=mapping), notes
 
