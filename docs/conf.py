@@ -34,7 +34,7 @@ html_show_search_summary = False  # It fetches each page, which browsers forbid 
 
 SIDEBAR = {
     "Getting started": "tutorial own-cohort studies glossary",
-    "Data": "sources exports cohort outcomes",
+    "Data": "sources exports variables cohort outcomes",
     "Models and evidence": "alarm clinical report evidence prediction",
     "Python": "api earliest stopping calchas",
     "Benchmarks": "results earliest-results calchas-results",

@@ -12,6 +12,7 @@ import typer.main
 from hospital import earlyward
 
 from pipelines.cli import app
+from pipelines.config.catalogue import VARIABLES
 from pipelines.config.study import Study, parse_study
 
 CHECKOUT = Path(__file__).parents[1]
@@ -55,6 +56,12 @@ def test_every_setting_is_documented():
         PAGES["studies.md"].read_text(encoding="utf-8"),
     )
     assert [name for name in {*settings, *settings["training"]} if f"`{name}`" not in text] == []
+
+
+def test_the_table_of_variables_is_the_catalogue():
+    text = PAGES["variables.md"].read_text(encoding="utf-8")
+    rows = re.findall(r"(?m)^\| `(\w+)` \|.*\| (.*) \| (\S+) to (\S+) \|$", text)
+    assert rows == [(v.name, v.unit, f"{v.low:g}", f"{v.high:g}") for v in VARIABLES.values()]
 
 
 @pytest.mark.slow

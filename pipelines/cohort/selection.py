@@ -1,7 +1,7 @@
 """A cohort: who is in it, and who was left out and why."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
@@ -29,6 +29,11 @@ _RULES = {
     "existing_case": "Existing case: had the outcome before the first prediction",
 }
 """What can leave an admission out. Most are columns of `sql/screening.sql`."""
+_MOST_LOST = 0.1
+_LOST_TO_FOLLOW_UP = (
+    "Many stays were followed too briefly to know their outcome, and were left out. Early outcomes "
+    "were kept, so the outcome is probably commoner in this cohort than among all patients."
+)
 _IN_ICU = {"stay": "ICU stay", "entering": "entering the ICU", "leaving": "Left the ICU"}
 _ON_ANY_WARD = {"stay": "stay", "entering": "the stay began", "leaving": "Stay ended"}
 
@@ -83,6 +88,8 @@ def select_stays(query: Query, request: Request, origin: Origin) -> Cohort:
     if added := [name for name in request.subgroups if name not in stays]:
         columns = query("named_columns").drop_duplicates("stay_id")[["stay_id", *added]]
         stays = stays.merge(columns.astype({"stay_id": stays["stay_id"].dtype}), how="left")
+    if request.follow_up_days and len(unlabelled) > _MOST_LOST * len(stays):
+        origin = replace(origin, notes=(*origin.notes, _LOST_TO_FOLLOW_UP))
     is_of_all = request.cohort.stays == "all" and origin.is_icu
     return Cohort(
         stays, left_out.reset_index(drop=True), list(broken.columns), request.task, origin,

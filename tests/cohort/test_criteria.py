@@ -179,6 +179,11 @@ def test_the_demos_own_columns(open_data, workspace, demo, table, key, column):
     assert found.in_hindsight == ["C0"]
 
 
+def test_a_cohort_that_loses_many_to_follow_up_says_so(export, workspace):
+    notes = [cohort_of(export[0], workspace, follow_up_days=n).origin.notes for n in (None, 1)]
+    assert [len(each) for each in notes] == [0, 1]
+
+
 def test_sample_sizes_are_the_published_examples():
     assert to_develop(0.174, 24, cox_snell_r2=0.288) == 662
     assert to_validate(0.1, 0.7)["observed_to_expected"] == pytest.approx(3461, rel=0.002)
