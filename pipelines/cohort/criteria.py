@@ -14,6 +14,7 @@ from pipelines.config.names import plain_name
 from pipelines.config.study import Study
 from pipelines.runtime.errors import UserError
 from pipelines.sources.formats.table import FLAG, ID, NUMBER, TEXT, TIME, Kind
+from pipelines.sources.source import Source
 
 COMMON_COLUMNS = {
     **dict.fromkeys(("stay_id", "subject_id", "admission_id"), ID),
@@ -22,11 +23,14 @@ COMMON_COLUMNS = {
     **dict.fromkeys(("age", "hours_before_icu", "time_zero_hour", "length_of_stay_hours"), NUMBER),
     "died_in_hospital": NUMBER,
 }
-"""Every source has these, in `sql/criteria/stay_columns.sql`."""
+"""Sources have these in `sql/criteria/stay_columns.sql`."""
 
 _AT_DISCHARGE = re.compile(
     r"diagnos|discharg|disposition|destination|length|duration|outcome|death|dead|died|deceas|"
     r"mortal|expir|surviv|readmi|end_(time|date)|(?<![a-z])(icd|drg|los|dx)(?![a-z])"
+)
+_IDENTIFIER = re.compile(
+    r"mrn|nhs|ssn|name|number|encounter|(^|_)(id|no|nr|patient)$|(stay|patient)id"
 )
 _AT_ADMISSION = re.compile(r"admi(ssion|t|tting)_?(diagnos|dx)")
 # fmt: off
@@ -69,6 +73,10 @@ class Rule:
         return f"{'Did not meet' if self.is_inclusion else 'Excluded'}: {self.name}"
 
 
+def common_columns(source: Source) -> list[str]:
+    return [name for name in COMMON_COLUMNS if name not in source.lacks]
+
+
 def rules_of(study: Study) -> tuple[Rule, ...]:
     """Inclusions first. A mistake is named before any data are read."""
     outcomes = [plain_name(each) for each in study.first_of or [study.task]]
@@ -94,8 +102,7 @@ def _checked(criterion: Criterion, is_inclusion: bool, study: Study, hindsight: 
         is_late = criterion.known == "at_discharge" or (
             criterion.known is None and any(_is_known_at_discharge(n, hindsight) for n in columns)
         )
-        is_private = may_name_patients(text) or {ID, TIME} & {*columns.values()}
-        said = f"a condition on {', '.join(columns)}" if is_private else text
+        said = f"a condition on {', '.join(columns)}" if is_private(criterion) else text
         return Rule(name, is_inclusion, said, "met_by_column", text, None, None, is_late, columns)
     if criterion.is_withheld:
         return Rule(name, is_inclusion, "withheld from the model's file")
@@ -103,6 +110,8 @@ def _checked(criterion: Criterion, is_inclusion: bool, study: Study, hindsight: 
         raise UserError(f"The criterion “{name}” names {criterion.sql}, which the workspace lacks.")
     own = checked_select(str(criterion.sql), criterion.query, "stay_id", {*study.own_variables})
     is_timed = "known_at" in own.columns
+    if within is not None and not is_timed:
+        raise UserError(f"“{name}” has within_hours, so {criterion.sql} must give a known_at.")
     known_at = "CAST(known_at AS TIMESTAMP)" if is_timed else "CAST(NULL AS TIMESTAMP)"
     said = f"the stays that {criterion.sql} selects"
     return Rule(
@@ -111,10 +120,23 @@ def _checked(criterion: Criterion, is_inclusion: bool, study: Study, hindsight: 
         said if within is None else f"{said}, known within {within:g} h of time zero",
         "met_by_query",
         f"SELECT stay_id, {known_at} AS known_at FROM ({own.sql}) AS own",
-        within_hours=within if is_timed else None,
+        within_hours=within,
         is_known_at_discharge=not is_timed,
         variables=own.variables,
         needs=own.needs,
+    )
+
+
+def is_private(criterion: Criterion) -> bool:
+    """Whether its SQL may name patients or dates, and so may not leave the workspace."""
+    if not criterion.where:
+        return may_name_patients(criterion.query or "")
+    condition = _condition(criterion.name, criterion.where)
+    columns = _typed_columns(criterion.name, condition)
+    return (
+        may_name_patients(condition.sql("duckdb", comments=False))
+        or TIME in columns.values()
+        or any(map(_IDENTIFIER.search, columns))
     )
 
 

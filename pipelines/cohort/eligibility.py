@@ -25,28 +25,36 @@ class Assessment:
 
 def assess(stays: pd.DataFrame, rules: Sequence[Rule], query: Query, is_live: bool) -> Assessment:
     """If it `is_live`, nothing that became known later leaves out a stay that has a prediction."""
-    broken, first_hour, in_hindsight = {}, stays["first_hour"].to_numpy(int), []
+    first_hour, applied = stays["first_hour"].to_numpy(int), {}
     for number, rule in enumerate(rules):
-        if not rule.file or (is_live and rule.is_known_at_discharge):
-            in_hindsight.append(rule.name)
-            continue
-        met = query(f"criterion_{number}")
-        place = pd.Index(met["stay_id"]).get_indexer(pd.Index(stays["stay_id"]))
-        hour = np.append(met["met_hour"].to_numpy(float), np.nan)[place]
-        is_met, is_late = place >= 0, rule.is_known_at_discharge
-        if rule.is_inclusion and not is_late:
-            # A reading that became known in hour h is among the inputs of that hour's prediction.
-            first_hour = np.fmax(first_hour, np.floor(hour)).astype(int)
-        elif rule.within_hours is not None:
-            first_hour = np.maximum(first_hour, int(np.ceil(rule.within_hours)) - 1)
-        elif not is_late:
-            # With no window, an exclusion is settled only if it is known by the first prediction.
-            is_known_later = hour >= stays["first_hour"].to_numpy() + 1
-            is_met, is_late = is_met & ~(is_known_later & is_live), bool(is_known_later.any())
-        is_late |= bool((is_met & np.isnan(hour)).any())
-        broken[rule.title] = is_met != rule.is_inclusion
+        if rule.file and not (is_live and rule.is_known_at_discharge):
+            applied[number] = _, hour = _met(stays, query(f"criterion_{number}"))
+            first_hour = np.maximum(first_hour, _settled_in(rule, hour))
+    broken, in_hindsight = {}, []
+    for number, rule in enumerate(rules):
+        is_late = number not in applied
+        if number in applied:
+            is_met, hour = applied[number]
+            is_late = rule.is_known_at_discharge or bool((is_met & np.isnan(hour)).any())
+            # Only an exclusion with no window can become known after the first prediction.
+            if (is_known_later := hour >= first_hour + 1).any() and not rule.is_known_at_discharge:
+                is_met, is_late = is_met & ~(is_known_later & is_live), True
+            broken[rule.title] = is_met != rule.is_inclusion
         in_hindsight += [rule.name] * is_late
     return Assessment(pd.DataFrame(broken, stays.index, dtype=bool), first_hour, in_hindsight)
+
+
+def _met(stays: pd.DataFrame, met: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each stay met a rule, and after how many hours that was known."""
+    place = pd.Index(met["stay_id"]).get_indexer(pd.Index(stays["stay_id"]))
+    return place >= 0, np.append(met["met_hour"].to_numpy(float), np.nan)[place]
+
+
+def _settled_in(rule: Rule, hour: np.ndarray) -> np.ndarray | int:
+    """What became known in hour h is known to the prediction at that hour's end."""
+    if rule.is_inclusion:
+        return np.floor(np.nan_to_num(hour)).astype(int)
+    return int(np.ceil(rule.within_hours or 0)) - 1
 
 
 def new_cohort(

@@ -34,9 +34,13 @@ class Hourly:
     """`variable, outcome, n_readings`: how many were valid, and how many dropped for what."""
     earlier: pd.DataFrame | None = None
     """As `values`, for the look-back's negative hours. It is None if they have no value."""
+    amounts: tuple[str, ...] = ()
+    """The variables whose values are sums, and so hold for their own hour alone."""
 
     @classmethod
-    def of(cls, pieces: Iterable[pa.Table], stays: pd.DataFrame) -> "Hourly":
+    def of(
+        cls, pieces: Iterable[pa.Table], stays: pd.DataFrame, amounts: Sequence[str] = ()
+    ) -> "Hourly":
         """From the result of `sql/hourly_values.sql`, of which no text is held twice."""
         ids, names = pa.array(stays["stay_id"]), dict[str, int]()
         counts, keys, values, earlier, n_valid = [], [], [], [], Counter[str]()
@@ -74,7 +78,7 @@ class Hourly:
         before = _in_order(
             stays["stay_id"], list(names), [(place, hour - hour.min(), variable)], [value]
         )
-        return cls(later, readings, before.assign(hour=before["hour"] + hour.min()))
+        return cls(later, readings, before.assign(hour=before["hour"] + hour.min()), tuple(amounts))
 
     @property
     def inputs(self) -> pd.DataFrame:
@@ -86,9 +90,8 @@ class Hourly:
             return self.values
         keys, first = ["stay_id", "variable"], self.values[self.values["hour"] == 0]
         latest = self.earlier.drop_duplicates(keys, keep="last").assign(hour=np.int32(0))
-        amounts = [name for name, each in VARIABLES.items() if each.is_amount]
         is_new = ~pd.concat([first, latest]).duplicated(keys).to_numpy()[len(first) :]
-        return _joined(self.values, latest[is_new & ~latest["variable"].isin(amounts)])
+        return _joined(self.values, latest[is_new & ~latest["variable"].isin(self.amounts)])
 
     @property
     def with_lookback(self) -> pd.DataFrame:
@@ -122,8 +125,11 @@ class Hourly:
         return sorted(self.readings.loc[self.readings["outcome"] == VALID, "variable"])
 
     def only(self, variables: Sequence[str]) -> "Hourly":
-        tables = [each for each in (self.values, self.readings, self.earlier) if each is not None]
-        return Hourly(*(_rows(each, each["variable"].isin(variables)) for each in tables))
+        def own(table: pd.DataFrame) -> pd.DataFrame:
+            return _rows(table, table["variable"].isin(variables))
+
+        earlier = None if self.earlier is None else own(self.earlier)
+        return Hourly(own(self.values), own(self.readings), earlier, self.amounts)
 
 
 def first_hours_of(

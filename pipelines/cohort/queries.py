@@ -12,7 +12,7 @@ from pathlib import Path
 from sqlglot import exp
 
 from pipelines.cohort.catalogue_tables import catalogue_tables, items_of
-from pipelines.cohort.criteria import COMMON_COLUMNS, Rule
+from pipelines.cohort.criteria import Rule, common_columns
 from pipelines.cohort.engines.session import Keep, Location
 from pipelines.cohort.parameters import parameters
 from pipelines.cohort.request import Request
@@ -159,15 +159,16 @@ class Queries:
 
     def _named_columns(self, columns: Mapping[str, Kind]) -> exp.Select:
         """`stay_id` and those columns of each stay under study."""
+        common = {*common_columns(self.source)}
         select = exp.select("stay.stay_id").from_("stay_columns AS stay")
         for name, kind in columns.items():
             column: exp.Expr = exp.column(name, "stay")
-            if name not in COMMON_COLUMNS:
+            if name not in common:
                 column = exp.column(self.source.column_name(name, kind), "details")
                 column = exp.paren(column.eq(1)) if kind is FLAG else column
             if name != "stay_id":
                 select = select.select(column.as_(exp.to_identifier(name, quoted=True)))
-        if columns.keys() <= COMMON_COLUMNS.keys():
+        if columns.keys() <= common:
             return select
         return select.join(
             "stay_details AS details", "details.stay_id = stay.stay_id", join_type="left"
@@ -199,7 +200,9 @@ class Queries:
     def _made(self) -> dict[str, exp.Select]:
         raw = {
             f"raw_{table.name}": self._raw(
-                self.request.with_own_items(self.source.with_columns(table, self.request.columns))
+                self.request.with_own_items(
+                    self.source.with_columns(table, self.request.columns(self.source))
+                )
             )
             for table in self.source.tables
         }

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from pipelines.cohort.criteria import COMMON_COLUMNS, Rule, rules_of
+from pipelines.cohort.criteria import COMMON_COLUMNS, Rule, common_columns, rules_of
 from pipelines.cohort.outcomes import task_of
 from pipelines.config.address import Address
 from pipelines.config.catalogue import (
@@ -107,8 +107,8 @@ class Request:
         """Refuse a column or a variable that the source cannot have."""
         if taken := sorted(_NOT_SUBGROUPS & {*self.subgroups}):
             raise UserError(f"`subgroups` cannot be by {taken[0]}. Name another column.")
-        for name, _ in self.columns:
-            if name not in (known := [*COMMON_COLUMNS, *source.own_columns()]):
+        for name, _ in self.columns(source):
+            if name not in (known := [*common_columns(source), *source.own_columns()]):
                 raise UserError(
                     f"The stays of {source.title} have no column {name!r}.{nearest(name, known)} "
                     f"Their columns are {', '.join(known)}."
@@ -128,12 +128,11 @@ class Request:
         read = {each.name for each in bare.variables}
         return replace(bare, also_read=tuple(n for n in self.cohort_variables if n not in read))
 
-    @property
-    def columns(self) -> list[tuple[str, Kind]]:
+    def columns(self, source: Source) -> list[tuple[str, Kind]]:
         """The source's own that the criteria and the subgroups name."""
         named = [each for rule in self.criteria for each in rule.columns.items()]
         named += [(name, TEXT) for name in self.subgroups]
-        return [each for each in dict.fromkeys(named) if each[0] not in COMMON_COLUMNS]
+        return [each for each in dict.fromkeys(named) if each[0] not in common_columns(source)]
 
     @property
     def thresholds(self) -> list[str]:
@@ -156,6 +155,11 @@ class Request:
         of_task = self.task.read_variables if self.task else ()
         return self.with_inputs([*VITAL_SIGNS, *names, *of_task, *self.cohort_variables])
 
+    @property
+    def amounts(self) -> list[str]:
+        """The variables whose hourly value is a sum."""
+        return [name for name, each in self._known.items() if each.is_amount]
+
     def with_inputs(self, names: Iterable[str]) -> list[Variable]:
         """Those variables, and the ones that they are worked out from."""
         wanted = {*names}
@@ -166,7 +170,7 @@ class Request:
     def tables(self, source: Source) -> list[Table]:
         needs = self._needs(source)
         tables = [
-            self.with_own_items(source.with_columns(table, self.columns))
+            self.with_own_items(source.with_columns(table, self.columns(source)))
             for table in source.tables_for(needs, self.task and self.task.leading)
         ]
         # An export has a column for each task, so its stays are read again for each further one.
@@ -188,7 +192,7 @@ class Request:
         if self.task and self.follow_up_days:
             needs |= {"known_times", "onsets"} if self.task.leading.is_given else set()
         needs |= {need for rule in self.criteria for need in rule.needs}
-        needs |= {name for name, _ in self.columns if name in source.details}
+        needs |= {name for name, _ in self.columns(source) if name in source.details}
         if self.design.times_by_when_known and "cultures" in needs:
             needs.add("culture_times")
         return needs | {need for need in self._needs_of_variables(source) if source.has(need)}
@@ -226,7 +230,11 @@ class Request:
 
     def _needs_of_variables(self, source: Source) -> set[str]:
         needs = {need for each in self.variables for need in source.needs_of(each)}
-        is_of_kidneys = self.task and "dialysis" in self.task.read_variables
+        of_queries = (name for rule in self.criteria if rule.sql for name in rule.variables)
+        is_of_kidneys = "dialysis" in (
+            *of_queries,
+            *(self.task.read_variables if self.task else ()),
+        )
         return needs | ({"diagnoses", "history"} if is_of_kidneys else set())
 
     def state(self, source: Source) -> str:

@@ -104,6 +104,11 @@ class CohortRules(_Table):
     def criteria(self) -> list[Criterion]:
         return [*self.include, *self.exclude]
 
+    def as_written(self) -> dict[str, object]:
+        """As studies.toml has them, without the text of their files."""
+        no_text = {key: {"__all__": {"query"}} for key in ("include", "exclude")}
+        return self.model_dump(exclude_defaults=True, exclude=no_text)
+
     @property
     def first_reading(self) -> Threshold | None:
         """The condition that sets time zero, if a reading does."""

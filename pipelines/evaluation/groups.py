@@ -56,7 +56,10 @@ def _categories(values: pd.Series) -> pd.Series:
     if numbers.count() < text.count() or numbers.nunique() <= _MAX_CATEGORIES:
         # One spelling for names that differ in letter case alone.
         return text.groupby(text.str.lower()).transform("min")
-    edges = sorted({float(f"{each:.2g}") for each in numbers.quantile([1 / 3, 2 / 3])})
+    numbers = numbers.where(np.isfinite(numbers))
+    # The first figure of their spread is enough to split them.
+    decimals = -int(np.floor(np.log10(numbers.std())))
+    edges = sorted({round(each, decimals) for each in numbers.quantile([1 / 3, 2 / 3])})
     between = [f"{low:g} to under {high:g}" for low, high in pairwise(edges)]
     names = [f"under {edges[0]:g}", *between, f"{edges[-1]:g} and over"]
     return pd.cut(numbers, [-np.inf, *edges, np.inf], right=False, labels=names).astype("str")

@@ -104,7 +104,9 @@ def attrition(cohort: Cohort, min_cell: int) -> pd.DataFrame:
         rows = [(cohort.screened, 0, n_stays + len(rule), "")]
         for step, n in steps:
             rows.append((step, n, rows[-1][2] - n, ""))
-    for title in (each.title for each in cohort.criteria if each.title not in applied):
+    for title in (
+        each.title for each in cohort.criteria if each.file and each.title not in applied
+    ):
         earlier = cohort.rules[: cohort.rules.index(title)]
         at = max((n for n, row in enumerate(rows) if row[0].startswith((*earlier,))), default=0)
         rows.insert(at + 1, (title, 0, rows[at][2], ""))

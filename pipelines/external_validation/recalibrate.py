@@ -70,7 +70,7 @@ def recalibrate(
     results = replace(results, tables=results.tables | notes, warnings=(*results.warnings, *few))
 
     settings = study.model_dump(
-        include={"protocol_name", "hours", "horizon", "min_age", "min_cell"}
+        include={"protocol_name", "hours", "horizon", "min_age", "min_cell", "follow_up_days"}
     )
     settings |= {
         "source": new.address.source,
@@ -84,6 +84,7 @@ def recalibrate(
     settings |= {
         "task": [each.name for each in site.cohort.task.parts] or site.cohort.task.name,
         "units": dict(new.units) or None,
+        "cohort": study.cohort.as_written() or None,
         "adapted_from": origin,
     }
     with workspace.reserve(name), display.step("Write the report"):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from pipelines.cohort.criteria import COMMON_COLUMNS
+from pipelines.cohort.criteria import common_columns
 from pipelines.cohort.hourly import Hourly
 from pipelines.cohort.request import Request
 from pipelines.cohort.selection import Cohort, data_fingerprint
@@ -100,7 +100,7 @@ def read_site(
         )
     named = study.model_copy(update={"task": task, "label": None, "first_of": {}} if task else {})
     if study.subgroups:
-        columns = [*COMMON_COLUMNS, *source.own_columns()]
+        columns = [*common_columns(source), *source.own_columns()]
         named = named.model_copy(update={"subgroups": [n for n in study.subgroups if n in columns]})
     request = new.adapt(Request.of(named, source), model)
     with (

@@ -56,6 +56,8 @@ def said_of(comparison: Comparison) -> Headline:
             "window that was used, and the windows differ in length.": (
                 a.hours != b.hours and "cost" in comparison.measures
             ),
+            "The studies count their hours from different time zeros, so they predict at different "
+            "moments.": a.cohort.time_zero != b.cohort.time_zero,
             "Too few patients are in both studies' test sets to rank the studies. With repeats = "
             "10, each study tests every patient.": test.is_too_small or test.is_withheld,
         }.items()
@@ -91,7 +93,9 @@ def comparison_files(comparison: Comparison) -> dict[str, bytes]:
         f"figures/differences.{k}": rendered(figure, k, comparison.is_synthetic)
         for k in ("svg", "pdf")
     }
-    one, other = (each.model_dump() | each.training.model_dump() for each in (a, b))
+    one, other = (
+        each.model_dump() | each.training.model_dump() | _cohort_settings(each) for each in (a, b)
+    )
     page = render(
         "comparison.html",
         names=[first, second],
@@ -100,11 +104,20 @@ def comparison_files(comparison: Comparison) -> dict[str, bytes]:
         settings=[
             (k, v, other[k])
             for k, v in one.items()
-            if v != other[k] and k not in ("training", "label")
+            if v != other[k] and k not in ("training", "label", "first_of", "cohort")
         ],
         n_resamples=N_RESAMPLES,
     )
     return files | {REPORT: page.encode()}
+
+
+def _cohort_settings(study: Study) -> dict[str, object]:
+    """Criteria go by their names, since their SQL may name patients."""
+    rules = study.cohort
+    names = {
+        key: ", ".join(each.name for each in getattr(rules, key)) for key in ("include", "exclude")
+    }
+    return dict(rules) | {"time_zero": str(rules.time_zero)} | names
 
 
 def _forest(comparison: Comparison, title: str) -> Figure:

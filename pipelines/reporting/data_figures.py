@@ -14,7 +14,7 @@ def coverage_figure(coverage: pd.DataFrame, hours: int) -> Figure:
         shares = rows.set_index("hour")["share"].reindex(range(hours))
         label = as_label(variable_named(str(name)).title)
         ax.plot(shares, marker="." if hours <= 48 else "", label=label)
-    ax.set(xlabel="Hour of the stay, from 0", ylabel="Stays with a value", ylim=(0, 1.02))
+    ax.set(xlabel="Hours from time zero", ylabel="Stays with a value", ylim=(0, 1.02))
     whole_ticks(ax)
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     if len(coverage):

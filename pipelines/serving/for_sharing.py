@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import tomlkit
 
+from pipelines.cohort.criteria import is_private
 from pipelines.cohort.own_sql import DATE, may_name_patients, without_comments
 from pipelines.config.cohort import CohortRules, Criterion
 from pipelines.config.mapping import Mapping, Rows
@@ -72,7 +73,7 @@ def for_sharing(model: DeployedModel) -> tuple[DeployedModel, list[str]]:
 def shared_cohort(cohort: CohortRules) -> CohortRules:
     def shared(criterion: Criterion) -> Criterion:
         texts = criterion.model_dump(include={"where", "query"}, exclude_none=True)
-        if any(map(may_name_patients, texts.values())):
+        if is_private(criterion):
             return Criterion(name=criterion.name, is_withheld=True)
         return criterion.model_copy(update={k: without_comments(v) for k, v in texts.items()})
 

@@ -76,7 +76,10 @@ class Monitor:
 
         self._now, self._zones = time, zones
         self._events.add(unseen)
-        self._note_seen({*watched["stay_id"], *sent["stay_id"].unique().drop_null().to_pylist()})
+        # A stay that is outside the cohort keeps its events too, since they are why it is outside.
+        self._note_seen(
+            {id for each in (ward, sent) for id in each["stay_id"].unique().drop_null().to_pylist()}
+        )
         rows = self._advance(ward, watched.sort_values("stay_id", ignore_index=True))
         if len(rows) and (note := self._absence()):
             warnings.warn(note, stacklevel=2)
@@ -185,7 +188,9 @@ class Monitor:
             np.array([len(state.values) for state in states]) * is_same,
             np.array([state.n_events for state in states]),
         )
-        hourly = Hourly.of(self._reader.query(ward, events, "hourly_values"), stays)
+        hourly = Hourly.of(
+            self._reader.query(ward, events, "hourly_values"), stays, self._reader.request.amounts
+        )
         series = self._model.observe(stays, finished, hourly.inputs)
         n_variables = len(self._model.preparation.variables)
         for at, values in enumerate(np.split(series.values, series.starts[1:])):

@@ -56,7 +56,7 @@ def predict_with(
         of_units = new_stays.require_units(model.preparation, readings, new.units)
         if stay_id is not None:
             stays = _chosen(stays, stay_id)
-        hourly = Hourly.of(reading.pieces("hourly_values"), stays)
+        hourly = Hourly.of(reading.pieces("hourly_values"), stays, request.amounts)
     values = hourly.only(model.preparation.variables).inputs
     series = model.observe(stays, stays["n_hours"].to_numpy(int), values)
     risks = model.risks(series, portion(progress, 1, 1, n_steps))

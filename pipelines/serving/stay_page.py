@@ -33,7 +33,7 @@ def stay_page(model: DeployedModel, rows: pd.DataFrame, why: Explanation) -> str
         bars.spines["top"].set_visible(False)
         ax.plot(hour, why.values[:, column], ".", color="black")
         ax.set_title(f"{as_label(variable.title)} {variable.unit}", loc="left", fontsize=10)
-    figure.axes[len(leading)].set_xlabel("Hours since the stay began")
+    figure.axes[len(leading)].set_xlabel("Hours since time zero")
     whole_ticks(top)
     image = data_uri(figure, model.is_synthetic)
     return render("stay.html", stay=rows["stay_id"].iloc[0], task=model.study.task, image=image)

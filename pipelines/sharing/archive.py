@@ -124,8 +124,7 @@ def _studies_file(name: str, study: Study) -> str:
     dumped = study.model_dump(mode="json", exclude_none=True)
     settings = {key: each for key, each in dumped.items() if key in _SETTINGS}
     settings["task"] = list(study.first_of) or study.task
-    no_text = {key: {"__all__": {"query"}} for key in ("include", "exclude")}
-    cohort = shared_cohort(study.cohort).model_dump(exclude_defaults=True, exclude=no_text)
+    cohort = shared_cohort(study.cohort).as_written()
     settings |= {"cohort": cohort} if cohort else {}
     source = SYNTHETIC if study.source == SYNTHETIC else "PATH/TO/SOURCE"
     document = {"format": FORMAT, "studies": {name: {"source": source, **settings}}}

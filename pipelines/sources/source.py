@@ -69,6 +69,8 @@ class Source:
     """Whether its stays all begin at one made-up time."""
     days_of_death_register: ClassVar[int] = 0
     """For how long after a patient's last discharge it would have recorded their death."""
+    lacks: ClassVar[tuple[str, ...]] = ()
+    """The columns of `sql/criteria/stay_columns.sql` that its staging cannot fill."""
     details: ClassVar[tuple[str, ...]] = ()
     """The columns of its staging's `stay_details`. Each also names its table's need."""
 

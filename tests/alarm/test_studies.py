@@ -179,7 +179,7 @@ def test_another_threshold_trains_nothing_and_the_studies_compare(alarm, window,
     assert (of(again)["auroc"], of(again)["sensitivity"]) == (of(alarm)["auroc"], 1)
     assert "alerts_per_100_bed_days = 5000" in repr(again)  # The target that was missed.
     assert re.search(r"gone\b.*folder", repr(again))
-    assert "Validated elsewhere" in again.report.read_text()
+    assert "<h2>External validation</h2>" in again.report.read_text()
     assert (root / "studies/alarm/models/2/external/1/summary.csv").exists()
 
     shutil.copytree(home / "studies/alarm", root / "studies/before", symlinks=True)

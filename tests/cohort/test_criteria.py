@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hospital import Sql
 from onsets import ALARM, onset_tables, write
@@ -9,8 +10,10 @@ from scipy.stats import norm
 from sklearn.linear_model import LogisticRegression
 
 from pipelines.cohort.criteria import rules_of
+from pipelines.cohort.hourly import Hourly
 from pipelines.cohort.selection import select_stays
 from pipelines.config.study import Study, parse_study
+from pipelines.evaluation.groups import groupings
 from pipelines.evaluation.population import attrition
 from pipelines.evaluation.sample_size import to_develop, to_validate
 from pipelines.runtime.errors import UserError
@@ -72,12 +75,18 @@ def test_a_query_says_when_it_is_known_or_is_known_in_hindsight(export, workspac
     later = ", HOURS_AFTER(time_zero, 2.5) AS known_at"
     rules = {
         "include": [query("timed", later, "<= 40"), query("coded", "", "> 5")],
-        "exclude": [query("too late", later, "> 0", within_hours=2), query("open", later, "> 30")],
+        "exclude": [
+            query("too late", later, "> 0", within_hours=2),
+            query("open", later.replace("2.5", "3"), "> 30"),
+            query("in time", later, "= 6"),
+            {"name": "withheld", "is_withheld": True},
+        ],
     }
     found = cohort_of(export[0], workspace, protocol="alarm", cohort=rules)
-    assert sorted(found.stays["stay_id"]) == [*range(6, 31)]
+    assert sorted(found.stays["stay_id"]) == [*range(7, 31)]
     assert set(found.stays["first_hour"]) == {2}
-    assert found.in_hindsight == ["coded", "open"]
+    assert found.in_hindsight == ["coded", "open", "withheld"]
+    assert attrition(found, 1)["left_out"].tolist() == [0, 20, 5, 0, 10, 1]
 
 
 @pytest.mark.parametrize(
@@ -122,6 +131,7 @@ def test_a_where_is_one_condition(condition):
     [
         ({"cohort": where("payor = 'State'")}, "nearest is 'payer'"),
         ({"subgroups": ["smokr"]}, "nearest is 'smoker'"),
+        ({"cohort": where("died_in_hospital = 0")}, "no column 'died_in_hospital'"),
         ({"subgroups": ["start_time"]}, "start_time"),
         ({"cohort": where("age > 20", "age > 200")}, "“C1” leaves no stay"),
         ({"cohort": {"time_zero": {"variable": "heart_rate", "at_least": 290}}}, "time_zero"),
@@ -153,9 +163,14 @@ def test_a_wrong_setting_is_named(cohort, named):
 
 
 def test_a_criterion_that_names_a_patient_leaves_neither_in_a_model_nor_in_a_report():
-    study = Study(**ALARM, cohort=where("stay_id NOT IN ('7654321')", "age > 65 -- 7654321"))
+    private = (
+        '"Subject ID" NOT IN (7654321)',
+        "COALESCE(stay_id, 0) <> 7654321",
+        "mrn <> 'A7654321'",
+    )
+    study = Study(**ALARM, cohort=where(*private, "age > 65 -- 7654321"))
     shared = shared_cohort(study.cohort)
-    assert [each.is_withheld for each in shared.include] == [True, False]
+    assert [each.is_withheld for each in shared.include] == [True, True, True, False]
     assert "7654321" not in f"{shared} {[rule.definition for rule in rules_of(study)]}"
 
 
@@ -182,6 +197,24 @@ def test_the_demos_own_columns(open_data, workspace, demo, table, key, column):
 def test_a_cohort_that_loses_many_to_follow_up_says_so(export, workspace):
     notes = [cohort_of(export[0], workspace, follow_up_days=n).origin.notes for n in (None, 1)]
     assert [len(each) for each in notes] == [0, 1]
+
+
+def test_a_column_of_many_numbers_is_cut_into_thirds():
+    stays = pd.DataFrame({"subject_id": range(210), "year": [*range(2005, 2025), np.inf] * 10})
+    stays = stays.assign(sex=None, age=np.nan, care_unit=None, hospital=None)
+    [(title, names, _)] = groupings(stays, 0, 1, ["year"])
+    assert (title, {*names}) == (
+        "Year",
+        {"under 2011", "2011 to under 2018", "2018 and over", "other or not recorded"},
+    )
+
+
+def test_the_look_backs_latest_value_fills_hour_0_unless_it_is_an_amount():
+    rows = [(-3, "a", 1.0), (-1, "a", 2.0), (-1, "b", 3.0), (0, "b", 4.0), (-1, "drain", 5.0)]
+    table = pd.DataFrame(rows, columns=["hour", "variable", "value"])
+    piece = pa.table(table.assign(stay_id=1, outcome="valid", n_readings=1))
+    inputs = Hourly.of([piece], pd.DataFrame({"stay_id": [1]}), ["drain"]).inputs
+    assert sorted(inputs[list(table)].to_numpy().tolist()) == [[0, "a", 2], [0, "b", 4]]
 
 
 def test_sample_sizes_are_the_published_examples():

@@ -143,7 +143,7 @@ def test_the_cohort_travels_with_the_model(studies, protocol, tmp_path):
         events.assign(time=events["time"] + shift[events["stay_id"]]),
     )
     monitor, live, sent = model.monitor(), [], pd.Series(False, events.index)
-    for hour in 3, 9, 14, 200:
+    for hour in 3, 9, 14, 200, 300, 301:
         now = few["start_time"][0] + pd.Timedelta(hours=hour)
         live.append(monitor.update(few, events[(events["time"] < now) & ~sent], now))
         sent = events["time"] < now

@@ -57,6 +57,7 @@ class Challenge2019(Source):
     staging = ("challenge_2019",)
     tables = (_RECORDS,)
     shares_one_clock = True
+    lacks = ("died_in_hospital",)
     caveat = (
         "In Challenge 2019 a septic record ends soon after its onset, and long records are mostly "
         "septic, so the hour of the stay says more than it would on a ward."

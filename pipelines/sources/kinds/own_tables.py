@@ -86,6 +86,7 @@ class OwnTables(Source):
     any_reading_counts = True
     has_onsets_inside_stays = True
     has_true_dates = True
+    lacks = ("died_in_hospital", "hours_before_icu")
 
     @classmethod
     def at(cls, place: Place) -> Self | None:

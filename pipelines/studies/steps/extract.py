@@ -69,7 +69,8 @@ def select_cohort(
 
 
 def average_by_hour(tables: SourceTables, cohort: Cohort, *, reading: Reading) -> Hourly:
-    hourly, request = Hourly.of(reading.pieces("hourly_values"), cohort.stays), tables.request
+    request = tables.request
+    hourly = Hourly.of(reading.pieces("hourly_values"), cohort.stays, request.amounts)
     return hourly.without_rare_names(cohort.stays, request.min_cell, request.named)
 
 
