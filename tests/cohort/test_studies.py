@@ -179,7 +179,7 @@ def test_rewriting_what_was_known_later_changes_no_earlier_risk(studies, tmp_pat
     for admission, _, _, time, value, _, stored, _ in hospital.rows["CHARTEVENTS"][::2]:
         hospital.chart(admission, time, value / 4, 618, stored=stored)  # A respiratory rate.
     before = api.predict(file, hospital.write(tmp_path / "before"))
-    zeros = Sql(tmp_path / "before", studies, cohort=cohort).query("first_stays")
+    zeros = Sql(tmp_path / "before", studies, protocol="alarm", cohort=cohort).query("first_stays")
     hospital.rows["CHARTEVENTS"] = [
         row if row[6] < cut else (*row[:4], 120 - row[4], *row[5:])
         for row in hospital.rows["CHARTEVENTS"]
