@@ -8,6 +8,8 @@ from pipelines.sources.synthetic import write_synthetic
 from pipelines.storage.workspace import Workspace
 
 os.environ["EARLYWARD_DEBUG"] = "1"  # An unforeseen error fails a test with its message.
+# On such small tables, Java would spend more on optimising its code than on running it.
+os.environ["SPARK_SUBMIT_OPTS"] = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 
 
 @pytest.fixture(scope="session")

@@ -94,7 +94,8 @@ class Queries:
         task, design = self.request.task, self.request.design
         has_concepts = not design.n_variables or (task and task.read_variables)
         readings = "judged_readings" if has_concepts else "window_readings"
-        return {"admissions", "outcomes", "reading_tallies", "stay_ends", "time_zeros", readings}
+        small = {"admissions", "first_stays", "outcomes", "stay_ends", "time_zeros"}
+        return {*small, "reading_tallies", readings}
 
     def _written(self, name: str) -> exp.Expr:
         """A query that uses others by name."""

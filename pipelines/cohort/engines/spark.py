@@ -45,12 +45,19 @@ _ON_THIS_MACHINE = {
 class SparkSqlSession:
     spark: "SparkSession"
     locations: Mapping[str, Location]
-    keep = None
+
+    def keep(self, name: str, statement: exp.Select) -> exp.Select:
+        """On the workers. Spark would otherwise plan and run it again wherever it is used."""
+        self._frame(statement).localCheckpoint().createOrReplaceTempView(f"kept_{name}")
+        return exp.select("*").from_(f"kept_{name}")
 
     def run(self, statement: exp.Select) -> Iterator[pa.Table]:
-        for each in statement.find_all(exp.CTE):  # Spark has no such hint, and never holds a copy.
+        yield self._frame(statement).toArrow()
+
+    def _frame(self, statement: exp.Select) -> "DataFrame":
+        for each in statement.find_all(exp.CTE):  # Spark has no such hint.
             each.set("materialized", None)
-        yield self.spark.sql(statement.sql("spark")).toArrow()
+        return self.spark.sql(statement.sql("spark"))
 
 
 def require_spark() -> None:
