@@ -52,7 +52,13 @@ class SparkSqlSession:
         return exp.select("*").from_(f"kept_{name}")
 
     def run(self, statement: exp.Select) -> Iterator[pa.Table]:
-        yield self._frame(statement).toArrow()
+        rows = self._frame(statement).toArrow()
+        # Some of Spark's functions give a time the session's zone, which is UTC.
+        zoneless = {
+            each.name: pa.timestamp("us") if pa.types.is_timestamp(each.type) else each.type
+            for each in rows.schema
+        }
+        yield rows.cast(pa.schema(zoneless))
 
     def _frame(self, statement: exp.Select) -> "DataFrame":
         for each in statement.find_all(exp.CTE):  # Spark has no such hint.
