@@ -88,6 +88,7 @@ def test_the_five_variables_go_by_valid_readings_and_then_by_name():
 
 
 COHORT = pd.DataFrame({"stay_id": [7, 5], "subject_id": [1, 2], "label": [1, 0], "n_hours": 3})
+COHORT["first_hour"] = 0
 HOURLY = pd.DataFrame(
     [(5, 0, "spo2", 90.0), (5, 1, "spo2", 94.0), (7, 1, "spo2", 70.0)],
     columns=["stay_id", "hour", "variable", "value"],

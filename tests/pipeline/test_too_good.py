@@ -19,7 +19,7 @@ N = 400
 IDS = np.arange(N)
 LABELS = (IDS % 5 == 0).astype(int)
 STAYS = pd.DataFrame({"stay_id": IDS, "subject_id": IDS, "label": LABELS, "age": 50.0})
-STAYS = STAYS.assign(sex=None, care_unit=None, n_hours=1)
+STAYS = STAYS.assign(sex=None, care_unit=None, n_hours=1, first_hour=0)
 NOISE = np.random.default_rng(0).normal(size=N)
 
 

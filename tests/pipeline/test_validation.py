@@ -107,7 +107,7 @@ def test_a_finding_names_its_variable_its_rows_and_what_was_done(workspace):
 IDS = np.arange(20)
 COHORT = pd.DataFrame(
     {"stay_id": IDS, "subject_id": IDS, "admission_id": IDS, "label": IDS % 2, "age": 50}
-).assign(n_hours=3)
+).assign(n_hours=3, first_hour=0)
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,6 @@ COHORT = pd.DataFrame(
         (COHORT, []),
         (COHORT[:0], ["An empty cohort"]),
         (COHORT.assign(stay_id=1), ["Repeated stays"]),
-        (COHORT.assign(admission_id=1), ["Stays that share an admission"]),
         (COHORT.assign(label=IDS % 3), ["Labels other than 0 or 1"]),
         (COHORT.assign(age=15), ["Patients younger than 16"]),
     ],

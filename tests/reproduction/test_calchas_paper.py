@@ -98,7 +98,7 @@ def test_the_command_reproduces_the_paper(tmp_path):
     result = earlyward("reproduce", "calchas", "--workspace", tmp_path)
     assert result.exit_code == 0, result.output
     page = (tmp_path / "reproductions" / "calchas" / "report.html").read_text()
-    judged = dict(map(reversed, re.findall(r">(\w+)</span></td>\s*<td>([^<]+)", page)))
+    judged = dict(map(reversed, re.findall(r">(\w+)</span></td>\s*<td[^>]*>([^<]+)", page)))
     assert len(judged) == 12
     for claim in (
         "At variance 1, CALCHAS reaches 77%.",
