@@ -258,7 +258,7 @@ def test_your_own_expectations_warn_or_block_and_data_docs_are_an_opt_in(ward):
     )
     ward.run(command="extract")
     assert re.search(
-        r"warning</span></td>\s*<td>Your own, on hourly spo2", ward.public("validation.html")
+        r"warning</span></td>\s*<td[^>]*>Your own, on hourly spo2", ward.public("validation.html")
     )
     assert not docs.exists()
 
