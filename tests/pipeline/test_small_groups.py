@@ -28,7 +28,7 @@ def extracted(folder, change, n_stays=N_STAYS, **settings):
     sql = Sql(source, Workspace.open(folder / "workspace"), "sepsis", hours=4, **settings)
     with sql.reading() as reading:
         tables = extract.survey_tables(reading.source.origin, reading.request, "", reading=reading)
-        cohort = extract.select_cohort(tables, reading=reading)
+        cohort = extract.select_cohort(tables, tables.request, reading=reading)
         return sql.study, tables, cohort, extract.average_by_hour(tables, cohort, reading=reading)
 
 

@@ -116,6 +116,10 @@ def test_a_model_from_mimic_is_evaluated_on_eicu_and_written_as_meds(
     deaths = pd.read_csv(
         open_data / "mimic-iii-demo/ADMISSIONS.csv.gz", parse_dates=["DEATHTIME"]
     ).dropna(subset="DEATHTIME")
+    # A death that has only a date came when the patient left the ICU.
+    icu = pd.read_csv(open_data / "mimic-iii-demo/ICUSTAYS.csv.gz", parse_dates=["OUTTIME"])
+    left = deaths["HADM_ID"].map(icu.groupby("HADM_ID")["OUTTIME"].max())
+    deaths.loc[deaths["DEATHTIME"] == left.dt.normalize(), "DEATHTIME"] = left
     lead = (
         labels["subject_id"].map(deaths.set_index("SUBJECT_ID")["DEATHTIME"])
         - labels["prediction_time"]

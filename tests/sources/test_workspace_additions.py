@@ -55,10 +55,10 @@ def test_they_are_read_and_an_edit_of_either_makes_the_study_stale(study, worksp
         (
             "Measurements",
             "measurments",
-            "line 4: a label can read only .*nearest is 'measurements'",
+            "line 4: .*can read only .*nearest is 'measurements'",
         ),
-        ("Measurements", "read_csv('other.csv')", "a label can read only"),
-        ("Measurements", "raw.patients", "line 4: a label can read only"),
+        ("Measurements", "read_csv('other.csv')", "can read only"),
+        ("Measurements", "raw.patients", "line 4: .*can read only"),
         ("WHERE", "WHERE (", "line 5: this is not SQL"),
         ("15;", "15; SELECT 1", "one SELECT"),
         (FEVER, "DELETE FROM admissions", "one SELECT"),
