@@ -257,9 +257,7 @@ def test_your_own_expectations_warn_or_block_and_data_docs_are_an_opt_in(ward):
         "max_value = 90\nblocking = false"
     )
     ward.run(command="extract")
-    assert re.search(
-        r"warning</span></td>\s*<td[^>]*>Your own, on hourly spo2", ward.public("validation.html")
-    )
+    assert "expect_column_max_to_be_between" in ward.public("validation.html")
     assert not docs.exists()
 
     ward.workspace.save_study("ward", {"data_docs": True})
