@@ -41,7 +41,7 @@ docs: docs-tools  ## The manual as a site that works offline. A broken link fail
 
 benchmarks: spark  ## The manual's figures. docs/results.md says what DATA, SMALL and FULL are.
 	@test -d "$(DATA)" -a -d "$(SMALL)" -a -d "$(FULL)" || { echo "Name DATA, SMALL and FULL"; exit 1; }
-	for part in thesis aki sieve; do $(BIN)/python benchmarks/extraction.py $$part "$(FULL)" || exit; done
+	for part in thesis aki cohort sieve; do $(BIN)/python benchmarks/extraction.py $$part "$(FULL)" || exit; done
 	$(BIN)/python benchmarks/extraction.py eicu "$(DATA)/eicu-demo"
 	$(BIN)/python benchmarks/cluster.py "$(SMALL)"
 	for part in speed cores noisy; do $(BIN)/python benchmarks/training.py $$part || exit; done

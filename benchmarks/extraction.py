@@ -2,6 +2,7 @@
 
     python benchmarks/extraction.py thesis MIMIC   against merely unzipping the chart events
     python benchmarks/extraction.py aki MIMIC      an alarm's, against unzipping all that it reads
+    python benchmarks/extraction.py cohort MIMIC   a study with a criterion, then with another
     python benchmarks/extraction.py sieve MIMIC    reading the chart events with it and without
     python benchmarks/extraction.py eicu DEMO      with vitalPeriodic at the full database's size
 
@@ -26,6 +27,7 @@ from pipelines.config.address import Address
 from pipelines.config.study import Study
 from pipelines.sources.formats import csv_file
 from pipelines.sources.recognition import open_source
+from pipelines.storage.workspace import Workspace
 
 EARLYWARD = Path(sys.executable).with_name("earlyward")
 
@@ -59,6 +61,16 @@ def aki(folder: Path, root: Path) -> None:
     cost = extract(folder, root, "--task", "aki", "--protocol", "alarm")
     read = {path.name.split(".")[0].upper() for path in root.glob("sources/*/*.parquet")}
     show(*cost, *(folder / f"{name}.csv.gz" for name in read))
+
+
+def cohort(folder: Path, root: Path) -> None:
+    times = []
+    for condition in "age >= 65", "age >= 50":
+        criteria = {"include": [{"name": "Older", "where": condition}]}
+        settings = {"task": "mortality", "protocol": "clinical", "cohort": criteria}
+        Workspace.open(root).save_study("older", settings)
+        times.append(extract(folder, root, "--study", "older")[0])
+    print(f"{times[0]:.0f} s, then {times[1]:.0f} s, which is {times[1] / times[0]:.2f}")
 
 
 def sieve(folder: Path, root: Path) -> None:
@@ -100,5 +112,5 @@ def _marked(line: bytes, positions: tuple[int, ...]) -> bytes:
 if __name__ == "__main__":
     part, folder = sys.argv[1:]
     with tempfile.TemporaryDirectory() as scratch:
-        parts = {each.__name__: each for each in (thesis, aki, sieve, eicu)}
+        parts = {each.__name__: each for each in (thesis, aki, cohort, sieve, eicu)}
         parts[part](Path(folder).resolve(), Path(scratch))
