@@ -22,7 +22,7 @@ from typing import Any
 
 import pandas as pd
 
-from pipelines.config.study import DateOrder, DecimalMark
+from pipelines.config.sources import DateOrder, DecimalMark
 from pipelines.models.trust import trusting
 from pipelines.notebook import work
 from pipelines.notebook.model import Model, deployed_in, predicted
@@ -85,6 +85,7 @@ def run(
           repeats the experiment of the EARLIEST thesis.
         - `horizon`: how many hours ahead an alarm predicts.
         - `alarm`: how to set the threshold, such as `{"sensitivity": 0.8}`.
+        - `sources`: several sources to pool, by name, in place of `source`.
         - `repeats`: how many times to train and test, each time with other held-out patients.
 
     Returns

@@ -15,7 +15,8 @@ from typer import Argument, Option
 
 from pipelines.config.address import Address
 from pipelines.config.protocol import protocol_named, protocol_names
-from pipelines.config.study import SETTINGS, DateOrder, DecimalMark
+from pipelines.config.sources import DateOrder, DecimalMark
+from pipelines.config.study import SETTINGS
 from pipelines.console import interrupts
 from pipelines.console.terminal import TerminalDisplay, err, in_flags, out
 from pipelines.console.versions import manage_models
@@ -36,7 +37,7 @@ Root = Annotated[
     Path,
     Option("--workspace", envvar=ROOT_VARIABLE, help="The folder for studies and their results."),
 ]
-Schema = Annotated[str | None, Option(help="MIMIC's schema, in a database that has several.")]
+Schema = Annotated[str | None, Option(help="The source's schema, in a database that has several.")]
 Order = Annotated[DateOrder | None, Option(help="How to read ambiguous dates such as 01/02/2024.")]
 Mark = Annotated[DecimalMark | None, Option(help="How to read ambiguous numbers such as 1,234.")]
 Zone = Annotated[
@@ -60,7 +61,7 @@ Trust = Annotated[
     list[str] | None,
     Option(metavar="TYPE", help="A Python type in the model file that you allow to be loaded."),
 ]
-_SOURCES = "A folder or a postgresql:// URL: MIMIC, eICU, MEDS, a Challenge, or your own export."
+_SOURCES = "A folder or a postgresql:// URL: MIMIC, eICU, OMOP, MEDS, a Challenge, or an export."
 
 
 def main() -> None:
@@ -79,8 +80,11 @@ def main() -> None:
 def run(
     context: typer.Context,
     source: Annotated[
-        str | None,
-        Option(help=f"{_SOURCES} If you give no source, a new study runs on synthetic data."),
+        list[str] | None,
+        Option(
+            help=f"{_SOURCES} Give it several times to pool sources. If you give no source, a new "
+            "study runs on synthetic data."
+        ),
     ] = None,
     task: Annotated[
         str | None,
@@ -113,6 +117,13 @@ def run(
         int | None,
         Option(help="How many times to split and train.", show_default="10; clinical 5; alarm 3"),
     ] = None,
+    split: Annotated[
+        str | None,
+        Option(
+            help="What to hold out for testing: random, time, source, hospital or care_unit.",
+            show_default="random",
+        ),
+    ] = None,
     seed: Annotated[
         int | None, Option(help="The random seed for splitting and training.", show_default="0")
     ] = None,
@@ -132,17 +143,15 @@ def run(
     ] = None,
 ) -> None:
     with _plain_errors():
-        address = None if source is None else Address.given(source)
-        given = context.params | {"source": address and address.source, "units": _units(unit)}
+        from pipelines.console.studies import Orders, run_studies
+        from pipelines.studies.planning import source_flags
+
+        places, password = source_flags(source or [])
+        given = context.params | {"source": None, "units": _units(unit)}
         given["mapping"] = mapping and str(mapping.expanduser().resolve())
         flags = {name: given[name] for name in SETTINGS if given.get(name) is not None}
-        workspace = Workspace.open(root)
-        from pipelines.console.studies import Orders, run_studies
-
-        orders = Orders(
-            context.info_name == "run", quick, force, address.password if address else None
-        )
-        if not run_studies(workspace, study, flags, orders):
+        orders = Orders(context.info_name == "run", quick, force, password)
+        if not run_studies(Workspace.open(root), study, places | flags, orders):
             raise typer.Exit(1)
 
 

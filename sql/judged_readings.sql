@@ -48,7 +48,7 @@ SELECT
     amount > 0 AND (amount < usual_low OR amount > usual_high) AS is_unusual,
     note,
     CASE
-        WHEN note IN ('marked as an error', 'a copy', 'not arterial', 'not mapped', 'irrigant', 'a withdrawal') THEN note
+        WHEN note IN ('marked as an error', 'a copy', 'not arterial', 'not mapped', 'irrigant', 'a withdrawal', 'no unit') THEN note
         WHEN amount IS NULL THEN 'no number'
         WHEN amount < low OR (amount = low AND NOT low_is_valid)
             OR amount > high OR (amount = high AND NOT high_is_valid)

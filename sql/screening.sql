@@ -31,6 +31,7 @@ SELECT
     COALESCE(followed.n_hours, 0) AS n_hours,
     stay.stay_id IS NULL AS no_icu_stay,
     outcome.admission_id IS NOT NULL AND outcome.label IS NULL AS unknown_outcome,
+    incomplete.hospital IS NOT NULL AS not_recorded,
     stay.later_stay,
     stay.too_young,
     stay.stay_id IS NOT NULL AND stay.time_zero IS NULL AS no_time_zero,
@@ -44,5 +45,6 @@ FROM admissions AS admission
 LEFT JOIN first_stays AS stay ON stay.admission_id = admission.admission_id
 LEFT JOIN stay_hours AS followed ON followed.admission_id = admission.admission_id
 LEFT JOIN charted ON charted.stay_id = stay.stay_id
+LEFT JOIN incomplete_hospitals AS incomplete ON incomplete.hospital = stay.hospital
 LEFT JOIN timed AS outcome ON outcome.admission_id = admission.admission_id
 WHERE stay.stay_id IS NOT NULL OR $stay_number = 1

@@ -117,7 +117,7 @@ def series_checks(
     study = cache.run.study
     return cache.make(
         validate.validate_series, imputed_series, study.protocol.design, cohort, first_hours,
-        balanced_splits, study.expectations, study.not_leaks, docs,
+        balanced_splits, study.expectations, study.not_leaks, docs, study.min_cell,
     )  # fmt: skip
 
 

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from pipelines.assets.step import Metadata, Step, plot, study_asset, table
+from pipelines.cohort.holdouts import BY_HOSPITAL
 from pipelines.cohort.hourly import Hourly, first_hours_of
+from pipelines.cohort.pooling import Readings
 from pipelines.cohort.reading import Reading
-from pipelines.cohort.request import Request, address_of
 from pipelines.cohort.selection import Cohort
 from pipelines.cohort.splits import SPLITS, Splits, split_cohort
 from pipelines.evaluation.population import attrition, coverage, reading_counts
@@ -15,10 +16,10 @@ from pipelines.features.scores import WardScores
 from pipelines.reporting.data_figures import coverage_figure
 from pipelines.reporting.flow import attrition_as_text
 from pipelines.runtime.errors import UserError
-from pipelines.sources.recognition import open_source
+from pipelines.runtime.progress import portion
 from pipelines.storage.publication import REPORT
 from pipelines.studies.caching import stored_results
-from pipelines.studies.planning import require_splittable, require_trainable
+from pipelines.studies.planning import open_sources, require_splittable, require_trainable
 from pipelines.studies.steps import extract
 from pipelines.studies.steps.extract import SourceTables
 from pipelines.studies.steps.publish import cohort_line, publish_extraction
@@ -26,14 +27,16 @@ from pipelines.studies.steps.record_findings import latest_page
 from pipelines.validation.counts import rough_count
 
 
-def _reading(step: Step) -> Reading:
+def _reading(step: Step) -> Readings:
     """It connects only once it is asked for rows."""
-    launcher, workspace = step.launcher, step.run.workspace
+    launcher, run = step.launcher, step.run
     if launcher.reading is None:
-        source = open_source(address_of(step.study, launcher.password), workspace.root)
-        request = Request.of(step.study, source)
-        results = stored_results(step.run, request, source, step.cache.is_forced)
-        launcher.reading = Reading(source, request, workspace.sources, step.progress, results)
+        each, opened = {}, open_sources(step.study, run.workspace.root, launcher.password)
+        for at, (name, (source, request)) in enumerate(opened.items()):
+            results = stored_results(run, name, request, source, step.cache.is_forced)
+            share = portion(step.progress, at, 1, len(opened))
+            each[name] = Reading(source, request, run.workspace.sources, share, results)
+        launcher.reading = Readings(each)
     return launcher.reading
 
 
@@ -46,16 +49,18 @@ def source_tables(step: Step) -> tuple[SourceTables, Metadata]:
     """The tables that the study reads, typed and ready for SQL. A file is read once, and again
     only when it changes."""
     require_trainable(step.run.name, step.study)
-    reading = _reading(step)
-    source, request = reading.source, reading.request.without_criteria
-    require_splittable(step.study, source.origin)
-    tables = step.cache.make(
-        extract.survey_tables, source.origin, request, request.state(source), reading=reading
-    )
-    n_readings = int(tables.checked["checked_readings"]["n_rows"].sum())
+    readings, asked, names = _reading(step), {}, []
+    for name, each in readings.each.items():
+        source, request = each.source, each.request.without_criteria
+        require_splittable(step.study, source.origin)
+        asked[name] = source.origin, request, request.state(source)
+        names += [table.name for table in request.tables(source)]
+    tables = step.cache.make(extract.survey_sources, asked, readings=readings)
+    parts = tables.by_source.values()
+    n_readings = sum(int(each.checked["checked_readings"]["n_rows"].sum()) for each in parts)
     return tables, {
         "source": tables.origin.description,
-        "tables": ", ".join(each.name for each in request.tables(source)),
+        "tables": ", ".join(dict.fromkeys(names)),
         "readings": rough_count(n_readings, step.study.min_cell),
     }
 
@@ -64,9 +69,8 @@ def source_tables(step: Step) -> tuple[SourceTables, Metadata]:
 def cohort(step: Step, source_tables: SourceTables) -> tuple[Cohort, Metadata]:
     """One row per eligible stay, with its label."""
     reading = _reading(step)
-    state = reading.request.state(reading.source)
     found = step.cache.make(
-        extract.select_cohort, source_tables, reading.request, state, reading=reading
+        extract.select_cohort, source_tables, reading.request, reading.state, reading=reading
     )
     study, n_stays = step.study, len(found.stays)
     return found, {
@@ -142,7 +146,7 @@ def balanced_splits(step: Step, cohort: Cohort, first_hours: Hourly) -> tuple[Sp
         if len(cohort.unlabelled):
             refusal = UserError(f"{refusal} Stays whose outcome is unknown were left out.")
         raise UserError(f"{refusal} The cohort and hourly files are in {step.run.folder}") from None
-    sizes = splits.drawn.groupby(["repeat", "split"]).size().unstack()[list(SPLITS)]
+    sizes = splits.tested.groupby(["repeat", "split"]).size().unstack()[list(SPLITS)]
     sizes = sizes.map(lambda n: rough_count(n, study.min_cell))
     return splits, {"stays": table(sizes.reset_index())}
 
@@ -157,7 +161,12 @@ def imputed_series(
     tables = stays, first_hours.inputs, balanced_splits.drawn
     design = study.protocol.design
     dataset = step.cache.make(
-        assemble_dataset, *tables, design, study.min_cell, study.horizon_hours
+        assemble_dataset,
+        *tables,
+        design,
+        study.min_cell,
+        study.horizon_hours,
+        study.split in BY_HOSPITAL,
     )
     return dataset, {
         "stays": rough_count(len(dataset.series), study.min_cell),

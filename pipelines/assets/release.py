@@ -38,10 +38,11 @@ def evaluation(
     imputed_series: Dataset,
     ward_scores: WardScores,
     own_models: OwnModels,
+    balanced_splits: Splits,
     **more: Trained,
 ) -> tuple[Evaluation, Metadata]:
     """Each repeat's choice of model, its predictions for the test stays, and the tables that
-    follow from them. The first repeat's choice becomes the study's deployed model."""
+    follow from them. One repeat's choice becomes the study's deployed model."""
     require_validated(step.run)
     study, protocol = step.study, step.study.protocol
     found = step.cache.make(
@@ -54,6 +55,7 @@ def evaluation(
         ward_scores,
         {name: more[name] for name in trained_families(study)},
         own_models,
+        balanced_splits.final,
         progress=step.progress,
     )
     remove_features(step.run)

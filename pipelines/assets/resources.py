@@ -10,7 +10,7 @@ from pathlib import Path
 import dagster as dg
 from pydantic import Field, PrivateAttr
 
-from pipelines.cohort.reading import Reading
+from pipelines.cohort.pooling import Readings
 from pipelines.runtime.errors import DEBUG_VARIABLE, UserError, describe_fault, explain
 from pipelines.runtime.progress import Display, Progress
 from pipelines.storage.workspace import Workspace, default_root
@@ -72,7 +72,7 @@ class Launcher:
 
     display: Display = field(default_factory=LogDisplay)
     password: str | None = field(default=None, repr=False)
-    reading: Reading | None = None
+    reading: Readings | None = None
     """Kept open from the source's tables to the ward's scores, so that all see one state."""
 
     def close_reading(self) -> None:

@@ -81,7 +81,8 @@ def sensor_for(file: StudiesFile, name: str) -> dg.SensorDefinition:
         if state != seen.state:
             seen = _Seen(state, now, False, seen.waiting_since or now)
         limit = _MOST_SETTLES_FOR_A_DATABASE * study.settle_seconds
-        is_overdue = is_url(study.source) and now - (seen.waiting_since or now) >= limit
+        is_database = all(is_url(each.source) for each in study.by_source.values())
+        is_overdue = is_database and now - (seen.waiting_since or now) >= limit
         answer: dg.RunRequest | dg.SkipReason
         if seen.was_tried:
             answer = dg.SkipReason("The source has not changed since the last run.")

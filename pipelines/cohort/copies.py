@@ -6,16 +6,24 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from pipelines.cohort.places import places_among, runs_of_stays
+from pipelines.cohort.pooling import SOURCE
+from pipelines.config.catalogue import VITAL_SIGNS
 
 _RUN, _MAX_VALUES = 8, 160
 """Stays are compared by runs of so many hourly values, among their first so many."""
 _MARGIN = 4
 """In nats: two real stays share a run that counts about once in fifty cohorts."""
+_ALIKE = 0.03
 
 
 def patient_groups(stays: pd.DataFrame, hourly: pd.DataFrame) -> pd.DataFrame:
     """For each stay, `is_copy`, and the `subject_id` that it shares with its copies' patients."""
-    original, copy = _copied_pairs(stays, hourly)
+    pairs = [_copied_pairs(stays, hourly)]
+    if SOURCE in stays:
+        # Two editions of one database time their laboratory results differently.
+        vitals = hourly[hourly["variable"].isin(VITAL_SIGNS)]
+        pairs += [_copied_pairs(stays, vitals), _same_entries(stays, vitals)] if len(vitals) else []
+    original, copy = np.concatenate(pairs, axis=1)
     patient, ids = pd.factorize(stays["subject_id"], sort=True)
     links = coo_array(
         (np.ones(len(copy)), (patient[original], patient[copy])), shape=(len(ids),) * 2
@@ -35,6 +43,23 @@ def _copied_pairs(stays: pd.DataFrame, hourly: pd.DataFrame) -> tuple[np.ndarray
     original, copy, count = shared.to_numpy(int).T
     is_copy = 3 * count >= np.minimum(n_runs[original], n_runs[copy])
     return original[is_copy], copy[is_copy]
+
+
+def _same_entries(stays: pd.DataFrame, vitals: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Stays of two sources that began at the same moment, and whose mean vital signs are alike.
+
+    They may share no run of values, if only one source says when a value became known.
+    """
+    entries = stays[[SOURCE, "time_order"]].assign(stay=np.arange(len(stays)))
+    entries = entries.drop_duplicates([SOURCE, "time_order"], keep=False)  # Made-up clocks.
+    pairs = entries.merge(entries, on="time_order").query("stay_x < stay_y")
+    first, second = pairs["stay_x"].to_numpy(), pairs["stay_y"].to_numpy()
+    means = vitals["value"].groupby([places_among(stays, vitals), vitals["variable"]]).mean()
+    by_stay = means.unstack().reindex(range(len(stays))).to_numpy()
+    apart = np.abs(by_stay[first] / by_stay[second] - 1)
+    n_alike, n_unlike = (apart <= _ALIKE).sum(axis=1), (apart > _ALIKE).sum(axis=1)
+    is_copy = (n_alike >= 4) & (n_unlike <= 1)
+    return first[is_copy], second[is_copy]
 
 
 def _telling_runs(stays: pd.DataFrame, hourly: pd.DataFrame) -> pd.DataFrame:

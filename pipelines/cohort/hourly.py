@@ -1,7 +1,7 @@
 """A cohort's hourly values, and which of their variables a study uses."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelines.cohort.places import places_among
+from pipelines.cohort.pooling import variables_by_source
 from pipelines.cohort.selection import Cohort
 from pipelines.config.catalogue import VARIABLES, VITAL_SIGNS, variable_named
 from pipelines.config.names import nearest
@@ -145,12 +146,31 @@ def first_hours_of(
         names = hourly.readings["variable"]
         hourly = hourly.only([name for name in names if not variable_named(name).is_treatment])
         pinned = pinned and [name for name in pinned if not variable_named(name).is_treatment]
+    if cohort.origin.sources:
+        hourly = hourly.only([*_shared(variables_by_source(stays, hourly.values), pinned), RARE])
     chosen = choose_variables(hourly, pinned, n_variables, cohort.origin.variables)
     is_in = (
         chosen.values["hour"]
         < stays["n_hours"].to_numpy(np.int32)[places_among(stays, chosen.values)]
     )
     return replace(chosen, values=_rows(chosen.values, is_in))
+
+
+def _shared(by_source: Mapping[str, set[str]], pinned: Sequence[str] | None) -> set[str]:
+    """A variable that only some sources have would tell a model which source a stay is from."""
+    for source, own in by_source.items():
+        if absent := [name for name in pinned or () if name not in own]:
+            raise UserError(
+                f"Source {source} has no valid reading of {', '.join(absent)}. In studies.toml, "
+                "choose `variables` that all the sources have."
+            )
+    if not (shared := set.intersection(*by_source.values())):
+        listed = "; ".join(f"{k} has {', '.join(sorted(v)[:8])}" for k, v in by_source.items())
+        raise UserError(
+            f"The sources have no variable in common: {listed}. A mapping can give a source's "
+            "variables the catalogue's names."
+        )
+    return shared
 
 
 def choose_variables(

@@ -60,6 +60,7 @@ def _first_of(name: str, parts: list[Task]) -> Task:
             ]
         ),
         made_of=tuple(dict.fromkeys(made_of)),
+        must_be_recorded=tuple(each for part in parts for each in part.must_be_recorded),
         is_given=all(part.is_given for part in parts),
         may_be_unknown=any(part.may_be_unknown for part in parts),
         parts=tuple(parts),

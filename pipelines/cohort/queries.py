@@ -4,9 +4,9 @@ Each file is one SELECT, and uses the others by name. A query takes those that i
 table expressions, so nothing is ever created in the user's database.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from sqlglot import exp
@@ -18,6 +18,7 @@ from pipelines.cohort.parameters import parameters
 from pipelines.cohort.request import Request
 from pipelines.cohort.sql_text import parsed, prefix_own_tables, read_sql
 from pipelines.config.catalogue import Variable
+from pipelines.config.categories import CATEGORIES
 from pipelines.config.tasks import Task
 from pipelines.runtime.files import bundled
 from pipelines.sources.formats.table import FLAG, TEXT, UNREAD_ROWS, Kind, Table
@@ -59,7 +60,7 @@ class Queries:
             if name in self._kept:
                 needed[name] = self._kept[name].copy()
                 return
-            whole = self._made[name].copy() if name in self._made else self._separate(name)
+            whole = self._made[name]() if name in self._made else self._separate(name)
             query = whole or self._written(name).copy()
             prefix_own_tables(query, name)
             # A database's own schema may be called raw too.
@@ -167,6 +168,8 @@ class Queries:
             if name not in common:
                 column = exp.column(self.source.column_name(name, kind), "details")
                 column = exp.paren(column.eq(1)) if kind is FLAG else column
+            if self.request.is_pooled and name in CATEGORIES and kind is TEXT:
+                column = _in_common_words(column, CATEGORIES[name])
             if name != "stay_id":
                 select = select.select(column.as_(exp.to_identifier(name, quoted=True)))
         if columns.keys() <= common:
@@ -198,19 +201,20 @@ class Queries:
         return {path.stem: path for folder in folders for path in (root / folder).glob("*.sql")}
 
     @cached_property
-    def _made(self) -> dict[str, exp.Select]:
-        raw = {
-            f"raw_{table.name}": self._raw(
-                self.request.with_own_items(
-                    self.source.with_columns(table, self.request.columns(self.source))
-                )
-            )
-            for table in self.source.tables
-        }
-        counts = {
-            f"items_in_{t.name}": self._item_counts(t) for t in self.source.tables if t.itemids
-        }
-        return raw | counts | catalogue_tables(self._variables, self.request.units)
+    def _made(self) -> dict[str, Callable[[], exp.Expr]]:
+        request, source = self.request, self.source
+        made: dict[str, Callable[[], exp.Expr]] = {**catalogue_tables(self._variables, request)}
+        for table in source.tables:
+            read = request.with_own_items(source.with_columns(table, request.columns(source)))
+            made[f"raw_{table.name}"] = partial(self._raw, read)
+            made[f"items_in_{table.name}"] = partial(self._item_counts, table)
+        if not (
+            request.task and request.task.must_be_recorded
+        ):  # This spares a pass over readings.
+            made["incomplete_hospitals"] = parsed(
+                "SELECT CAST(NULL AS TEXT) AS hospital WHERE FALSE"
+            ).copy
+        return made
 
     def _item_counts(self, table: Table) -> exp.Select:
         """Of every item. An ingested file keeps one row of each unread item, with their number."""
@@ -243,6 +247,16 @@ class Queries:
             itemid = exp.column(found["itemid"], table="origin", quoted=True)
             select = select.where(itemid.isin(*sorted(read & set(table.itemids)) or [-1]))
         return select
+
+
+def _in_common_words(column: exp.Expr, patterns: Mapping[str, str]) -> exp.Expr:
+    found = exp.case()
+    for word, pattern in patterns.items():
+        matches = exp.RegexpLike(
+            this=exp.Lower(this=column.copy()), expression=exp.convert(pattern)
+        )
+        found = found.when(matches, exp.convert(word or None))
+    return found.else_(exp.Lower(this=column))
 
 
 def _is_large(name: str) -> bool:

@@ -22,7 +22,7 @@ from pipelines.sources.formats.folder import Folder
 from pipelines.sources.ingest import ingested
 from pipelines.sources.source import Source
 
-_IDS = ("stay_id", "subject_id", "admission_id")
+IDS = ("stay_id", "subject_id", "admission_id")
 _OF_STAYS = (
     "screening", "hourly_values", "sofa_scores", "first_stays", "followed_stays", "named_columns",
 )  # fmt: skip
@@ -46,8 +46,7 @@ class Reading(ExitStack):
 
     def query(self, name: str) -> pd.DataFrame:
         """A file's result, with its rows in order."""
-        rows = _as_frame(pa.concat_tables(self.pieces(name)))
-        return rows.sort_values(list(rows.columns), ignore_index=True)
+        return in_order(pa.concat_tables(self.pieces(name)))
 
     def pieces(self, name: str) -> Iterator[pa.Table]:
         """For a result that is too large to hold as it comes."""
@@ -101,15 +100,20 @@ class Reading(ExitStack):
         stays = _as_frame(pa.concat_tables(self._run("stay_ids")))
         return [
             name
-            for name in _IDS
+            for name in IDS
             if pd.api.types.is_string_dtype(stays[name])
             and stays[name].str.fullmatch(r"0|-?[1-9][0-9]{0,17}", na=False).all()
         ]
 
 
+def in_order(result: pa.Table) -> pd.DataFrame:
+    rows = _as_frame(result)
+    return rows.sort_values(list(rows.columns), ignore_index=True)
+
+
 def _as_frame(rows: pa.Table) -> pd.DataFrame:
     # As floats, which pandas would make of them beside a blank, long ids would lose digits.
-    has_blanks = [each for each in _IDS if each in rows.column_names and rows[each].null_count]
+    has_blanks = [each for each in IDS if each in rows.column_names and rows[each].null_count]
     exact = rows.select(has_blanks).to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
     return rows.to_pandas().assign(**exact)
 

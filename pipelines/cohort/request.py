@@ -59,6 +59,10 @@ class Request:
     subgroups: tuple[str, ...] = ()
     also_read: tuple[str, ...] = ()
     """Variables that are read for the cohort's sake."""
+    concepts: dict[str, list[int]] = field(default_factory=dict)
+    """OMOP's local concepts of each variable."""
+    is_pooled: bool = False
+    """Whether the study has several sources, whose categories then get one vocabulary."""
 
     @classmethod
     def of(cls, study: Study, source: Source) -> Self:
@@ -101,11 +105,14 @@ class Request:
             study.cohort.model_copy(update={"include": [], "exclude": []}),
             study.follow_up_days,
             rules_of(study),
+            concepts={name: each.concepts for name, each in study.own_variables.items()}
+            | study.concepts,
+            is_pooled=bool(study.sources),
         )
 
     def checked(self, source: Source) -> Self:
         """Refuse a column or a variable that the source cannot have."""
-        if taken := sorted(_NOT_SUBGROUPS & {*self.subgroups}):
+        if taken := sorted({*_NOT_SUBGROUPS, *["source"] * self.is_pooled} & {*self.subgroups}):
             raise UserError(f"`subgroups` cannot be by {taken[0]}. Name another column.")
         for name, _ in self.columns(source):
             if name not in (known := [*common_columns(source), *source.own_columns()]):
@@ -195,7 +202,9 @@ class Request:
         needs |= {name for name, _ in self.columns(source) if name in source.details}
         if self.design.times_by_when_known and "cultures" in needs:
             needs.add("culture_times")
-        return needs | {need for need in self._needs_of_variables(source) if source.has(need)}
+        return needs | {
+            *filter(source.has, {*self._needs_of_variables(source), *source.read_if_there})
+        }
 
     def with_own_items(self, table: Table) -> Table:
         place = table.name.removesuffix("events")

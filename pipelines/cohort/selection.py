@@ -13,13 +13,16 @@ from pipelines.runtime.errors import UserError
 from pipelines.sources.source import Origin
 
 _BEFORE_CRITERIA = ("no_icu_stay", "later_stay", "too_young", "no_time_zero")
-_AFTER_CRITERIA = ("unknown_outcome", "died_before_entry", "no_vital_sign", "unsettled")
+_AFTER_CRITERIA = (
+    "not_recorded", "unknown_outcome", "died_before_entry", "no_vital_sign", "unsettled",
+)  # fmt: skip
 _RULES = {
     "no_icu_stay": "No {stay}, or no entry time",
     "later_stay": "Not the patient's first {stay}",
     "no_time_zero": "No time zero: {time_zero}",
     "unsettled": "Not known to be in the cohort until the last prediction had passed",
     "too_young": "Younger than {min_age}",
+    "not_recorded": "At a hospital that does not record what the outcome is defined by",
     "unknown_outcome": "Outcome not known",
     "died_before_entry": "Died before {entering}",
     "no_vital_sign": "No valid vital sign in the first {hours} h",
@@ -88,6 +91,10 @@ def select_stays(query: Query, request: Request, origin: Origin) -> Cohort:
     if added := [name for name in request.subgroups if name not in stays]:
         columns = query("named_columns").drop_duplicates("stay_id")[["stay_id", *added]]
         stays = stays.merge(columns.astype({"stay_id": stays["stay_id"].dtype}), how="left")
+    if empty := sorted({*origin.sources} - {*stays.get("source", ())}):
+        commonest = broken[screening["source"] == empty[0]].idxmax(axis=1).mode()
+        why = f" The commonest reason is: {commonest[0]}." if len(commonest) else ""
+        raise UserError(f"Source {empty[0]} has no stay in the cohort.{why}")
     if request.follow_up_days and len(unlabelled) > _MOST_LOST * len(stays):
         origin = replace(origin, notes=(*origin.notes, _LOST_TO_FOLLOW_UP))
     is_of_all = request.cohort.stays == "all" and origin.is_icu

@@ -8,7 +8,14 @@ import numpy as np
 import pandas as pd
 
 from pipelines.cohort.copies import patient_groups
-from pipelines.cohort.holdouts import held_out, periods
+from pipelines.cohort.holdouts import (
+    BY_HOSPITAL,
+    folds_by,
+    held_out,
+    n_hospitals,
+    periods,
+    validation_hospitals,
+)
 from pipelines.runtime.errors import UserError
 
 SPLITS = TRAIN, VALIDATION, TEST = "train", "validation", "test"
@@ -22,12 +29,19 @@ class Splits:
     """`repeat, stay_id, split`"""
     groups: pd.DataFrame
     """For each stay of the cohort, `is_copy`, and the `subject_id` that it was split by."""
+    final: int | None = None
+    """If each place is left out in turn, a last repeat on all of them makes the deployed model."""
+
+    @property
+    def tested(self) -> pd.DataFrame:
+        """Of the repeats whose results are reported."""
+        return self.drawn[self.drawn["repeat"] != self.final]
 
 
 def split_cohort(
     stays: pd.DataFrame,
     hourly: pd.DataFrame,
-    repeats: int,
+    repeats: int | None,
     seed: int,
     balance: bool,
     by: str = "random",
@@ -36,7 +50,12 @@ def split_cohort(
     """Stays that are copies of each other count as one patient's."""
     groups = patient_groups(stays, hourly)
     grouped = stays.assign(subject_id=groups["subject_id"])
-    return Splits(draw_splits(grouped, repeats, seed, balance, by, test_on), groups)
+    if repeats:
+        return Splits(draw_splits(grouped, repeats, seed, balance, by, test_on), groups)
+    n_places = int(folds_by(grouped, by).max()) + 1
+    tested = draw_splits(grouped, n_places, seed, balance, by)
+    final = draw_splits(grouped, 1, seed, balance).assign(repeat=n_places)
+    return Splits(pd.concat([tested, final], ignore_index=True), groups, n_places)
 
 
 def draw_splits(
@@ -60,11 +79,13 @@ def draw_splits(
         elif by == "time":
             split = _by_time(cohort, periods(cohort, repeat))
         else:
-            split = _by_place(cohort, held_out(cohort, by, repeat, test_on), salt, turn)
+            split = _by_place(cohort, by, held_out(cohort, by, repeat, test_on), salt, turn)
         stays = cohort.assign(repeat=repeat, split=split).dropna(subset="split")
         if len(stays[["split", "label"]].drop_duplicates()) < 2 * len(SPLITS):
+            tested = stays.loc[stays["split"] == TEST, by].unique() if by == "source" else []
+            which = f"the repeat that tests {tested[0]}" if len(tested) else f"repeat {repeat}"
             raise UserError(
-                f"Split by {by}, repeat {repeat} lacks a class in training, validation or test. "
+                f"Split by {by}, {which} lacks a class in training, validation or test. "
                 "In studies.toml, choose another `split`, fewer `repeats`, or what to `test_on`."
             )
         drawn.append(_balance(stays, salt=f"{seed}/{repeat}/stay") if balance else stays)
@@ -86,8 +107,20 @@ def _by_time(cohort: pd.DataFrame, period: pd.Series) -> pd.Series:
     return period.map({-2: TRAIN, -1: VALIDATION, 0: TEST}).where(is_with_first)
 
 
-def _by_place(cohort: pd.DataFrame, is_test: pd.Series, salt: str, turn: int) -> pd.Series:
+def _by_place(cohort: pd.DataFrame, by: str, is_test: pd.Series, salt: str, turn: int) -> pd.Series:
+    """A patient's stays at other places than the one that holds them out are in no split."""
     others = cohort[~cohort["subject_id"].isin(cohort.loc[is_test, "subject_id"])]
+    if others["subject_id"].nunique() < cohort.loc[~is_test, "subject_id"].nunique() / 10:
+        raise UserError(
+            f"Split by {by}, the patients to test are also those of the other places, "
+            "under the same ids or as copies of their stays. Hardly anyone is left to train on."
+        )
+    if by in BY_HOSPITAL:
+        order = _hash_order(pd.RangeIndex(n_hospitals(others)), f"{salt}/{turn}")
+        if (is_aside := validation_hospitals(others, order)).any():
+            is_seen = others["subject_id"].isin(others.loc[is_aside, "subject_id"])
+            split = pd.Series(TRAIN, others.index).mask(is_seen).mask(is_aside, VALIDATION)
+            return split.reindex(cohort.index).mask(is_test, TEST)
     split_of = _split_patients(_strata(others), salt, turn).replace(TEST, TRAIN)
     return cohort["subject_id"].map(split_of).mask(is_test, TEST)
 

@@ -32,6 +32,7 @@ def parsed(text: str) -> exp.Expr:
         if (function := bundled("sql") / f"functions/{call.name.lower()}.sql").exists():
             body = parsed(function.read_text(encoding="utf-8")).expressions[0].copy()
             for parameter in list(body.find_all(exp.Placeholder)):
-                parameter.replace(call.expressions[int(parameter.name) - 1].copy())
+                if parameter.name.isdecimal():  # The others are the study's.
+                    parameter.replace(call.expressions[int(parameter.name) - 1].copy())
             call.replace(exp.paren(body))
     return query

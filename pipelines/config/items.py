@@ -40,9 +40,11 @@ SCREENING_SWABS = (
 """A pattern for the specimens and tests that look for carriage."""
 
 ANTIBIOTICS = (
-    "cillin|cef[a-z]|ceph|penem|aztreonam|floxacin|thromycin|vancomycin|clindamycin|daptomycin|"
+    "cillin|cef[a-z]|ceph[air]|penem|aztreonam|floxacin|thromycin|vancomycin|clindamycin|daptomycin|"
     "tobramycin|neomycin|streptomycin|fosfomycin|gentamicin|amikacin|cycline|linezolid|"
     "metronidazole|nitrofurantoin|trimethoprim|sulfameth|sulfadiazine|rifampin|colistin|polymyxin|"
-    "chloramphenicol|quinupristin|augmentin|bactrim|cipro|flagyl|unasyn|zosyn|zithromax"
+    "chloramphenicol|quinupristin|augmentin|bactrim|cipro|flagyl|unasyn|zosyn|zithromax|"
+    "ancef|avelox|azactam|cleocin|cubicin|invanz|keflex|levaquin|maxipime|merrem|primaxin|"
+    "vancocin|zyvox"
 )
 """A pattern for the names of drugs against bacteria."""

@@ -1,4 +1,4 @@
-"""A variable that a user adds on MIMIC, as `[variables.NAME]` in studies.toml."""
+"""A variable that a user adds on MIMIC or OMOP, as `[variables.NAME]` in studies.toml."""
 
 from typing import Self
 
@@ -14,14 +14,15 @@ class OwnVariable(BaseModel):
     chart: list[int] = []
     lab: list[int] = []
     output: list[int] = []
+    concepts: list[int] = []
     unit: str = ""
     low: float = variable_named("").low
     high: float = variable_named("").high
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        if not (self.chart or self.lab or self.output):
-            raise ValueError("give its itemids as chart, lab or output")
+        if not (self.chart or self.lab or self.output or self.concepts):
+            raise ValueError("give its itemids as chart, lab or output, or its OMOP concepts")
         if not self.low < self.high:
             raise ValueError("low must be under high")
         return self

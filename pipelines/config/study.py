@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Annotated, Any, ClassVar, Literal, Self
-from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 from pydantic import (
@@ -18,29 +17,29 @@ from pydantic import (
     model_validator,
 )
 
-from pipelines.config.address import SYNTHETIC, split_password
+from pipelines.config.address import SYNTHETIC
 from pipelines.config.alarm import Alarm
-from pipelines.config.catalogue import VARIABLES
 from pipelines.config.cohort import CohortRules
-from pipelines.config.names import Name, checked_name, nearest, one_line, plain_name
+from pipelines.config.names import Name, checked_name, one_line, plain_name
 from pipelines.config.own_variables import OwnVariable, apart_from_the_catalogue
 from pipelines.config.protocol import Protocol, protocol_named, protocol_names
+from pipelines.config.sources import (
+    Concepts,
+    DateOrder,
+    DecimalMark,
+    Location,
+    OneOfSeveral,
+    Sources,
+    TimeZone,
+    Units,
+)
 from pipelines.config.tasks import HORIZONS, USUAL_HORIZON
 from pipelines.config.training import Training, distinct
-from pipelines.config.units import plain_unit
 from pipelines.runtime.errors import UserError
 
 MAX_VARIABLES = 200
 DEFAULT_PROTOCOL = "thesis"
-
-DateOrder = Literal["day-first", "month-first"]
-DecimalMark = Literal[".", ","]
-
-
-def _without_password(source: str) -> str:
-    if split_password(source)[1] is not None:
-        raise ValueError("take the password out of the URL, and use PGPASSWORD or .pgpass")
-    return source
+_WITHHELD = "withheld"
 
 
 def _cron(schedule: str) -> str:
@@ -54,24 +53,6 @@ def _cron(schedule: str) -> str:
     raise ValueError(
         'give five cron fields that Dagster can run, such as "0 3 * * 1" for Mondays at 03:00'
     )
-
-
-def _time_zone(name: str) -> str:
-    try:
-        return ZoneInfo(name).key
-    except (KeyError, ValueError, OSError):
-        raise ValueError('give a name such as "UTC" or "Europe/Berlin"') from None
-
-
-def _known_units(units: dict[str, str]) -> dict[str, str]:
-    for name, unit in units.items():
-        if name not in VARIABLES:
-            raise ValueError(
-                f"{name} is not in the catalogue.{nearest(name, VARIABLES)}".rstrip(".")
-            )
-        if plain_unit(unit) not in (known := VARIABLES[name].all_units):
-            raise ValueError(f"{name} can be in {', '.join(each.name for each in known.values())}")
-    return units
 
 
 Variables = Annotated[list[Name], Field(max_length=MAX_VARIABLES), AfterValidator(distinct)]
@@ -91,7 +72,9 @@ class Expectation(BaseModel):
 class Study(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, serialize_by_alias=True)
 
-    source: Annotated[str, Field(min_length=1), AfterValidator(_without_password)] = SYNTHETIC
+    source: Location = SYNTHETIC
+    sources: Sources = {}
+    """Several, by name, in place of `source`."""
     source_label: Annotated[str, AfterValidator(one_line)] | None = None
     """What pages and exported models call the data set, such as "St Mary's, 2019 to 2023"."""
     database_schema: str | None = Field(default=None, alias="schema")
@@ -111,30 +94,33 @@ class Study(BaseModel):
     spark_master: str = Field(default="local[*]", min_length=1)
     hours: int = Field(default=10, ge=1)
     horizon: int | None = Field(default=None, ge=1, le=720)
-    repeats: int = Field(default=10, ge=1, le=100)
+    repeats: int | None = Field(default=10, ge=1, le=100)
+    """None leaves out each hospital or source in turn, and deploys a model of them all."""
     seed: int = Field(default=0, ge=0, lt=2**63)
-    split: Literal["random", "time", "hospital", "care_unit"] = "random"
+    split: Literal["random", "time", "source", "hospital", "care_unit"] = "random"
     test_on: list[str] = []
-    """The hospitals or care units to test on. Without it, each repeat tests on others."""
-    validate_on: list[Annotated[str, Field(min_length=1), AfterValidator(_without_password)]] = []
+    """The sources, hospitals or care units to test on. Without it, each repeat tests on others."""
+    validate_on: list[Location] = []
     adapted_from: str | None = None
-    """`recalibrate` sets it. Such a study holds a model, and trains none."""
+    """`recalibrate` and `finetune` set it. Such a study holds a model, and trains none."""
     min_age: int = Field(default=16, ge=0, le=89)
     min_cell: int = Field(default=11, ge=1, le=10_000)
     variables: Variables | None = None
-    units: Annotated[dict[Name, str], AfterValidator(_known_units)] = {}
+    units: Units = {}
     """Of the readings that state none."""
+    concepts: Concepts = {}
+    """OMOP's local concepts of each variable."""
     use_treatments: bool = True
     not_leaks: list[Name] = []
     count_resistant_cultures: bool = False
     count_screening_swabs: bool = False
     date_order: DateOrder | None = None
     decimal_mark: DecimalMark | None = None
-    source_timezone: Annotated[str, AfterValidator(_time_zone)] | None = None
+    source_timezone: TimeZone | None = None
     """Of the source's times that state no offset."""
     data_docs: bool = False
     schedule: Annotated[str, AfterValidator(_cron)] = "0 3 * * 1"
-    timezone: Annotated[str, AfterValidator(_time_zone)] = "UTC"
+    timezone: TimeZone = "UTC"
     settle_seconds: int = Field(default=600, ge=1)
     promotion_margin: float = Field(default=0.02, ge=0, allow_inf_nan=False)
     training: Training = Training()
@@ -163,6 +149,16 @@ class Study(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
+    def _with_a_repeat_for_each_place(cls, given: Any) -> Any:
+        """It runs before the protocol's defaults are added, and so sees what the user set."""
+        if not isinstance(given, dict) or given.get("test_on"):
+            return given
+        is_each = given.get("sources") or "repeats" not in given
+        is_by_hospital = given.get("split") in ("source", "hospital")
+        return {**given, "repeats": None} if is_each and is_by_hospital else given
+
+    @model_validator(mode="before")
+    @classmethod
     def _with_one_name_for_its_tasks(cls, given: Any) -> Any:
         tasks = given.get("task") if isinstance(given, dict) else None
         if not (isinstance(tasks, list) and all(isinstance(each, str) for each in tasks)):
@@ -171,6 +167,22 @@ class Study(BaseModel):
         if len(labels) == 1:
             return {**given, "task": tasks[0], "label": labels[tasks[0]], "first_of": {}}
         return {**given, "task": " or ".join(labels), "first_of": labels}
+
+    @field_validator("sources")
+    @classmethod
+    def _stand_for_the_source(cls, sources: Sources, others: ValidationInfo) -> Sources:
+        if sources and others.data.get("source") not in (SYNTHETIC, _WITHHELD):
+            raise ValueError("give source or sources, and not both")
+        if len({name.lower() for name in sources}) < len(sources):
+            raise ValueError("two of their names differ only in letter case")
+        return sources
+
+    @field_validator("split")
+    @classmethod
+    def _has_sources_to_leave_out(cls, split: str, others: ValidationInfo) -> str:
+        if split == "source" and len(others.data.get("sources", "..")) < 2:
+            raise ValueError("a split by source needs at least two `sources`")
+        return split
 
     @field_validator("protocol_name")
     @classmethod
@@ -203,8 +215,8 @@ class Study(BaseModel):
     @field_validator("test_on")
     @classmethod
     def _goes_with_a_split(cls, names: list[str], others: ValidationInfo) -> list[str]:
-        if names and others.data.get("split") not in ("hospital", "care_unit"):
-            raise ValueError('it goes with split = "hospital" or "care_unit"')
+        if names and others.data.get("split") not in ("source", "hospital", "care_unit"):
+            raise ValueError('it goes with split = "source", "hospital" or "care_unit"')
         return names
 
     @field_validator("alarm")
@@ -225,11 +237,22 @@ class Study(BaseModel):
     def protocol(self) -> Protocol:
         return protocol_named(self.protocol_name)
 
+    @property
+    def by_source(self) -> dict[str, Self]:
+        """The study as each source sees it. An only `source` has the name ""."""
+        found = {}
+        for name, each in self.sources.items():
+            own = {key: value for key, value in each if value is not None}
+            own |= {"label": None, "first_of": {}} if each.task else {}
+            found[name] = self.model_copy(update={"source": own.pop("path"), **own})
+        return found or {"": self}
+
     def as_trained(self) -> Self:
         """What a model keeps: nothing of where the source is, or of how the study is operated."""
         defaults = {name: Study.model_fields[name].default for name in self.OF_OPERATION}
         place = {
-            "source": "withheld",
+            "source": _WITHHELD,
+            "sources": dict.fromkeys(self.sources, OneOfSeveral(path=_WITHHELD)),
             "source_label": None,
             "database_schema": None,
             "mapping": None,
@@ -249,6 +272,11 @@ class WrongSetting(UserError):
     def __init__(self, message: str, key: str) -> None:
         super().__init__(message)
         self.key = key
+
+
+def changed(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A change to None takes the setting out."""
+    return {key: each for key, each in {**settings, **changes}.items() if each is not None}
 
 
 def parse_study(name: str, settings: Mapping[str, Any]) -> Study:

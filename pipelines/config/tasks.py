@@ -20,6 +20,8 @@ class Task:
     caveat: str = ""
     made_of: tuple[str, ...] = ()
     """The variables that its label reads."""
+    must_be_recorded: tuple[tuple[str, ...], ...] = ()
+    """Groups of those. At a hospital with no reading of a group, every stay would look negative."""
     sql: str = ""
     """Its label's text, if that is the workspace's own."""
     is_given: bool = False
@@ -75,7 +77,9 @@ _SEPSIS = Task(
     needs=("labs", "outputs", "infusions", "prescriptions", "cultures", "culture_times"),
     caveat=f"{_SEPSIS_3} A screening swab counts as a culture, as it does in mimic-code.",
     made_of=(*SOFA_INPUTS, "antibiotic", "culture"),
+    must_be_recorded=(("antibiotic",), ("culture",), ("creatinine", "platelets")),
 )
+_VASOPRESSORS = ("norepinephrine", "epinephrine", "dopamine", "phenylephrine", "vasopressin")
 
 TASKS = {
     task.name: task
@@ -118,6 +122,7 @@ TASKS = {
             caveat="The label is the first invasive ventilation in the stay, so it follows the "
             "staff's own decision. A patient who is ventilated at time zero is an existing case.",
             made_of=("ventilated",),
+            must_be_recorded=(("ventilated",),),
             is_routine=False,
         ),
         Task(
@@ -129,7 +134,8 @@ TASKS = {
             caveat="The label is the first norepinephrine, epinephrine, dopamine, phenylephrine or "
             "vasopressin in the stay, so it follows the staff's own decision. A patient who has "
             "one at time zero is an existing case.",
-            made_of=("norepinephrine", "epinephrine", "dopamine", "phenylephrine", "vasopressin"),
+            made_of=_VASOPRESSORS,
+            must_be_recorded=(_VASOPRESSORS,),
             is_routine=False,
         ),
         Task(

@@ -10,7 +10,10 @@ from numpy.typing import ArrayLike
 from pipelines.evaluation.disclosure import Disclosure
 
 GROUPINGS = {"sex": "Sex", "age": "Age", "care_unit": "Care unit", "hospital": "Hospital"}
-STATIC_FEATURES = GROUPINGS | {"hours_before_icu": "Hours in hospital before the stay"}
+STATIC_FEATURES = GROUPINGS | {
+    "unit_type": "Type of care unit",
+    "hours_before_icu": "Hours in hospital before the stay",
+}
 _AGE_EDGES = (45, 65, 80)
 _MAX_CATEGORIES = 12
 
@@ -23,7 +26,7 @@ def groupings(
     Every group has enough patients of every class. One with under two such groups is left out.
     """
     everyone = Disclosure(stays["subject_id"].to_numpy(), min_cell)
-    own = {name: name.replace("_", " ").capitalize() for name in more if name in stays}
+    own = {name: name.replace("_", " ").capitalize() for name in (*more, "source") if name in stays}
     for column, title in (GROUPINGS | own | GROUPINGS).items():
         values = stays[column] if column in GROUPINGS else _categories(stays[column])
         if column == "age":

@@ -10,9 +10,9 @@ from pipelines.config.protocol import Design
 from pipelines.features.follow_up import follow_up_of
 from pipelines.features.onsets import Onsets
 from pipelines.features.preparation import Preparation
-from pipelines.features.time_series import TimeSeries
+from pipelines.features.time_series import TimeSeries, static_column
 
-_CATEGORIES = ("sex", "care_unit")
+_CATEGORIES = ("sex", "unit_type")
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class Split:
     """(rows,)"""
     onset_hours: np.ndarray
     horizon: int
+    hospitals: np.ndarray | None = None
+    """A number that a hospital's stays share, if the model is meant for other hospitals."""
 
     @property
     def onsets(self) -> Onsets:
@@ -52,6 +54,7 @@ class Dataset:
     targets: np.ndarray
     onset_hours: np.ndarray
     horizon: int
+    hospitals: np.ndarray | None = None
 
     @property
     def repeats(self) -> range:
@@ -67,6 +70,7 @@ class Dataset:
         return Split(
             stays, self.series.take(stays), self.labels[stays], self.patients[stays],
             self.at_risk[rows], self.targets[rows], self.onset_hours[stays], self.horizon,
+            None if self.hospitals is None else self.hospitals[stays],
         )  # fmt: skip
 
 
@@ -77,6 +81,7 @@ def assemble_dataset(
     design: Design,
     min_cell: int,
     horizon: int = 0,
+    is_by_hospital: bool = False,
 ) -> Dataset:
     follow_up, variables = follow_up_of(design), sorted(hourly["variable"].unique())
     static = static_features_of(stays, design, min_cell)
@@ -92,7 +97,12 @@ def assemble_dataset(
         learnt = series.values[rows], labels[own], design.gaps, patients[stay[rows]]
         preparations.append(Preparation.learn(variables, static, *learnt, min_cell))
     onsets = stays.reindex(columns=["onset_hour"])["onset_hour"].to_numpy(float)
-    return Dataset(series, labels, patients, drawn, preparations, at_risk, targets, onsets, horizon)
+    hospitals = (
+        pd.factorize(stays["hospital"], use_na_sentinel=False)[0] if is_by_hospital else None
+    )
+    return Dataset(
+        series, labels, patients, drawn, preparations, at_risk, targets, onsets, horizon, hospitals
+    )
 
 
 def lengths_of(stays: pd.DataFrame, design: Design) -> np.ndarray:
@@ -112,6 +122,6 @@ def _static_features(stays: pd.DataFrame, min_cell: int) -> list[str]:
     """What is known of a stay from its start. A rare category is not even named."""
     names = ["age"] if stays["age"].notna().any() else []
     for column in _CATEGORIES:
-        n_patients = stays.groupby(column)["subject_id"].nunique()
+        n_patients = stays["subject_id"].groupby(static_column(stays, column)).nunique()
         names += [f"{column}={name}" for name in n_patients.index[n_patients >= min_cell]]
     return names

@@ -8,9 +8,18 @@ import numpy as np
 import pandas as pd
 
 from pipelines.cohort.places import places_among
+from pipelines.config.categories import common_word
 
 _HOURS_AT_ONCE, _VALUES_AT_ONCE = 50_000, 2**21
 _ROWS_PER_BLOCK = 1024
+
+
+def static_column(stays: pd.DataFrame, name: str) -> pd.Series:
+    """`unit_type` is the care unit in words that all sources share, so that a model can travel."""
+    if name != "unit_type":
+        return stays[name]
+    units = stays["care_unit"]
+    return units.map({each: common_word("care_unit", each) for each in units.dropna().unique()})
 
 
 @dataclass(frozen=True)
@@ -47,12 +56,9 @@ class TimeSeries:
             values.put(((series.starts[stay] + hour) * shape[1] + column)[used], value[used])
         for index, feature in enumerate(static_features, start=len(variables)):
             name, _, category = feature.partition("=")
-            cells = (
-                (stays[name].astype("str").str.lower() == category.lower())
-                if category
-                else stays[name]
-            )
-            known = cells.astype(float).where(stays[name].notna())
+            own = static_column(stays, name)
+            cells = own.astype("str").str.lower() == category.lower() if category else own
+            known = cells.astype(float).where(own.notna())
             series.values[:, index] = known.to_numpy().repeat(lengths)
         return series
 

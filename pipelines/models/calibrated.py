@@ -11,7 +11,7 @@ from pipelines.config.training import Training
 from pipelines.features.feature_set import FREQUENCY, HOUR, VALUES, FeatureSet, Inputs
 from pipelines.features.time_series import TimeSeries
 from pipelines.models.calibration import calibrated, fit_weights
-from pipelines.models.folds import draw_folds, trained_on
+from pipelines.models.folds import draw_folds, fold_groups, trained_on
 from pipelines.models.learner import N_THREADS, Examples, Learner
 from pipelines.models.model import Arguments, Model, State, TrainingData, flattened, grouped
 from pipelines.runtime.files import replacing
@@ -106,7 +106,8 @@ class CalibratedModel(Model):
         """Each training stay's fold, and what is left to learn from without each fold."""
         split, seed = data.training, self.arguments["random_state"]
         inputs = self._inputs(split.series, lambda: self._training_table(data))
-        fold_of = draw_folds(split.patients, split.labels, self.arguments["folds"], seed)
+        groups = fold_groups(split.patients, split.hospitals, self.arguments["folds"])
+        fold_of = draw_folds(groups, split.labels, self.arguments["folds"], seed)
         return fold_of, [
             self.examples(
                 inputs, split, trained_on(fold, fold_of, split.labels), self.arguments,

@@ -18,6 +18,17 @@ def draw_folds(patients: np.ndarray, labels: np.ndarray, n_folds: int, seed: int
     return folds[patient_of]
 
 
+def fold_groups(patients: np.ndarray, hospitals: np.ndarray | None, n_folds: int) -> np.ndarray:
+    """What a fold holds whole: hospitals if there are enough of like size, and otherwise patients.
+
+    Calibration, weights and thresholds then come from risks at hospitals that a fit never saw.
+    """
+    if hospitals is None or np.bincount(hospitals).max() > len(hospitals) / n_folds:
+        return patients
+    _, first, patient_of = np.unique(patients, return_index=True, return_inverse=True)
+    return hospitals[first][patient_of]
+
+
 def trained_on(fold: int, fold_of: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """The other folds' stays, and those of a class that only this fold has."""
     return (fold_of != fold) | ~np.isin(labels, labels[fold_of != fold])

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from pipelines.config.study import DateOrder, DecimalMark
+from pipelines.config.sources import DateOrder, DecimalMark
 from pipelines.decisions.deployed import DeployedModel
 from pipelines.notebook.display import BarDisplay
 from pipelines.notebook.sources import AnySource, address_for_now

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import pandas as pd
 
 from pipelines.config.address import Address
+from pipelines.runtime.errors import UserError
 from pipelines.sources.formats.frames import write_frames
 
 AnySource = str | Path | Mapping[str, pd.DataFrame]
@@ -29,3 +31,15 @@ def address_for_now(
 def address_to_keep(source: AnySource, folder: Path) -> Address:
     """The source's address. Data frames are saved in `folder`, so the study can be run again."""
     return Address.given(write_frames(source, folder) if isinstance(source, Mapping) else source)
+
+
+def settings_to_keep(source: Any, folder: Path) -> dict[str, Any]:
+    """An entry of `sources` as studies.toml has it. It may be a source alone, or have a `path`."""
+    given = dict(source) if isinstance(source, Mapping) and "path" in source else {"path": source}
+    if "mapping" in given:
+        given["mapping"] = str(Path(given["mapping"]).expanduser().resolve())
+    if (address := address_to_keep(given["path"], folder)).password:
+        raise UserError(
+            "With several sources, give a database's password in PGPASSWORD or .pgpass."
+        )
+    return given | {"path": address.source}

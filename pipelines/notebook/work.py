@@ -10,8 +10,9 @@ from typing import Any
 from pipelines.config.names import checked_name
 from pipelines.decisions.deployed import DeployedModel
 from pipelines.notebook.display import BarDisplay
-from pipelines.notebook.sources import AnySource, address_to_keep
+from pipelines.notebook.sources import AnySource, address_to_keep, settings_to_keep
 from pipelines.runtime.errors import UserError
+from pipelines.runtime.files import digest
 from pipelines.serving.new_source import NewSource
 from pipelines.storage.outputs import check_folder
 from pipelines.storage.publication import Headline
@@ -37,7 +38,14 @@ def run(
         flags["mapping"] = str(Path(flags["mapping"]).expanduser().resolve())
     if source is not None:
         address = address_to_keep(source, workspace.study_folder(checked_name(name)) / "frames")
-        flags["source"], password = address.source, address.password
+        flags, password = {"sources": None, "source": address.source} | flags, address.password
+    elif isinstance(flags.get("sources"), dict):
+        frames = workspace.study_folder(checked_name(name)) / "frames"
+        kept = {
+            key: settings_to_keep(each, frames / digest(key))
+            for key, each in flags["sources"].items()
+        }
+        flags |= {"source": None, "sources": kept}
     plans = plan_studies(workspace, name, flags, password)
     if name not in plans:
         raise UserError("The source has several tasks. Name one as `task`.")

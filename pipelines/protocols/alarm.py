@@ -162,7 +162,12 @@ class AlarmEvaluator(Evaluator):
         }
 
     def describe(
-        self, first: Experiment, results: list[RepeatResult], tables: Tables, progress: Progress
+        self,
+        experiment: Experiment,
+        deployed: RepeatResult,
+        results: list[RepeatResult],
+        tables: Tables,
+        progress: Progress,
     ) -> Tables:
         found = {note: gathered(results, note) for note in ("choices", "thresholds")}
         if "models" in tables and alarm_target(self.study)[0] == "utility":

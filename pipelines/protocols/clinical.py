@@ -57,14 +57,19 @@ class ClinicalEvaluator(WindowEvaluator):
         return {"certificates": self._certificates(options, chosen)}
 
     def describe(
-        self, first: Experiment, results: list[RepeatResult], tables: Tables, progress: Progress
+        self,
+        experiment: Experiment,
+        deployed: RepeatResult,
+        results: list[RepeatResult],
+        tables: Tables,
+        progress: Progress,
     ) -> Tables:
-        found = super().describe(first, results, tables, progress)
-        found["certificates"] = results[0].notes["certificates"]
-        test = first.splits[TEST]
+        found = super().describe(experiment, deployed, results, tables, progress)
+        found["certificates"] = deployed.notes["certificates"]
+        test = experiment.splits[TEST]
         stays = Disclosure(test.patients, self.study.min_cell)
         if not any(stays[test.labels == label].is_small for label in (0, 1)):
-            found["importance"] = importances(results[0].model, test, progress)
+            found["importance"] = importances(deployed.model, test, progress)
         return found
 
     def _cheapest_hour(self, experiment: Experiment, option: Option) -> int:

@@ -106,9 +106,17 @@ class Evaluator(ABC):
 
     @abstractmethod
     def describe(
-        self, first: Experiment, results: list[RepeatResult], tables: Tables, progress: Progress
+        self,
+        experiment: Experiment,
+        deployed: RepeatResult,
+        results: list[RepeatResult],
+        tables: Tables,
+        progress: Progress,
     ) -> Tables:
-        """The further tables of a study, which take its training to make."""
+        """The further tables of a study, which take its training to make.
+
+        `experiment` made the `deployed` model, and `results` are those that are reported.
+        """
 
     @abstractmethod
     def measure(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> Measures:

@@ -34,10 +34,15 @@ class ThesisEvaluator(WindowEvaluator):
         return {"halts": pd.concat(halts)}
 
     def describe(
-        self, first: Experiment, results: list[RepeatResult], tables: Tables, progress: Progress
+        self,
+        experiment: Experiment,
+        deployed: RepeatResult,
+        results: list[RepeatResult],
+        tables: Tables,
+        progress: Progress,
     ) -> Tables:
-        found = super().describe(first, results, tables, progress)
-        found["class_curves"] = class_curves(first)
+        found = super().describe(experiment, deployed, results, tables, progress)
+        found["class_curves"] = class_curves(experiment)
         if "models" not in tables:
             return found
         metrics = self.metrics_to_average(results)

@@ -132,7 +132,12 @@ class WindowEvaluator(Evaluator):
         return tables
 
     def describe(
-        self, first: Experiment, results: list[RepeatResult], tables: Tables, progress: Progress
+        self,
+        experiment: Experiment,
+        deployed: RepeatResult,
+        results: list[RepeatResult],
+        tables: Tables,
+        progress: Progress,
     ) -> Tables:
         """Which model each repeat chose, and each setting's means and deviations over repeats."""
         found = {

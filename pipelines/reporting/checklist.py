@@ -24,7 +24,7 @@ _ITEMS = (
     ("10", "Sample size", "cohort", "Who is in the cohort. The author must say why it suffices."),
     ("11", "Missing data", "baseline", "Methods; Who is in the cohort"),
     ("12a–c", "Partitions, handling of predictors, model building", "choices", "Methods"),
-    ("12d, 23b", "Differences between clusters", "subgroups", "Subgroups"),
+    ("12d, 23b", "Differences between clusters", "subgroups", "Subgroups, and any forest plot"),
     ("12e", "Measures of performance", "", "Methods"),
     ("12f, 24", "Updating of the model", "recalibration", "Before and after recalibration"),
     ("12g", "How predictions were computed", "", "Methods, and the exported model"),

@@ -23,6 +23,7 @@ from pipelines.reporting.external import Frame
 from pipelines.reporting.flow import flow_figure
 from pipelines.reporting.formats import MEASURES
 from pipelines.reporting.pages import render
+from pipelines.reporting.transport import TITLES, summarised, transport_figure, transport_sentence
 from pipelines.sources.source import Origin
 from pipelines.storage.publication import Headline
 
@@ -70,6 +71,11 @@ class Results:
             return None
         known = self.model.provenance, self.origin.description, self.tables, self.is_overlapping
         return Frame(self.study, *known)
+
+    @property
+    def n_repeats(self) -> int:
+        choices = self.tables.get("choices")
+        return self.study.repeats or (1 if choices is None else choices["repeat"].nunique())
 
     def title(self, model: str) -> str:
         """Of a value in a table's column `model`."""
@@ -125,6 +131,9 @@ def contents_of(results: Results) -> Contents:
     if frame := results.frame:
         models = frame.before_and_after() if frame.is_recalibration else contents.models
         contents = replace(contents, answer=[*frame.sentences(), *contents.answer], models=models)
+    if (transport := results.tables.get("transport")) is not None:
+        contents = replace(contents, answer=[*contents.answer, transport_sentence(transport)])
+        contents.figures["transport"] = transport_figure(transport)
     contents.figures["flow"] = flow_figure(results.tables["attrition"], results.tables["cohort"])
     return contents
 
@@ -149,6 +158,9 @@ def report_files(results: Results, contents: Contents) -> dict[str, bytes]:
         },
         variable_named=variable_named,
         measures=MEASURES,
+        summarised=summarised,
+        transport_titles=TITLES,
+        repeats=results.n_repeats,
         checklist=checklist(results.tables),
         n_resamples=N_RESAMPLES,
         versions={"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},

@@ -33,7 +33,7 @@ _SETTINGS = {
     "task", "protocol", "source_label", "engine", "hours", "horizon", "repeats", "seed", "split",
     "test_on", "min_age", "min_cell", "variables", "units", "use_treatments", "not_leaks",
     "count_resistant_cultures", "count_screening_swabs", "date_order", "decimal_mark",
-    "source_timezone", "training", "alarm", "follow_up_days", "subgroups",
+    "source_timezone", "training", "alarm", "follow_up_days", "subgroups", "concepts",
 }  # fmt: skip
 _IDS = {"stay_id", "subject_id", "hadm_id", "icustay_id", "event_id"}
 _FIRST_SAFE_FORMAT = 3
@@ -59,8 +59,8 @@ they named a patient or a stay, they now say "withheld". The code of a classifie
 is not included.
 """
 _ADAPTED = """
-This study holds a recalibrated model. To reproduce it, use `earlyward recalibrate` with the
-original model in place of `earlyward run`.
+This study holds an adapted model. To reproduce it, use `earlyward recalibrate` or `finetune` with
+the original model in place of `earlyward run`.
 """
 
 
@@ -127,8 +127,17 @@ def _studies_file(name: str, study: Study) -> str:
     cohort = shared_cohort(study.cohort).as_written()
     settings |= {"cohort": cohort} if cohort else {}
     source = SYNTHETIC if study.source == SYNTHETIC else "PATH/TO/SOURCE"
-    document = {"format": FORMAT, "studies": {name: {"source": source, **settings}}}
+    place: dict[str, Any] = {"source": source}
+    if study.sources:
+        pooled = dumped["sources"].items()
+        place = {"sources": {k: _where_withheld(k, each) for k, each in pooled}}
+    document = {"format": FORMAT, "studies": {name: place | settings}}
     return tomlkit.dumps(document | {"variables": dumped["own_variables"]})
+
+
+def _where_withheld(name: str, source: dict[str, Any]) -> dict[str, Any]:
+    places = {"path": f"PATH/TO/{name}", "mapping": f"PATH/TO/{name}/{MAPPING_FILE}"}
+    return {key: places.get(key, each) for key, each in source.items() if key != "schema"}
 
 
 def _versions(report: str) -> str:

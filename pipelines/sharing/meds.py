@@ -24,6 +24,8 @@ def write_meds(run: Run, folder: Path, progress: Progress) -> list[str]:
         raise UserError(f"Study {run.name} has no cohort yet. Run it first.")
     check_folder(folder, "meds", Inputs(run.workspace.root))
     cohort, study = pd.read_parquet(run.folder / "cohort.parquet"), run.study
+    if study.sources:
+        raise UserError("MEDS has no column for a patient's source, and this study has several.")
     if not pd.api.types.is_integer_dtype(cohort["subject_id"]):
         raise UserError("MEDS needs whole numbers as subject_id, and this source has other ids.")
     source = open_source(address_of(study), run.workspace.root)

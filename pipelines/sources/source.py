@@ -31,6 +31,8 @@ class Origin:
     """Whether its stays are known to be ICU stays. A hospital's own may be from any ward."""
     label: str | None = None
     """The user's name for the data set."""
+    sources: tuple[str, ...] = ()
+    """The names of the sources that were pooled, if it stands for several."""
 
     @property
     def description(self) -> str:
@@ -73,6 +75,12 @@ class Source:
     """The columns of `sql/criteria/stay_columns.sql` that its staging cannot fill."""
     details: ClassVar[tuple[str, ...]] = ()
     """The columns of its staging's `stay_details`. Each also names its table's need."""
+    read_if_there: ClassVar[tuple[str, ...]] = ()
+    """The needs whose tables every study reads, if the source has them."""
+    met_by_every_export: ClassVar[tuple[str, ...]] = ()
+    """The needs that have no table or column of their own."""
+    own_tasks: ClassVar[tuple[Task, ...]] = ()
+    """Those that it must define in another way."""
 
     @classmethod
     def at(cls, place: Place) -> Self | None:
@@ -130,15 +138,14 @@ class Source:
 
     def tasks(self) -> list[Task]:
         """The routine ones that it has the tables to label."""
-        return [
-            task for task in TASKS.values() if task.is_routine and all(map(self.has, task.needs))
-        ]
+        routine = (task for task in self._defined.values() if task.is_routine)
+        return [task for task in routine if all(map(self.has, task.needs))]
 
     def task(self, name: str) -> Task:
-        if name not in TASKS or not all(map(self._could_have, TASKS[name].needs)):
+        if name not in TASKS or not all(map(self._could_have, self._defined[name].needs)):
             choice = " or ".join(task.name for task in self.tasks())
             raise UserError(f"{self.title} has no task {name!r}. Choose {choice}.")
-        return TASKS[name]
+        return self._defined[name]
 
     def require(self, task: Task) -> None:
         if lacking := [need for need in task.needs if not self._could_have(need)]:
@@ -152,5 +159,11 @@ class Source:
             if table.only_for in {"", *needs}
         ]
 
+    @property
+    def _defined(self) -> dict[str, Task]:
+        return TASKS | {task.name: task for task in self.own_tasks}
+
     def _could_have(self, need: str) -> bool:
-        return any(need in {table.only_for, *table.optional.values()} for table in self.tables)
+        return need in self.met_by_every_export or any(
+            need in {table.only_for, *table.optional.values()} for table in self.tables
+        )

@@ -63,6 +63,12 @@ class Inputs:
         for settings in workspace.studies().settings.values():
             mapping, others = settings.get("mapping"), settings.get("validate_on")
             yield Address(str(settings.get("source", SYNTHETIC)), mapping=mapping and str(mapping))
+            pooled = settings.get("sources")
+            for each in pooled.values() if isinstance(pooled, dict) else ():
+                own = each if isinstance(each, dict) else {"path": each}
+                yield Address(
+                    str(own.get("path")), mapping=own.get("mapping") and str(own["mapping"])
+                )
             yield from (Address(str(each)) for each in (others if isinstance(others, list) else ()))
 
     def _of(self, address: Address, mapping: str = "") -> Iterator[Path]:

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from pipelines.config.names import checked_name
 from pipelines.config.studies_file import StudiesFile
-from pipelines.config.study import Study, parse_study
+from pipelines.config.study import Study, changed, parse_study
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.files import bundled, write_text
 
@@ -107,13 +107,16 @@ class Workspace:
             document = tomlkit.parse(self.studies_file.read_text(encoding="utf-8-sig"))
             studies = document.setdefault("studies", tomlkit.table(is_super_table=True))
             if name in studies:
-                parse_study(name, {**studies[name].unwrap(), **changes})
-                if changes.items() <= studies[name].unwrap().items():
+                settings = changed(studies[name].unwrap(), changes)
+                parse_study(name, settings)
+                if settings == studies[name].unwrap():
                     return
-                studies[name].update(changes)
+                for key in studies[name].keys() - settings.keys():
+                    del studies[name][key]
+                studies[name].update(changed({}, changes))
             else:
-                settings = parse_study(name, changes).model_dump()
-                studies[name] = {**{key: settings[key] for key in _SPELT_OUT}, **changes}
+                settings = parse_study(name, changed({}, changes)).model_dump()
+                studies[name] = changed({key: settings[key] for key in _SPELT_OUT}, changes)
             write_text(self.studies_file, tomlkit.dumps(document))
 
     @contextmanager

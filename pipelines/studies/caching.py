@@ -118,10 +118,10 @@ def remove_features(run: Run) -> None:
 
 
 def stored_results(
-    run: Run, request: Request, source: Source, is_forced: bool
+    run: Run, name: str, request: Request, source: Source, is_forced: bool
 ) -> StoredResults | None:
     """Only a study with criteria keeps them, since they take about as much room as its values."""
-    folder, bare = run.folder / "assets/queries", request.without_criteria
+    folder, bare = run.folder / "assets/queries" / name, request.without_criteria
     if is_forced or not request.criteria:
         shutil.rmtree(folder, ignore_errors=True)
     if not request.criteria:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from pipelines.cohort.pooling import SOURCE, with_pooled_ids
 from pipelines.config.study import Study
 from pipelines.decisions.deployed import Adjustment
 from pipelines.evaluation.rounding import by_model, page_table, summary_table
@@ -37,12 +38,14 @@ class _Tested:
         model = read_model(registry.model_file(latest.number))
         study = model.study
         rows = pd.read_parquet(folder / "predictions.parquet", filters=[("model", "==", DEPLOYED)])
+        cohort = pd.read_parquet(folder / "cohort.parquet")
+        if SOURCE in rows:
+            cohort, rows = with_pooled_ids(cohort), with_pooled_ids(rows).drop(columns=SOURCE)
         # A stay that several repeats tested counts once.
         rows = rows[rows["repeat"] == rows.groupby("stay_id")["repeat"].transform("min")]
         if model.is_prevalence_corrected and model.adjustment:  # Its test stays are balanced.
             balanced = Adjustment(-model.adjustment.intercept, 1.0)
             rows = rows.assign(risk=balanced(rows["risk"].to_numpy()))
-        cohort = pd.read_parquet(folder / "cohort.parquet")
         stays = as_learnt(cohort, study.protocol.design, study.horizon_hours)
         as_text = dict.fromkeys(["stay_id", "subject_id"], "str")
         stays, rows = stays.astype(as_text), rows.astype({"stay_id": "str"})

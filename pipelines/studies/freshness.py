@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from pipelines.cohort.request import Request, address_of
+from pipelines.cohort.request import Request
 from pipelines.config import protocols
 from pipelines.config.address import Address
 from pipelines.config.study import Study
@@ -11,6 +11,7 @@ from pipelines.runtime.errors import UserError, explain
 from pipelines.runtime.files import digest
 from pipelines.sources.recognition import open_source
 from pipelines.storage.values import Values
+from pipelines.studies.planning import open_sources
 from pipelines.studies.run import Run
 
 UP_TO_DATE = "The study is up to date: its data, settings and code are unchanged."
@@ -45,8 +46,8 @@ def _flattened(parts: Iterable[object]) -> Iterator[object]:
 
 def source_state(run: Run, password: str | None = None) -> str:
     """A value that changes when the source does, found without reading any table."""
-    source = open_source(address_of(run.study, password), run.workspace.root)
-    return Request.of(run.study, source).state(source)
+    opened = sorted(open_sources(run.study, run.workspace.root, password).items())
+    return "".join(request.state(source) for _, (source, request) in opened)
 
 
 def other_states(run: Run) -> list[str]:

@@ -12,6 +12,7 @@ from pipelines.features.dataset import Dataset
 from pipelines.validation.cohort import RERUN
 from pipelines.validation.expect import Suite, counts_none, doubt, is_between, is_true, must, should
 from pipelines.validation.leaks import can_be_sought, find_leaks
+from pipelines.validation.pooled import SourceComparison
 
 _HOURLY = (
     must(counts_none("n_outside_window"), "Hourly values outside the window", RERUN),
@@ -89,6 +90,27 @@ def too_good_suites(
     )
     stays = pd.DataFrame({"is_original": ~groups["is_copy"]})
     return [Suite("Variables", variables, [honest]), Suite("Stays", stays, [original])]
+
+
+def pooled_suite(sources: SourceComparison) -> Suite:
+    units, frequencies = sources.other_units, sources.other_frequencies
+    names = pd.Series(sources.shared)
+    same_unit = doubt(
+        is_true("has_one_unit"),
+        "Variables whose values differ between sources as if their units did",
+        f"{' '.join(units.values())} If so, state that source's `units`.",
+        blocks_promotion=False,
+    ).of(units)
+    same_frequency = should(
+        is_true("has_one_frequency"),
+        "Variables that one source charts at least twice as often as another",
+        "They are used. A model can tell the sources apart by them, and may learn one "
+        "hospital's habits.",
+    ).of(frequencies)
+    table = pd.DataFrame(
+        {"has_one_unit": ~names.isin(units), "has_one_frequency": ~names.isin(frequencies)}
+    )
+    return Suite("Variables", table, [same_unit, same_frequency])
 
 
 def _hourly_counts(hourly: pd.DataFrame, hours: int) -> pd.DataFrame:

@@ -27,7 +27,8 @@ class Distribution(BaseModel):
 
     @property
     def frequency(self) -> str:
-        return "only a few patients" if self.is_rare else f"{self.charted:.0%} of hours"
+        share = f"{self.charted:.{int(0 < self.charted < 0.1)}%} of hours"
+        return "only a few patients" if self.is_rare else share
 
 
 class Profile(BaseModel):
@@ -115,7 +116,7 @@ class Drift(BaseModel):
             if (
                 old.quantiles
                 and new.quantiles
-                and _is_other_unit(old.quantiles, new.quantiles, n_stays)
+                and is_other_unit(old.quantiles, new.quantiles, n_stays)
             ):
                 text = (
                     f"{name} seems to be in another unit{where}: its median has gone from "
@@ -129,7 +130,7 @@ class Drift(BaseModel):
         return None
 
 
-def _is_other_unit(old: Sequence[float], new: Sequence[float], n_stays: Sequence[float]) -> bool:
+def is_other_unit(old: Sequence[float], new: Sequence[float], n_stays: Sequence[float]) -> bool:
     """The middle halves do not overlap, or every quartile has moved by half, and beyond chance."""
     quartiles = np.array([old[1:4], new[1:4]])
     if quartiles[:, 0].max() > quartiles[:, 2].min():

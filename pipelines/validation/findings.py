@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from pipelines.config.study import Study
 from pipelines.validation.counts import rough_count
 from pipelines.validation.drift import Drift
+from pipelines.validation.pooled import SourceComparison
 
 Status = Literal["passed", "warning", "failed", "not run"]
 
@@ -69,6 +70,7 @@ class Validation(BaseModel):
     findings: dict[str, list[Finding]]
     """Of each stage that has been reached."""
     drift: Drift | None = None
+    sources: SourceComparison | None = None
     changed: list[str] = []
     """The settings that differ from the current model's."""
     min_cell: int = MIN_CELL

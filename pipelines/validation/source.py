@@ -158,6 +158,11 @@ _READINGS = (
         "They are converted.",
     ),
     should(
+        counts_none("n_without_unit"),
+        "Weights or heights without a unit",
+        "They are dropped, since they could be in either of two. To keep them, state `units`.",
+    ),
+    should(
         counts_none("n_bounds"),
         "Readings given as a bound, such as <5",
         "The bound is used as the value.",

@@ -20,6 +20,7 @@ SELECT
     CAST(SUM(IF(dropped_because = 'no number', n, 0)) AS BIGINT) AS n_without_number,
     CAST(SUM(IF(dropped_because = 'out of range', n, 0)) AS BIGINT) AS n_out_of_range,
     CAST(SUM(IF(note = 'not mapped', n, 0)) AS BIGINT) AS n_not_mapped,
+    CAST(SUM(IF(note = 'no unit', n, 0)) AS BIGINT) AS n_without_unit,
     CAST(SUM(IF(note = 'a copy', n, 0)) AS BIGINT) AS n_copies,
     CAST(SUM(IF(note = 'a bound', n, 0)) AS BIGINT) AS n_bounds,
     CAST(SUM(IF(note = 'a placeholder', n, 0)) AS BIGINT) AS n_placeholders,

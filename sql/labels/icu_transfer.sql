@@ -3,6 +3,6 @@
 SELECT ward.admission_id, 1 AS label, MIN(LEAST(icu.entered_at, ward.left_at)) AS occurred_at
 FROM icu_stays AS ward
 JOIN icu_stays AS icu ON icu.subject_id = ward.subject_id
-WHERE REGEXP_MATCHES(LOWER(icu.care_unit), '(^|[^a-z])([a-z]{0,3}icu|itu|intensive|critical care)([^a-z]|$)')
+WHERE NAMES_AN_ICU(icu.care_unit)
     AND icu.entered_at >= ward.entered_at AND COALESCE(icu.entered_at <= ward.left_at + INTERVAL '6' HOUR, TRUE)
 GROUP BY ward.admission_id

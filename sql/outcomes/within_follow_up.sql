@@ -47,6 +47,6 @@ SELECT
     END AS INTEGER) AS label,
     -- A death that has only a date came by that day's end.
     CASE WHEN occurred_at <= limit_at
-        THEN IF(is_date, LEAST(HOURS_AFTER(occurred_at, 24 - 1 / 3600.0), limit_at), occurred_at)
+        THEN IF(is_date, LEAST(END_OF_DAY(occurred_at), limit_at), occurred_at)
     END AS occurred_at
 FROM followed

@@ -20,7 +20,7 @@ deaths AS (
         CASE
             WHEN NOT death.is_date THEN death.died_at
             WHEN span.ended_at >= death.died_at AND span.ended_at < death.died_at + INTERVAL '1' DAY THEN span.ended_at
-            ELSE HOURS_AFTER(death.died_at, 24 - 1 / 3600.0)
+            ELSE END_OF_DAY(death.died_at)
         END AS died_at,
         death.died_at AS recorded_at,
         death.admission_id = span.admission_id AS is_own

@@ -1,7 +1,10 @@
 """The eICU Collaborative Research Database, as files or on PostgreSQL."""
 
+from dataclasses import replace
+
 from pipelines.config.catalogue import Variable
 from pipelines.config.eicu import EICU_NAMES
+from pipelines.config.tasks import TASKS
 from pipelines.sources.formats.table import ID, INTEGER, NUMBER, TEXT, WORDS, Table
 from pipelines.sources.source import Source
 
@@ -12,6 +15,22 @@ _DETAILS = {
     "apacheadmissiondx": "admission_diagnosis",
     "hospitaldischargelocation": "discharge_location",
 }
+_SEPSIS = replace(
+    TASKS["sepsis"],
+    needs=("labs", "infusions", "prescriptions"),
+    caveat="The label is Sepsis-3: a suspicion of infection, and a SOFA of 2 or more from 48 hours "
+    "before it to 24 after. Few of eICU's hospitals record cultures, so a course of antibiotics of "
+    "three days, or until death, counts as a suspicion too. The label follows the staff's own "
+    "actions. Hospitals that record no medication are left out.",
+    must_be_recorded=(("antibiotic",), ("creatinine",)),
+    variants=(),
+)
+_NEEDS = {
+    "ventilated": {"procedures", "respiratory charts", "airways"},
+    "fio2": {"labs", "respiratory charts"},
+    "oxygen_flow": {"labs", "respiratory charts"},
+    "culture": {"microbiology"},
+}
 
 
 class Eicu(Source):
@@ -21,6 +40,7 @@ class Eicu(Source):
     shares_one_clock = True
     has_unknown_outcomes = True
     details = (*_DETAILS.values(), "diagnoses")
+    own_tasks = (_SEPSIS,)
     # fmt: off
     tables = (
         Table("patient",
@@ -57,6 +77,23 @@ class Eicu(Source):
               only_for="outputs"),
         Table("treatment", {**_STAY, "treatmentoffset": INTEGER, "treatmentstring": TEXT},
               only_for="procedures", may_be_empty=True),
+        Table("infusiondrug",
+              {**_STAY, "infusionoffset": INTEGER, "drugname": TEXT, "drugrate": TEXT,
+               "patientweight": NUMBER},
+              only_for="infusions", may_be_empty=True),
+        Table("medication",
+              {**_STAY, "drugname": TEXT, "routeadmin": TEXT, "drugordercancelled": TEXT,
+               **dict.fromkeys(("drugorderoffset", "drugstartoffset", "drugstopoffset",
+                                "drughiclseqno"), INTEGER)},
+              only_for="prescriptions", may_be_empty=True),
+        Table("microlab", {**_STAY, "culturetakenoffset": INTEGER, "culturesite": TEXT},
+              only_for="microbiology", may_be_empty=True),
+        Table("respiratorycharting",
+              {**_STAY, "respchartoffset": INTEGER, "respchartentryoffset": INTEGER,
+               "respchartvaluelabel": TEXT, "respchartvalue": WORDS},
+              only_for="respiratory charts", may_be_empty=True),
+        Table("respiratorycare", {**_STAY, "respcarestatusoffset": INTEGER, "airwaytype": TEXT},
+              only_for="airways", may_be_empty=True),
         Table("pasthistory", {**_STAY, "pasthistorypath": TEXT},
               only_for="history", may_be_empty=True),
         Table("diagnosis", {**_STAY, "diagnosisstring": TEXT, "icd9code": TEXT},
@@ -65,11 +102,11 @@ class Eicu(Source):
     # fmt: on
 
     def offers(self, variable: Variable) -> bool:
-        others = "urine", "dialysis", "ventilated", "weight", "height"
-        return variable.name in {*EICU_NAMES.values(), *others}
+        others = "urine", "weight", "height"
+        return variable.is_treatment or variable.name in {*EICU_NAMES.values(), *others}
 
     def needs_of(self, variable: Variable) -> set[str]:
-        return {"procedures"} if variable.name == "ventilated" else variable.needs
+        return _NEEDS.get(variable.name, variable.needs)
 
 
 KINDS = [Eicu]

@@ -14,7 +14,6 @@ _DATA = Table(
     optional=dict.fromkeys(("text_value", "order_id", "unit"), "nothing")
     | {"race": "ethnicity", "insurance": "insurance"},
 )  # fmt: skip
-_IN_DATA = ("deaths", "discharges", "labs", "outputs", "infusions")
 
 
 class Meds(Source):
@@ -24,6 +23,7 @@ class Meds(Source):
     tables = (_DATA,)
     details = ("ethnicity", "insurance", "admission_type", "admission_location", "diagnoses")
     days_of_death_register = 365
+    met_by_every_export = ("deaths", "discharges", "labs", "outputs", "infusions")
 
     def likeness(self) -> float:
         headings = (
@@ -40,9 +40,6 @@ class Meds(Source):
 
     def offers(self, variable: Variable) -> bool:
         return bool(variable.itemids or variable.made_from)
-
-    def _could_have(self, need: str) -> bool:
-        return need in _IN_DATA
 
 
 KINDS = [Meds]

@@ -1,17 +1,22 @@
 """Choose each repeat's model, and pool what they predict for their test stays into tables."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from pipelines.cohort.holdouts import BY_HOSPITAL
 from pipelines.cohort.hourly import Hourly
 from pipelines.cohort.selection import Cohort, data_fingerprint
 from pipelines.cohort.splits import SPLITS, TRAIN, VALIDATION
 from pipelines.config.study import Study
 from pipelines.decisions.deployed import DeployedModel
 from pipelines.evaluation.population import coverage, population_tables
+from pipelines.evaluation.rivals import HOUR_ALONE
+from pipelines.evaluation.rounding import Measures
+from pipelines.evaluation.transport import places_to_report, sizes_of, transport_table
 from pipelines.features.dataset import Dataset
 from pipelines.features.scores import WardScores
 from pipelines.features.stay_hashes import stay_hashes
@@ -26,7 +31,7 @@ from pipelines.studies.steps.own_models import OwnModels
 @dataclass(frozen=True)
 class Evaluation:
     model: DeployedModel
-    """The first repeat's choice."""
+    """The first repeat's choice, or the final one's if there is one."""
     metrics: pd.DataFrame
     predictions: pd.DataFrame
     tables: Tables
@@ -43,6 +48,7 @@ def evaluate(
     scores: WardScores,
     built_in: Mapping[str, Trained],
     own: OwnModels,
+    final: int | None = None,
     *,
     progress: Progress,
 ) -> Evaluation:
@@ -61,6 +67,7 @@ def evaluate(
     for repeat in dataset.repeats:
         progress(0.4 * repeat / len(dataset.repeats))
         results.append(evaluator.judge(experiment(repeat)))
+    chosen, results = results[final or 0], results[:final]
     predictions = stacked(
         {name: [each.predictions[name] for each in results] for name in results[0].predictions}
     )
@@ -70,23 +77,49 @@ def evaluate(
     if refused:
         tables["not_deployable"] = pd.DataFrame({"model": refused})
     tables["coverage"] = coverage(cohort.stays, hourly.values, study.min_cell)
-    tables |= evaluator.describe(experiment(0), results, tables, portion(progress, 0.6, 0.4, 1))
+    if study.split in BY_HOSPITAL:
+        tables |= _transport(evaluator, predictions, stays, tables["summary"], trained)
+    share = portion(progress, 0.6, 0.4, 1)
+    tables |= evaluator.describe(experiment(final or 0), chosen, results, tables, share)
+    if final and "thresholds" in tables:  # The deployed model's comes first, and is of no repeat.
+        tables["thresholds"] = pd.concat([chosen.notes["thresholds"], tables["thresholds"]])
     metrics = evaluator.rounded(pd.concat(result.metrics for result in results))
     metrics = metrics.assign(synthetic=is_synthetic)
     order = {name: place for place, name in enumerate(metrics["model"].unique())}
     metrics = metrics.sort_values("model", key=lambda names: names.map(order), kind="stable")
     fingerprint = data_fingerprint(cohort.stays, hourly.values)
     learnt = np.flatnonzero(
-        np.isin(dataset.splits[0], [SPLITS.index(TRAIN), SPLITS.index(VALIDATION)])
+        np.isin(dataset.splits[final or 0], [SPLITS.index(TRAIN), SPLITS.index(VALIDATION)])
     )
-    hashes = stay_hashes(dataset.series, len(dataset.preparations[0].variables))[learnt]
+    hashes = stay_hashes(dataset.series, len(dataset.preparations[final or 0].variables))[learnt]
     model = replace(
-        results[0].model, learnt_from=np.unique(hashes[hashes > 0]), mapping=cohort.origin.mapping
+        chosen.model, learnt_from=np.unique(hashes[hashes > 0]), mapping=cohort.origin.mapping
     )
     if model.is_on_balanced_scale:  # The test stays are balanced too, so the tables come first.
         model = model.at_prevalence(cohort.stays["label"].mean())
         predictions["risk"] = model.adjusted(predictions["risk"].to_numpy())
     return Evaluation(model, metrics, predictions, tables, fingerprint)
+
+
+def _transport(
+    evaluator: Evaluator,
+    predictions: pd.DataFrame,
+    stays: pd.DataFrame,
+    summary: pd.DataFrame,
+    families: Collection[str],
+) -> Tables:
+    """Of the deployed model and its comparators. The other families would only add time."""
+    study, wanted = evaluator.study, summary.groupby("model", sort=False)["measure"].agg(list)
+    tested = predictions[["repeat", "stay_id"]].drop_duplicates("stay_id").merge(stays)
+    places = places_to_report(tested, study.split, study.min_cell)
+    sizes, measured = sizes_of(tested, places), defaultdict[str, dict[str, Measures]](dict)
+    for model in (name for name in wanted.index if name == HOUR_ALONE or name not in families):
+        rows = predictions[predictions["model"] == model]
+        for place in sizes:
+            own = rows[rows["stay_id"].isin(tested["stay_id"][places == place])]
+            found = evaluator.measure(own, stays)
+            measured[place][model] = {name: found[name] for name in wanted[model]}
+    return {"transport": transport_table(measured, sizes, study.min_cell)} if sizes else {}
 
 
 def stacked(models: Mapping[str, list[pd.DataFrame]]) -> pd.DataFrame:

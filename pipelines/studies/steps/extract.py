@@ -1,11 +1,12 @@
 """From a source to its cohort and their hourly values."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 import pyarrow as pa
 
 from pipelines.cohort.hourly import RARE, Hourly, least_patients
+from pipelines.cohort.pooling import Readings, about, pooled_origin
 from pipelines.cohort.reading import Reading
 from pipelines.cohort.request import Request
 from pipelines.cohort.selection import Cohort, select_stays
@@ -40,6 +41,35 @@ class SourceTables:
     """What validation looks at in them."""
     unread: pd.DataFrame
     """The items that no variable reads."""
+    parts: dict[str, "SourceTables"] = field(default_factory=dict)
+    """Of each source, if it stands for several. They then have what is `checked`."""
+
+    @property
+    def by_source(self) -> dict[str, "SourceTables"]:
+        return self.parts or {"": self}
+
+
+def survey_sources(
+    asked: dict[str, tuple[Origin, Request, str]], *, readings: Readings
+) -> SourceTables:
+    parts = {}
+    for name, reading in readings.each.items():
+        with about(name):
+            parts[name] = survey_tables(*asked[name], reading=reading)
+    if "" in parts:
+        return parts[""]
+    unread = [
+        each.unread.assign(place=f"{name}: " + each.unread["place"].astype("str"))
+        for name, each in parts.items()
+    ]
+    return SourceTables(
+        pooled_origin({name: each.origin for name, each in parts.items()}),
+        readings.request.without_criteria,
+        "".join(parts[name].state for name in sorted(parts)),
+        {},
+        pd.concat(unread, ignore_index=True),
+        parts,
+    )
 
 
 def survey_tables(
@@ -60,21 +90,23 @@ def survey_tables(
 
 
 def select_cohort(
-    tables: SourceTables, request: Request, state: str = "", *, reading: Reading
+    tables: SourceTables, request: Request, state: str = "", *, reading: Reading | Readings
 ) -> Cohort:
     """`request` has the criteria, and `state` covers the tables that only they read."""
-    if absent := absent_variables(request.thresholds, tables.checked["checked_readings"]):
-        raise UserError(absent[0])
+    for name, each in tables.by_source.items():
+        with about(name):
+            if absent := absent_variables(request.thresholds, each.checked["checked_readings"]):
+                raise UserError(absent[0])
     return select_stays(reading.query, request, tables.origin)
 
 
-def average_by_hour(tables: SourceTables, cohort: Cohort, *, reading: Reading) -> Hourly:
+def average_by_hour(tables: SourceTables, cohort: Cohort, *, reading: Reading | Readings) -> Hourly:
     request = tables.request
     hourly = Hourly.of(reading.pieces("hourly_values"), cohort.stays, request.amounts)
     return hourly.without_rare_names(cohort.stays, request.min_cell, request.named)
 
 
-def hourly_with_unlabelled(cohort: Cohort, hourly: Hourly, *, reading: Reading) -> pd.DataFrame:
+def hourly_with_unlabelled(cohort: Cohort, hourly: Hourly, *, reading: Readings) -> pd.DataFrame:
     """Also of the stays whose outcome is unknown. Where they leave too few, this shows why."""
     if cohort.unlabelled.empty:
         return hourly.values
@@ -84,7 +116,7 @@ def hourly_with_unlabelled(cohort: Cohort, hourly: Hourly, *, reading: Reading) 
 
 
 def score_cohort(
-    tables: SourceTables, cohort: Cohort, hourly: Hourly, *, reading: Reading
+    tables: SourceTables, cohort: Cohort, hourly: Hourly, *, reading: Reading | Readings
 ) -> WardScores:
     """A study of a few vital signs reads none of SOFA's inputs."""
     sofa = None

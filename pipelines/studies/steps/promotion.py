@@ -16,6 +16,7 @@ _QUESTION = (
     "follow_up_days",
     "cohort",
     "own_variables",
+    "concepts",
     "count_resistant_cultures",
     "count_screening_swabs",
     "protocol",
@@ -26,7 +27,7 @@ _QUESTION = (
     "use_treatments",
 )
 # Under another value of one of these, hardly a patient is known to be new to both models.
-_PATIENTS = ("source", "schema", "seed", "split", "test_on")
+_PATIENTS = ("source", "sources", "schema", "seed", "split", "test_on")
 
 
 @dataclass(frozen=True)

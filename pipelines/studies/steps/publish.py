@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from pipelines.cohort.hourly import Hourly
+from pipelines.cohort.pooling import with_own_ids
 from pipelines.cohort.selection import Cohort
 from pipelines.cohort.splits import Splits
 from pipelines.evaluation.population import sizes
@@ -74,7 +75,11 @@ def write_results(
     (folder / "figures").mkdir(exist_ok=True)
     for name, content in report_files(results, contents).items():
         (folder / name).write_bytes(content)
-    write_table(predictions, folder / "predictions.parquet", results.origin.is_synthetic)
+    write_table(
+        with_own_ids(predictions, results.origin),
+        folder / "predictions.parquet",
+        results.origin.is_synthetic,
+    )
     for name, table in (results.tables | {"tripod_ai": checklist(results.tables)}).items():
         write_table(table, folder / ("" if name == "summary" else "tables") / f"{name}.csv")
 
@@ -87,6 +92,10 @@ def _write_data(run: Run, folder: Path, unsplit: pd.DataFrame | None = None) -> 
     else:
         tables["hourly"] = run.values.load("first_hours", Hourly).with_lookback
         tables["scores"] = run.values.load("ward_scores", WardScores).long(cohort.stays)
-        tables["splits"] = run.values.load("balanced_splits", Splits).drawn
+        tables["splits"] = run.values.load("balanced_splits", Splits).tested
     for name, table in tables.items():
-        write_table(table, folder / f"{name}.parquet", cohort.origin.is_synthetic)
+        write_table(
+            with_own_ids(table, cohort.origin),
+            folder / f"{name}.parquet",
+            cohort.origin.is_synthetic,
+        )

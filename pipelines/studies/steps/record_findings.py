@@ -11,6 +11,7 @@ from pipelines.studies.steps.extract import SourceTables
 from pipelines.studies.steps.publish import publish_extraction
 from pipelines.studies.steps.validate import against_current_model, refuse_failures
 from pipelines.validation.findings import STAGES, Finding, Validation
+from pipelines.validation.pooled import SourceComparison
 
 _PAGE = "validation_page"
 
@@ -28,6 +29,9 @@ def record_findings(cache: StepCache, findings: list[Finding]) -> Validation:
         data = values.load("cohort", Cohort), values.load("hourly_vitals", Hourly)
         validation = against_current_model(run, validation.findings, *data)
     tables = values.load("source_tables", SourceTables)
+    if is_complete and tables.parts:
+        stays, hourly = values.load("cohort", Cohort).stays, values.load("hourly_vitals", Hourly)
+        validation.sources = SourceComparison.of(stays, hourly.values, run.study.min_cell)
     page = validation_page(run.name, run.study, tables.origin, validation, tables.unread)
     values.save(_PAGE, page, cache.lineage)
     if validation.failures:

@@ -49,7 +49,8 @@ def release(
         # By patient and before balancing, so the test set is as large as it can be, and is stable.
         learnt = as_learnt(cohort.stays, run.study.protocol.design, run.study.horizon_hours)
         grouped = learnt.assign(subject_id=splits.groups["subject_id"])
-        drawn = draw_splits(grouped, 1, run.study.seed, False, run.study.split, run.study.test_on)
+        split = run.study.split if splits.final is None else "random"
+        drawn = draw_splits(grouped, 1, run.study.seed, False, split, run.study.test_on)
         stays = cohort.stays.merge(drawn, how="left")
         test = learnt[(stays["split"] == TEST).to_numpy()]
         if any(each.blocks_promotion for each in validation.concerns):

@@ -18,6 +18,7 @@ from pipelines.studies.steps.extract import SourceTables
 from pipelines.studies.steps.promotion import changed_settings, is_same_question
 from pipelines.validation.drift import MIN_PATIENTS, Drift, Profile
 from pipelines.validation.findings import MIN_CELL, Finding, Validation
+from pipelines.validation.pooled import SourceComparison
 
 # Great Expectations takes seconds to load, so only a stage that is run imports its suites.
 
@@ -25,6 +26,12 @@ from pipelines.validation.findings import MIN_CELL, Finding, Validation
 def validate_source(tables: SourceTables, data_docs: Path | None) -> list[Finding]:
     from pipelines.validation import expect, source
 
+    if tables.parts:
+        return [
+            each.model_copy(update={"found": f"{name}: {each.found}"})
+            for name, own in tables.parts.items()
+            for each in validate_source(own, data_docs and data_docs / name)
+        ]
     request = tables.request
     assert request.task
     are_inside = tables.origin.has_onsets_inside_stays and request.task.is_given
@@ -51,12 +58,17 @@ def validate_series(
     own: list[Expectation],
     not_leaks: list[str],
     data_docs: Path | None,
+    min_cell: int = MIN_CELL,
 ) -> list[Finding]:
     from pipelines.validation import custom, dataset, expect
 
     tables = {"cohort": cohort.stays, "hourly": hourly.values, "splits": splits.drawn}
     suites = dataset.series_suites(imputed, design, **tables)
     suites += dataset.too_good_suites(imputed, splits.groups, not_leaks)
+    if cohort.origin.sources:
+        suites.append(
+            dataset.pooled_suite(SourceComparison.of(cohort.stays, hourly.values, min_cell))
+        )
     return expect.judge([*suites, *(custom.custom_suite(each, tables) for each in own)], data_docs)
 
 

@@ -71,3 +71,17 @@ SELECT
     CAST(NULL AS TEXT)
 FROM raw.treatment
 GROUP BY patientunitstayid, treatmentoffset
+
+UNION ALL
+SELECT *, CAST(NULL AS TEXT) FROM respiratory_readings
+
+UNION ALL
+SELECT patientunitstayid, started, GREATEST(started, MIN(ordered)), 'antibiotic', 1, CAST(NULL AS TEXT)
+FROM antibiotic_orders
+GROUP BY patientunitstayid, started
+
+UNION ALL
+-- These swabs look for carriage.
+SELECT DISTINCT patientunitstayid, culturetakenoffset, culturetakenoffset, 'culture', 1, CAST(NULL AS TEXT)
+FROM raw.microlab
+WHERE $count_screening_swabs OR LOWER(COALESCE(culturesite, '')) NOT IN ('nasopharynx', 'rectal swab')

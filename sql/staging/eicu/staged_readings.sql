@@ -13,3 +13,5 @@ LEFT JOIN unit_stays AS stay ON stay.patientunitstayid = reading.patientunitstay
 WHERE COALESCE(stay.is_studied, TRUE) AND reading.variable IN (SELECT variable FROM catalogue_read)
 UNION ALL
 SELECT * FROM corrections
+UNION ALL
+SELECT *, CAST(NULL AS TIMESTAMP) FROM course_readings

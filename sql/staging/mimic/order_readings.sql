@@ -6,8 +6,7 @@ WITH orders AS (
         COALESCE(starttime, DATE_TRUNC('day', startdate) + INTERVAL '1' DAY) AS charted_at,
         'antibiotic' AS variable
     FROM raw.prescriptions
-    WHERE REGEXP_MATCHES(LOWER(drug), $antibiotics)
-        AND NOT REGEXP_MATCHES(LOWER(drug), 'cream|oint|gel|ophth|opth|otic|lock|desensit')
+    WHERE IS_ANTIBIOTIC(drug)
         AND NOT REGEXP_MATCHES(UPPER(COALESCE(route, '')), '^(O[USD]|A[USD]|TP|NU)$|EYE|EAR')
     UNION ALL
     SELECT

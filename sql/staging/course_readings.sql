@@ -4,7 +4,7 @@ WITH steps AS (
     SELECT *, UNNEST(GENERATE_SERIES(0, n_more_hours)) AS step
     FROM (
         SELECT *, CAST(LEAST(GREATEST(CEIL(HOURS_BETWEEN(started_at, ended_at)) - 1, 0), 2400) AS INTEGER) AS n_more_hours
-        FROM metavision_courses
+        FROM timed_courses
     ) AS course
 ),
 
