@@ -23,8 +23,9 @@ from pipelines.features.time_series import TimeSeries
 
 _FAST, _SLOW = 4, 16
 """Hours after which the past weighs 1/e."""
-_COUNT = "count"
-"""A running count tells both the measurement frequency and the hour."""
+COUNT = "count"
+"""How often a variable has been measured so far. Hospitals differ most in this, so only models of
+format 3 and before read it."""
 _LONG_AGO = 36
 _RATIOS = {
     ("heart_rate", "systolic_bp"): (0.7, 3),
@@ -62,9 +63,9 @@ class RunningFeatures(FeatureSet):
         return table
 
     def only(self, table: np.ndarray, kinds: Set[str]) -> np.ndarray:
-        allowed = {*kinds, *[_COUNT] * (kinds >= {FREQUENCY, HOUR})}
-        is_kept = np.isin(self._kinds, [*allowed])
-        return table if is_kept.all() else table.compress(is_kept, axis=1)
+        is_kept = np.isin(self._kinds, [*kinds])
+        is_leading = is_kept[: is_kept.sum()].all()  # They then need no copy.
+        return table[:, : is_kept.sum()] if is_leading else table.compress(is_kept, axis=1)
 
     @cached_property
     def _kinds(self) -> list[str]:
@@ -111,7 +112,7 @@ class RunningFeatures(FeatureSet):
             (FREQUENCY, np.sqrt((now["since"][:, labs] == 0).sum(axis=1, keepdims=True))),
             (HOUR, np.log(hour) - 3),
             (HOUR, (hour - 60) / STEPS_PER_UNIT),
-            (_COUNT, np.log1p(now["count"])),
+            (COUNT, np.log1p(now["count"])),
         ]
 
     @cached_property

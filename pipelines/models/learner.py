@@ -20,6 +20,8 @@ N_THREADS = min(4, os.cpu_count() or 1)
 class Sample(NamedTuple):
     """Rows to fit a table's classifier on."""
 
+    rows: np.ndarray
+    """Their places in the split's series."""
     table: np.ndarray
     targets: np.ndarray
     offset: float

@@ -17,7 +17,7 @@ from pipelines.runtime.errors import UserError
 from pipelines.storage.migration import migrated
 from pipelines.storage.packing import Packed, pack, unpack
 
-FORMAT = "3"
+FORMAT = "4"
 
 
 def model_bytes(model: DeployedModel, card: str = "") -> bytes:
@@ -34,7 +34,7 @@ def read_model(path: Path) -> DeployedModel:
     try:
         with safe_open(path, framework="numpy") as file:
             metadata = file.metadata() or {}
-            if (found := metadata["format"]) not in ("1", "2", FORMAT):
+            if (found := metadata["format"]) not in ("1", "2", "3", FORMAT):
                 raise UserError(
                     f"{path} holds a model of format {found}, and this Earlyward reads formats up "
                     f"to {FORMAT}. Upgrade Earlyward."

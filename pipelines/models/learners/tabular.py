@@ -54,7 +54,7 @@ class Linear(Tabular):
     def fit(cls, examples: Examples) -> Self:
         from sklearn.linear_model import LogisticRegression  # Predicting starts faster without it.
 
-        table, targets, start, rows_per_case = examples.sample()
+        _, table, targets, start, rows_per_case = examples.sample()
         terms = cls._terms(table, np.float32)
         if targets.all() or not targets.any():
             start += logit((targets.sum() + 0.5) / (len(targets) + 1))
@@ -90,7 +90,7 @@ class Own(Tabular):
 
     @classmethod
     def fit(cls, examples: Examples) -> Self:
-        table, targets, start, _ = examples.sample()
+        _, table, targets, start, _ = examples.sample()
         factory = examples.arguments["factory"]
         estimator = OwnEstimator.fit(factory, table / STEPS_PER_UNIT, targets, examples.seed)
         fitted = cls(estimator.state | {"start": np.array(start)})
