@@ -221,8 +221,12 @@ def evaluate(
             evidence.evaluate(found, Path(model).name, new, task, output)
 
 
-@app.command()
-def recalibrate(
+@app.command(
+    "finetune", help="Adapt a model to another hospital, in the way that tests best there."
+)
+@app.command("recalibrate", help="Reset a model's level of risk and threshold at another hospital.")
+def adapt(
+    context: typer.Context,
     model: Model,
     source: Annotated[str, Option(help=f"{_SOURCES} It must have outcomes.")],
     study: Annotated[str, Option("--as", help="The new study that holds the adapted model.")],
@@ -238,7 +242,6 @@ def recalibrate(
     source_timezone: Zone = None,
     unit: Units = None,
 ) -> None:
-    """Recalibrate a model's risks and threshold on another hospital's patients."""
     with _plain_errors(), trusting(trust):
         from pipelines.console import evidence
         from pipelines.serving.new_source import as_written, model_and_source
@@ -248,7 +251,15 @@ def recalibrate(
             as_written(date_order, decimal_mark, source_timezone, _units(unit)),
         )
         with model_and_source(model, version, root, address, written, source_label) as (found, new):
-            evidence.adapt(found, Path(model).name, new, task, Workspace.open(root), study)
+            evidence.adapt(
+                str(context.info_name),
+                found,
+                Path(model).name,
+                new,
+                task,
+                Workspace.open(root),
+                study,
+            )
 
 
 @app.command()

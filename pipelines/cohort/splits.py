@@ -100,6 +100,15 @@ def draw_halves(cohort: pd.DataFrame, seed: int) -> np.ndarray:
     return cohort["subject_id"].map(ever.groupby(ever).cumcount() % 2 == 1).to_numpy(bool)
 
 
+def nested_shares(cohort: pd.DataFrame, seed: int) -> np.ndarray:
+    """For each stay, the least share of the patients that includes it, stratified by outcome."""
+    ever = cohort.groupby("subject_id")["label"].max()
+    ever = ever.iloc[_hash_order(ever.index, f"{seed}/share")]
+    return (
+        cohort["subject_id"].map(ever.groupby(ever).rank(method="first", pct=True)).to_numpy(float)
+    )
+
+
 def _by_time(cohort: pd.DataFrame, period: pd.Series) -> pd.Series:
     """A patient belongs to the split of their first stay, and their stays in later ones to none."""
     period = period.clip(lower=-2)

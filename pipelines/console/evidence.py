@@ -5,8 +5,10 @@ from pathlib import Path
 from pipelines.console.studies import show_headline
 from pipelines.console.terminal import TerminalDisplay, out
 from pipelines.decisions.deployed import DeployedModel
+from pipelines.external_validation.adapted_study import require_free_name
+from pipelines.external_validation.finetune import finetune
 from pipelines.external_validation.output import write_evaluation
-from pipelines.external_validation.recalibrate import recalibrate, require_free_name
+from pipelines.external_validation.recalibrate import recalibrate
 from pipelines.external_validation.site import evaluate_on, read_site
 from pipelines.serving.new_source import NewSource
 from pipelines.storage.outputs import Inputs, check_folder
@@ -24,6 +26,7 @@ def evaluate(
 
 
 def adapt(
+    command: str,
     model: DeployedModel,
     origin: str,
     new: NewSource,
@@ -33,7 +36,8 @@ def adapt(
 ) -> None:
     require_free_name(workspace, name)
     site = read_site(model, new, TerminalDisplay(), task)
-    headline = recalibrate(site, new, origin, workspace, name, TerminalDisplay())
+    update = {"recalibrate": recalibrate, "finetune": finetune}[command]
+    headline = update(site, new, origin, workspace, name, TerminalDisplay())
     _show(headline, workspace.study_folder(name))
 
 

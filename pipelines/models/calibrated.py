@@ -13,6 +13,7 @@ from pipelines.features.time_series import TimeSeries
 from pipelines.models.calibration import calibrated, fit_weights
 from pipelines.models.folds import draw_folds, fold_groups, trained_on
 from pipelines.models.learner import N_THREADS, Examples, Learner
+from pipelines.models.learners.correction import CORRECTION, Correction
 from pipelines.models.model import Arguments, Model, State, TrainingData, flattened, grouped
 from pipelines.runtime.files import replacing
 from pipelines.runtime.progress import Progress, portion
@@ -31,6 +32,8 @@ class CalibratedModel(Model):
     examples: ClassVar[type[Examples]]
     _fits: dict[str, Learner]
     """By the learner's name and the fold, as in "lightgbm.0"."""
+    _corrections: Sequence[Correction] = ()
+    """What fine-tuning has added."""
 
     @classmethod
     def own_arguments(cls, training: Training) -> Arguments:
@@ -78,15 +81,29 @@ class CalibratedModel(Model):
             found = learner.log_odds(inputs, memories.get(key, {}))
             by_learner[key.partition(".")[0]].append(found)
         log_odds = np.column_stack([np.mean(each, axis=0) for each in by_learner.values()])
-        return calibrated(log_odds, self._clock(hour), self._weights)
+        added = sum((each.log_odds(inputs.features) for each in self._corrections), np.zeros(1))
+        return calibrated(log_odds, self._clock(hour), self._weights, added)
+
+    def inputs(self, series: TimeSeries) -> Inputs:
+        """Of stays from their start."""
+        memory = self._features.initial_memory(len(series))
+        return self._inputs(series, lambda: self._features.table(series, memory))
+
+    def state_with(self, corrections: Sequence[Correction]) -> State:
+        numbered = enumerate(corrections, start=len(self._corrections))
+        return self.state_dict() | flattened({f"{CORRECTION}.{n}": c.state for n, c in numbered})
 
     def state_dict(self) -> State:
         fits = {key: learner.state for key, learner in self._fits.items()}
+        fits |= {f"{CORRECTION}.{n}": each.state for n, each in enumerate(self._corrections)}
         return flattened(fits | {"risk": {"weights": self._weights}})
 
     def load_state_dict(self, state: State) -> None:
         groups = grouped(state)
         self._weights, self._fits = groups["risk"]["weights"], self._loaded(groups)
+        self._corrections = [
+            Correction(groups[k]) for k in sorted(groups) if k.startswith(CORRECTION)
+        ]
         if any(f"{name}.0" not in self._fits for name in self.learners):
             raise KeyError("A learner's state is missing.")
 

@@ -36,7 +36,9 @@ def fit_weights(log_odds: np.ndarray, hour: np.ndarray, targets: np.ndarray) -> 
     return weights
 
 
-def calibrated(log_odds: np.ndarray, hour: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def calibrated(
+    log_odds: np.ndarray, hour: np.ndarray, weights: np.ndarray, added: np.ndarray | float = 0
+) -> np.ndarray:
     """(rows,): the probability. An hour later than any in training is weighed as the last."""
     own = weights[hour.clip(max=len(weights) - 1)]
-    return expit(own[:, 0] + (log_odds * own[:, 1:]).sum(axis=1))
+    return expit(own[:, 0] + (log_odds * own[:, 1:]).sum(axis=1) + added)

@@ -16,11 +16,16 @@ _ALWAYS = {
 
 
 def grow(
-    table: np.ndarray, targets: np.ndarray, n_trees: int, seed: int, settings: dict[str, Any]
+    table: np.ndarray,
+    targets: np.ndarray,
+    n_trees: int,
+    seed: int,
+    settings: dict[str, Any],
+    start: np.ndarray | None = None,
 ) -> np.ndarray:
-    """The trees in LightGBM's own text format, zipped."""
+    """The trees in LightGBM's own text format, zipped. They add to the log-odds in `start`."""
     settings = _ALWAYS | settings | {"seed": seed}
-    booster = lightgbm.train(settings, lightgbm.Dataset(table, targets), n_trees)
+    booster = lightgbm.train(settings, lightgbm.Dataset(table, targets, init_score=start), n_trees)
     return np.frombuffer(zlib.compress(booster.model_to_string().encode()), np.uint8)
 
 

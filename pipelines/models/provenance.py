@@ -31,6 +31,8 @@ class Provenance:
     trained_on: DataSet | None = None
     """A file that an earlier release exported does not say."""
     recalibrated_on: DataSet | None = None
+    update: str = "recalibrated"
+    """What was done on that second data set. It may be "fine-tuned"."""
 
     @property
     def notices(self) -> list[str]:

@@ -14,7 +14,8 @@ from pipelines.decisions.timing import Timing
 from pipelines.evaluation.alarm_performance import EARLIER_ALERTS, AlarmPerformance
 from pipelines.evaluation.bootstrap import estimates
 from pipelines.evaluation.counts import IS_POOLED, AlarmCounts, rounded_alarm_metrics
-from pipelines.evaluation.recalibration import fit_adjustment
+from pipelines.evaluation.recalibration import fit_adjustment, shrunk_threshold
+from pipelines.evaluation.risk_quality import Risks
 from pipelines.evaluation.rivals import HOUR_ALONE, at_burden, described_hour_rule, hour_rule
 from pipelines.evaluation.rounding import (
     Measures,
@@ -205,14 +206,23 @@ class AlarmEvaluator(Evaluator):
             found[name] = alarm_rows(ids, timeline, ranks, at_burden(timeline, ranks, burden))
         return found
 
+    def scored(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> Risks:
+        return AlarmPerformance.of(predictions, stays, self.study).quality
+
     def adapt(
-        self, model: DeployedModel, predictions: pd.DataFrame, stays: pd.DataFrame
+        self,
+        model: DeployedModel,
+        predictions: pd.DataFrame,
+        stays: pd.DataFrame,
+        old: DeployedModel | None = None,
     ) -> tuple[DeployedModel, Tables]:
         alarms = AlarmPerformance.of(predictions, stays, self.study)
-        line = fit_adjustment(
-            alarms.quality.risks, alarms.quality.targets, alarms.stays["label"].sum()
+        n_outcomes, target = alarms.stays["label"].sum(), alarm_target(self.study)
+        line = fit_adjustment(alarms.quality.risks, alarms.quality.targets, n_outcomes, old)
+        local = alarm_threshold(alarms.timeline, line(alarms.risks), *target)
+        threshold = local._replace(
+            risk=shrunk_threshold(local.risk, target[0], n_outcomes, line, old)
         )
-        threshold = alarm_threshold(alarms.timeline, line(alarms.risks), *alarm_target(self.study))
         notes = {
             "recalibration": pd.DataFrame([asdict(line)]),
             "thresholds": pd.DataFrame([threshold]),

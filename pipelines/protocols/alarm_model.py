@@ -33,7 +33,9 @@ class AlarmExamples(Examples):
         share = min(1, n_wanted / max(n_negative, 1))
         is_drawn = np.random.default_rng(self.seed).random(len(targets)) < share
         rows = np.flatnonzero(is_used & (targets | is_drawn))
-        return Sample(rows, self.inputs.features[rows], targets[rows], np.log(share), self.split.horizon)
+        return Sample(
+            rows, self.inputs.features[rows], targets[rows], np.log(share), self.split.horizon
+        )
 
     def tree_settings(self, sample: Sample, n_trees: int) -> dict[str, Any]:
         has_many_features = sample.table.shape[1] > 20

@@ -13,6 +13,7 @@ from pipelines.config.study import Study
 from pipelines.decisions.deployed import DeployedModel
 from pipelines.decisions.thresholds import LEAST_PATIENTS
 from pipelines.evaluation.population import sizes
+from pipelines.evaluation.risk_quality import Risks
 from pipelines.evaluation.rounding import Measures
 from pipelines.features.dataset import Dataset, Split
 from pipelines.features.scores import WardScores
@@ -25,6 +26,16 @@ Tables = dict[str, pd.DataFrame]
 
 DEPLOYED = "deployed"
 BEFORE = "before_recalibration"
+UPDATES = {
+    "unchanged": "Unchanged",
+    "recalibrated": "Recalibrated",
+    "fine_tuned": "Fine-tuned",
+    "trained_afresh": "Trained afresh",
+}
+"""The ways to use a model at another hospital, with their titles."""
+UNCHANGED, RECALIBRATED, FINE_TUNED, AFRESH = UPDATES
+ENOUGH_OUTCOMES = 100
+"""Fewer give no precise estimate of calibration (Collins, Ogundimu and Altman, 2016)."""
 ENOUGH_PATIENTS = 100
 """With fewer in the test set, chance alone moves an accuracy by more than ten points."""
 
@@ -135,10 +146,21 @@ class Evaluator(ABC):
         """A frozen model's predictions for the stays at `places`, and rivals' at its burden."""
 
     @abstractmethod
+    def scored(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> Risks:
+        """The risks that calibration and the AUROC are of, with their targets."""
+
+    @abstractmethod
     def adapt(
-        self, model: DeployedModel, predictions: pd.DataFrame, stays: pd.DataFrame
+        self,
+        model: DeployedModel,
+        predictions: pd.DataFrame,
+        stays: pd.DataFrame,
+        old: DeployedModel | None = None,
     ) -> tuple[DeployedModel, Tables]:
-        """The model with its risk and threshold fitted to these outcomes, and notes on that."""
+        """The model with its risk and threshold fitted to these outcomes, and notes on that.
+
+        With few outcomes, they stay near those of `old`.
+        """
 
     @abstractmethod
     def score(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> dict[str, float]:

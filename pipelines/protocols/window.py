@@ -11,7 +11,8 @@ from pipelines.decisions.thresholds import call_threshold
 from pipelines.evaluation.bootstrap import by_model_table, estimates
 from pipelines.evaluation.call_performance import CallPerformance, halting_spans, score_calls
 from pipelines.evaluation.counts import rounded_call_metrics
-from pipelines.evaluation.recalibration import fit_adjustment
+from pipelines.evaluation.recalibration import fit_adjustment, shrunk_threshold
+from pipelines.evaluation.risk_quality import Risks
 from pipelines.evaluation.rounding import (
     Measure,
     Measures,
@@ -26,6 +27,7 @@ from pipelines.features.time_series import TimeSeries
 from pipelines.protocols.evaluator import (
     BEFORE,
     DEPLOYED,
+    UPDATES,
     Evaluator,
     Experiment,
     RepeatResult,
@@ -98,8 +100,8 @@ class WindowEvaluator(Evaluator):
         if is_withheld:
             return tables
         tables |= _of_deployed(deployed)
-        if BEFORE in models:
-            tables["calls_before"] = models[BEFORE].operating_point()
+        for name in models.keys() & {BEFORE, *UPDATES}:
+            tables[f"calls_{name.removesuffix('_recalibration')}"] = models[name].operating_point()
         tables["models"] = by_model(
             {
                 name: page_table(_compared(each))
@@ -177,17 +179,27 @@ class WindowEvaluator(Evaluator):
         rows = model.predict(stays.iloc[places], series, risks)
         return {DEPLOYED: rows} | score_calls(scores, stays, self.study.hours, places, rows)
 
+    def scored(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> Risks:
+        return CallPerformance.of(predictions, stays, self.study).at_end
+
     def adapt(
-        self, model: DeployedModel, predictions: pd.DataFrame, stays: pd.DataFrame
+        self,
+        model: DeployedModel,
+        predictions: pd.DataFrame,
+        stays: pd.DataFrame,
+        old: DeployedModel | None = None,
     ) -> tuple[DeployedModel, Tables]:
         called = CallPerformance.of(predictions, stays, self.study)
-        line = fit_adjustment(called.at_end.risks, called.labels, called.labels.sum())
+        line = fit_adjustment(called.at_end.risks, called.labels, called.labels.sum(), old)
         # Above the prevalence, a positive call has the least class-balanced error.
         notes, risk = {"recalibration": pd.DataFrame([asdict(line)])}, called.labels.mean()
         if target := self.study.alarm.target:
             threshold = call_threshold(line(called.at_call.risks), called.labels, *target)
             notes["thresholds"], risk = pd.DataFrame([threshold]), np.nextafter(threshold.risk, -1)
-        return replace(model, adjustment=line, threshold=float(risk)), notes
+        risk = shrunk_threshold(
+            float(risk), target[0] if target else "", called.labels.sum(), line, old
+        )
+        return replace(model, adjustment=line, threshold=risk), notes
 
     def score(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> dict[str, float]:
         called = CallPerformance.of(predictions, stays, self.study)

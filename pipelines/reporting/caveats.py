@@ -95,10 +95,10 @@ def _of_level(results: Results) -> Iterator[str]:
     if not results.is_external or only(results.tables["test_set"]).is_withheld:
         return
     ratio = keyed(results.tables["summary"], model=DEPLOYED)["observed_to_expected"]
-    if "recalibration" in results.tables:
+    if results.tables.keys() & {"recalibration", "finetuning"}:
         return
     if not ratio.low <= 1 <= ratio.high and abs(ratio.value - 1) > 0.15:
         yield (
             f"The risks are too {'high' if ratio.value < 1 else 'low'} here: observed ÷ expected "
-            f"is {estimated(ratio, 2)}. `earlyward recalibrate` adapts them."
+            f"is {estimated(ratio, 2)}. `earlyward finetune` adapts them."
         )

@@ -50,8 +50,13 @@ _ITEMS = (
 def checklist(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
     """`item, subject, where`. It points to nothing that this report lacks."""
     lacking = "Not in this report. The author must supply it, if it applies."
+    updated = {"recalibration": "How the model was adapted"} if "finetuning" in tables else {}
     rows = [
-        (item, subject, where if not table or len(tables.get(table, ())) else lacking)
+        (
+            item,
+            subject,
+            where if not table or len(tables.get(table, ())) else updated.get(table, lacking),
+        )
         for item, subject, table, where in _ITEMS
     ]
     return pd.DataFrame(rows, columns=["item", "subject", "where"])

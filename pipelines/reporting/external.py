@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar
 
 import pandas as pd
 
 from pipelines.config.study import Study
 from pipelines.models.provenance import Provenance
-from pipelines.protocols.evaluator import BEFORE, DEPLOYED, Tables
+from pipelines.protocols.evaluator import BEFORE, DEPLOYED, UPDATES, Tables
 from pipelines.reporting.formats import (
     MEASURES,
     WITHHELD,
@@ -22,6 +23,9 @@ from pipelines.reporting.formats import (
 )
 from pipelines.reporting.provenance import SHARES, as_table, shown_figures
 
+if TYPE_CHECKING:  # A model's card uses this module, and Matplotlib is slow to load.
+    from matplotlib.figure import Figure
+
 TABLE = "external_validation"
 ORIGINAL, EARLIER = "original", "earlier_recalibration"
 
@@ -30,7 +34,7 @@ def side_by_side(provenance: Provenance, tables: Tables) -> pd.DataFrame:
     """`model, measure, value, low, high`. Before and after are of the same patients."""
     earlier = {ORIGINAL: provenance.trained_on, EARLIER: provenance.recalibrated_on}
     columns = {name: data.figures for name, data in earlier.items() if data}
-    here = [name for name in (BEFORE, DEPLOYED) if name in {*tables["summary"]["model"]}]
+    here = [name for name in (BEFORE, DEPLOYED, *UPDATES) if name in {*tables["summary"]["model"]}]
     columns |= {name: shown_figures(tables, name) for name in here}
     table = pd.concat({name: as_table(own) for name, own in columns.items()}, names=["model"])
     return table.reset_index("model").reset_index(drop=True)
@@ -70,6 +74,7 @@ class Frame:
     """The name of the data set that the model is tested on."""
     tables: Tables
     is_overlapping: bool
+    is_finetuning: ClassVar[bool] = False
 
     @property
     def is_recalibration(self) -> bool:
@@ -100,7 +105,7 @@ class Frame:
         trained, adapted = self.provenance.trained_on, self.provenance.recalibrated_on
         size = f"{trained.n_stays:,} stays from " if trained and trained.n_stays else ""
         return f"developed on {size}{self.there}" + (
-            f" and recalibrated on {adapted.name}" if adapted else ""
+            f" and {self.provenance.update} on {adapted.name}" if adapted else ""
         )
 
     @cached_property
@@ -137,7 +142,7 @@ class Frame:
         adapted = self.provenance.recalibrated_on
         headings = {
             ORIGINAL: f"{self.there}, original test",
-            EARLIER: f"{adapted.name if adapted else ''}, recalibrated",
+            EARLIER: f"{adapted.name if adapted else ''}, {self.provenance.update}",
             BEFORE: f"{self.here}, before recalibration",
             DEPLOYED: self.here + ", after recalibration" * self.is_recalibration,
         }
@@ -150,7 +155,12 @@ class Frame:
             ),
         ]
 
-    def before_and_after(self) -> list[list[str]]:
-        """The table's last two columns, which fit a terminal."""
+    def figures(self) -> "dict[str, Figure]":
+        return {}
+
+    def for_the_terminal(self) -> list[list[str]]:
+        """After recalibration, the table's last two columns."""
+        if not self.is_recalibration:
+            return []
         rows = [[title, *cells[-2:]] for title, *cells in self.table()[1:]]
         return [["Measure", "Before recalibration", "After"], *rows]

@@ -30,7 +30,8 @@ def shown_figures(tables: Tables, model: str = DEPLOYED) -> list[ShownFigure]:
     if only(tables["test_set"]).is_withheld:
         return [rounded(summary["auroc"])]
     rates = keyed(tables["models"], model=model) if "models" in tables else {}
-    if (calls := "calls_before" if model == BEFORE else "operating_point") in tables:
+    calls = {DEPLOYED: "operating_point", BEFORE: "calls_before"}.get(model, f"calls_{model}")
+    if calls in tables:
         rates |= keyed(tables[calls])
     rows = [summary["auroc"], *map(rates.get, _AT_THE_THRESHOLD)]
     rows += map(summary.get, NO_COUNT_IN[1:])

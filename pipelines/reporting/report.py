@@ -16,10 +16,11 @@ from pipelines.evaluation.bootstrap import N_RESAMPLES
 from pipelines.evaluation.groups import STATIC_FEATURES
 from pipelines.features.scores import SCORES
 from pipelines.models.family import Family, families_of
-from pipelines.protocols.evaluator import DEPLOYED, Tables
+from pipelines.protocols.evaluator import DEPLOYED, UPDATES, Tables
 from pipelines.reporting.canvas import as_uri, rendered
 from pipelines.reporting.checklist import checklist
 from pipelines.reporting.external import Frame
+from pipelines.reporting.finetuning import FinetuningFrame
 from pipelines.reporting.flow import flow_figure
 from pipelines.reporting.formats import MEASURES
 from pipelines.reporting.pages import render
@@ -70,7 +71,7 @@ class Results:
         if not self.is_external:
             return None
         known = self.model.provenance, self.origin.description, self.tables, self.is_overlapping
-        return Frame(self.study, *known)
+        return (FinetuningFrame if "finetuning" in self.tables else Frame)(self.study, *known)
 
     @property
     def n_repeats(self) -> int:
@@ -81,6 +82,8 @@ class Results:
         """Of a value in a table's column `model`."""
         if model in self.families:
             return self.families[model].title
+        if model in UPDATES:
+            return UPDATES[model]
         if model in SCORES:
             return SCORES[model].title
         if model == DEPLOYED and "recalibration" in self.tables:
@@ -129,7 +132,8 @@ class Contents:
 def contents_of(results: Results) -> Contents:
     contents = pkgutil.resolve_name(results.study.protocol.report)(results)
     if frame := results.frame:
-        models = frame.before_and_after() if frame.is_recalibration else contents.models
+        models = frame.for_the_terminal() or contents.models
+        contents.figures.update(frame.figures())
         contents = replace(contents, answer=[*frame.sentences(), *contents.answer], models=models)
     if (transport := results.tables.get("transport")) is not None:
         contents = replace(contents, answer=[*contents.answer, transport_sentence(transport)])
