@@ -1,11 +1,8 @@
 """The `earlyward` command. Heavy libraries load only once a command needs them."""
 
 import gc
-import os
 import shlex
 import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -15,15 +12,32 @@ from typer import Argument, Option
 
 from pipelines.config.address import Address
 from pipelines.config.protocol import protocol_named, protocol_names
-from pipelines.config.sources import DateOrder, DecimalMark
 from pipelines.config.study import SETTINGS
-from pipelines.console import interrupts
-from pipelines.console.terminal import TerminalDisplay, err, in_flags, out
+from pipelines.console import trial_commands
+from pipelines.console.options import (
+    SOURCES,
+    Folder,
+    Label,
+    Mapping,
+    Mark,
+    Model,
+    Order,
+    Root,
+    Schema,
+    Task,
+    Trust,
+    Units,
+    Version,
+    Zone,
+    plain_errors,
+    units_of,
+)
+from pipelines.console.terminal import TerminalDisplay, out
 from pipelines.console.versions import manage_models
 from pipelines.models.trust import trusting
-from pipelines.runtime.errors import DEBUG_VARIABLE, UserError, describe_fault
+from pipelines.runtime.errors import UserError
 from pipelines.storage.versions import Registry
-from pipelines.storage.workspace import DEFAULT_ROOT, ROOT_VARIABLE, Workspace
+from pipelines.storage.workspace import DEFAULT_ROOT, Workspace
 
 app = typer.Typer(
     help="Build and test early-warning models for intensive care.",
@@ -33,35 +47,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # Its tracebacks can show variables, which hold patient data.
 )
 
-Root = Annotated[
-    Path,
-    Option("--workspace", envvar=ROOT_VARIABLE, help="The folder for studies and their results."),
-]
-Schema = Annotated[str | None, Option(help="The source's schema, in a database that has several.")]
-Order = Annotated[DateOrder | None, Option(help="How to read ambiguous dates such as 01/02/2024.")]
-Mark = Annotated[DecimalMark | None, Option(help="How to read ambiguous numbers such as 1,234.")]
-Zone = Annotated[
-    str | None,
-    Option(help="The time zone of times that have no UTC offset, such as Europe/Berlin."),
-]
-Units = Annotated[
-    list[str] | None, Option(help="The unit of readings that have none, such as creatinine=umol/L.")
-]
-Model = Annotated[str, Argument(metavar="MODEL", help="A study's name, or an exported model file.")]
-Version = Annotated[int | None, Option(help="The model version to use.", show_default="current")]
-Task = Annotated[
-    str | None, Option(help="The outcome's name in this source.", show_default="the model's")
-]
-Folder = Annotated[Path, Option(help="The folder for the report and its tables.")]
-Mapping = Annotated[Path | None, Option(help="A mapping.toml that describes the source.")]
-Label = Annotated[
-    str | None, Option(help="What reports call the source, such as 'Hospital B, 2023'.")
-]
-Trust = Annotated[
-    list[str] | None,
-    Option(metavar="TYPE", help="A Python type in the model file that you allow to be loaded."),
-]
-_SOURCES = "A folder or a postgresql:// URL: MIMIC, eICU, OMOP, MEDS, a Challenge, or an export."
+app.add_typer(trial_commands.app, name="trial")
 
 
 def main() -> None:
@@ -82,7 +68,7 @@ def run(
     source: Annotated[
         list[str] | None,
         Option(
-            help=f"{_SOURCES} Give it several times to pool sources. If you give no source, a new "
+            help=f"{SOURCES} Give it several times to pool sources. If you give no source, a new "
             "study runs on synthetic data."
         ),
     ] = None,
@@ -142,12 +128,12 @@ def run(
         str | None, Option(help="A cluster, such as spark://HOST:7077.", show_default="local")
     ] = None,
 ) -> None:
-    with _plain_errors():
+    with plain_errors():
         from pipelines.console.studies import Orders, run_studies
         from pipelines.studies.planning import source_flags
 
         places, password = source_flags(source or [])
-        given = context.params | {"source": None, "units": _units(unit)}
+        given = context.params | {"source": None, "units": units_of(unit)}
         given["mapping"] = mapping and str(mapping.expanduser().resolve())
         flags = {name: given[name] for name in SETTINGS if given.get(name) is not None}
         orders = Orders(context.info_name == "run", quick, force, password)
@@ -158,7 +144,7 @@ def run(
 @app.command()
 def predict(
     study: Model,
-    source: Annotated[str, Option(help=f"{_SOURCES} It needs no outcomes.")],
+    source: Annotated[str, Option(help=f"{SOURCES} It needs no outcomes.")],
     output: Annotated[Path, Option(help="A .parquet or .csv file to write.")],
     explain: Annotated[
         bool, Option("--explain", help="Add the variables that contribute most to each risk.")
@@ -179,13 +165,13 @@ def predict(
     unit: Units = None,
 ) -> None:
     """Predict the hourly risk of new stays, with the model's yes-or-no prediction or its alerts."""
-    with _plain_errors(), trusting(trust):
+    with plain_errors(), trusting(trust):
         from pipelines.console.predictions import write_prediction
         from pipelines.serving.new_source import as_written, model_and_source
 
         address, written = (
             Address.given(source, schema, mapping),
-            as_written(date_order, decimal_mark, source_timezone, _units(unit)),
+            as_written(date_order, decimal_mark, source_timezone, units_of(unit)),
         )
         with model_and_source(study, version, root, address, written) as (model, new):
             write_prediction(model, new, output, explain, stay, page)
@@ -194,7 +180,7 @@ def predict(
 @app.command()
 def evaluate(
     model: Model,
-    source: Annotated[str, Option(help=f"{_SOURCES} It must have outcomes.")],
+    source: Annotated[str, Option(help=f"{SOURCES} It must have outcomes.")],
     output: Folder,
     task: Task = None,
     source_label: Label = None,
@@ -209,13 +195,13 @@ def evaluate(
     unit: Units = None,
 ) -> None:
     """Validate a trained model on another data set, such as another hospital's."""
-    with _plain_errors(), trusting(trust):
+    with plain_errors(), trusting(trust):
         from pipelines.console import evidence
         from pipelines.serving.new_source import as_written, model_and_source
 
         address, written = (
             Address.given(source, schema, mapping),
-            as_written(date_order, decimal_mark, source_timezone, _units(unit)),
+            as_written(date_order, decimal_mark, source_timezone, units_of(unit)),
         )
         with model_and_source(model, version, root, address, written, source_label) as (found, new):
             evidence.evaluate(found, Path(model).name, new, task, output)
@@ -228,7 +214,7 @@ def evaluate(
 def adapt(
     context: typer.Context,
     model: Model,
-    source: Annotated[str, Option(help=f"{_SOURCES} It must have outcomes.")],
+    source: Annotated[str, Option(help=f"{SOURCES} It must have outcomes.")],
     study: Annotated[str, Option("--as", help="The new study that holds the adapted model.")],
     task: Task = None,
     source_label: Label = None,
@@ -242,13 +228,13 @@ def adapt(
     source_timezone: Zone = None,
     unit: Units = None,
 ) -> None:
-    with _plain_errors(), trusting(trust):
+    with plain_errors(), trusting(trust):
         from pipelines.console import evidence
         from pipelines.serving.new_source import as_written, model_and_source
 
         address, written = (
             Address.given(source, schema, mapping),
-            as_written(date_order, decimal_mark, source_timezone, _units(unit)),
+            as_written(date_order, decimal_mark, source_timezone, units_of(unit)),
         )
         with model_and_source(model, version, root, address, written, source_label) as (found, new):
             evidence.adapt(
@@ -271,7 +257,7 @@ def compare(
     root: Root = Path(DEFAULT_ROOT),
 ) -> None:
     """Compare two studies' models on the patients in both test sets, with paired intervals."""
-    with _plain_errors(), trusting(trust):
+    with plain_errors(), trusting(trust):
         workspace = Workspace.existing(root)
         from pipelines.console import evidence
 
@@ -301,7 +287,7 @@ def models(
     root: Root = Path(DEFAULT_ROOT),
 ) -> None:
     """List, promote, roll back, prune or export a study's models."""
-    with _plain_errors(), trusting(trust):
+    with plain_errors(), trusting(trust):
         registry = Registry.of_trained(Workspace.existing(root), study)
         manage_models(registry, action, target, keep, version)
 
@@ -319,7 +305,7 @@ def prune(
     root: Root = Path(DEFAULT_ROOT),
 ) -> None:
     """Delete the workspace's unused copies of sources. A run reads them again if it needs to."""
-    with _plain_errors():
+    with plain_errors():
         from pipelines.sources import ingest
 
         sizes = ingest.prune(Workspace.existing(root).sources, days)
@@ -335,7 +321,7 @@ def inspect(
     schema: Schema = None,
 ) -> None:
     """Say what is recognised in a source, and draft a mapping if it needs one."""
-    with _plain_errors():
+    with plain_errors():
         from pipelines.console.inspection import show_source
 
         show_source(Address.given(source, schema, mapping), search, output)
@@ -348,7 +334,7 @@ def meds(
     root: Root = Path(DEFAULT_ROOT),
 ) -> None:
     """Write a study's labels and test predictions in the schemas of MEDS."""
-    with _plain_errors():
+    with plain_errors():
         from pipelines.sharing.meds import write_meds
         from pipelines.studies.run import Run
 
@@ -364,7 +350,7 @@ def share(
     root: Root = Path(DEFAULT_ROOT),
 ) -> None:
     """Pack a study's reports, tables and settings into a .zip file with no patient-level data."""
-    with _plain_errors():
+    with plain_errors():
         workspace = Workspace.existing(root)
         from pipelines.sharing.archive import write_archive
 
@@ -378,7 +364,7 @@ def ui(
     root: Root = Path(DEFAULT_ROOT),
 ) -> None:
     """Serve the Dagster UI, to browse runs and launch studies. Its link holds a secret token."""
-    with _plain_errors():
+    with plain_errors():
         workspace = Workspace.open(root)
         from pipelines.assets.ui import serve_ui
 
@@ -407,7 +393,7 @@ def fetch(
 
     pooch.get_logger().disabled = True
     data = OPEN_DATA[name]
-    with _plain_errors():
+    with plain_errors():
         folder = output or Workspace.open(root).root / "downloads" / name
         check_download(folder, [*data.files, *(Path(each).name for each in data.folders)])
         out.print(f"Credit:  {data.credit}\nLicence: {data.licence}\n")
@@ -434,7 +420,7 @@ def reproduce(
     root: Root = Path(DEFAULT_ROOT),
 ) -> None:
     """Run a paper's experiments, and judge its claims."""
-    with _plain_errors():
+    with plain_errors():
         if data and paper == "calchas":
             raise UserError("The CALCHAS paper's data are generated. Leave out --data.")
         workspace = Workspace.open(root)
@@ -443,24 +429,3 @@ def reproduce(
         files = list(map(str, data or ()))
         materialise(f"reproduce_{paper}", workspace, TerminalDisplay(), quick=quick, data=files)
     out.print(f"\n  Report: {workspace.reproduction(paper)}")
-
-
-def _units(given: list[str] | None) -> dict[str, str] | None:
-    return (
-        {name: unit for name, _, unit in (each.partition("=") for each in given)} if given else None
-    )
-
-
-@contextmanager
-def _plain_errors() -> Iterator[None]:
-    try:
-        with interrupts.handled():
-            yield
-    except (UserError, OSError) as error:
-        err.print(f"Error: {in_flags(error)}", style="red")
-        raise typer.Exit(1) from None
-    except Exception as error:
-        if isinstance(error, typer.Exit) or os.environ.get(DEBUG_VARIABLE):
-            raise
-        err.print(describe_fault(error), style="red")
-        raise typer.Exit(1) from None

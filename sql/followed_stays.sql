@@ -1,7 +1,7 @@
 -- One row per stay to predict for, and for how many hours it has been followed.
 WITH timed AS (
     SELECT
-        stay.stay_id, stay.age, stay.sex, stay.care_unit, stay.hospital, stay.hours_before_icu,
+        stay.stay_id, stay.age, stay.sex, stay.care_unit, stay.hospital, stay.hours_before_icu, stay.time_zero,
         followed.first_hour, followed.n_hours, followed.may_run_until,
         HOURS_BETWEEN(stay.time_zero, extent.ended_at) AS hours_to_end,
         COALESCE(HOURS_BETWEEN(stay.time_zero, extent.last_known_at), 0) AS hours_to_latest,
@@ -13,7 +13,8 @@ WITH timed AS (
 )
 
 SELECT
-    stay_id, age, sex, care_unit, hospital, hours_before_icu, first_hour, hours_to_end, hours_to_export,
+    stay_id, age, sex, care_unit, hospital, hours_before_icu, time_zero, first_hour,
+    hours_to_end, hours_to_latest, hours_to_export,
     CAST(LEAST($hours, GREATEST(1, CASE
         WHEN hours_to_end IS NOT NULL THEN n_hours
         -- The export's last reading of anyone is "now" for a stay that may still be running, and for

@@ -11,6 +11,7 @@ from pipelines.assets.io_manager import study_io_manager
 from pipelines.assets.liveness import executor_for, launcher
 from pipelines.assets.resources import Settings
 from pipelines.assets.retraining import schedule_for, sensor_for
+from pipelines.assets.trials import trial_definitions
 from pipelines.runtime.errors import UserError
 from pipelines.storage.workspace import Workspace
 
@@ -24,7 +25,7 @@ def definitions_for(root: Path) -> dg.Definitions:
         sensors += [sensor_for(file, name) for name in file.names]
         if mistakes:
             sensors.append(notice_of(" ".join(mistakes.values())))
-    return dg.Definitions(
+    studies = dg.Definitions(
         assets=[*dg.load_assets_from_modules([extraction, models, release]), *papers.paper_assets],
         asset_checks=checks.ALL_CHECKS,
         jobs=[jobs.run_study, jobs.extract_study, *papers.paper_jobs],
@@ -37,3 +38,4 @@ def definitions_for(root: Path) -> dg.Definitions:
         },
         executor=executor_for(root),
     )
+    return dg.Definitions.merge(studies, trial_definitions(Workspace(root)))

@@ -44,7 +44,7 @@ def schedule_for(file: StudiesFile, name: str) -> dg.ScheduleDefinition:
 
     @dg.schedule(
         study.schedule,
-        name=f"retrain_{_identifier(name)}",
+        name=f"retrain_{identifier(name)}",
         description=f"Retrains {name} if its data, settings or code have changed.",
         execution_timezone=study.timezone,
         job=run_study,
@@ -66,7 +66,7 @@ def sensor_for(file: StudiesFile, name: str) -> dg.SensorDefinition:
         study, said = Study(task="unknown"), f"Cannot run. {error}"
 
     @dg.sensor(
-        name=f"watch_{_identifier(name)}",
+        name=f"watch_{identifier(name)}",
         description=said,
         minimum_interval_seconds=min(study.settle_seconds, 60),
         job=run_study,
@@ -110,7 +110,7 @@ def _request(instance: dg.DagsterInstance, run: Run) -> dg.RunRequest | dg.SkipR
     return dg.RunRequest(partition_key=name)
 
 
-def _identifier(name: str) -> str:
+def identifier(name: str) -> str:
     """Dagster's names are ASCII letters, digits and underscores. `a-b` and `a_b` stay apart."""
     plain = re.sub(r"[^A-Za-z0-9]", "_", name)
     return plain if re.fullmatch(r"[A-Za-z0-9-]+", name) else f"{plain}__{digest(name)[:4]}"

@@ -36,7 +36,7 @@ def parameters(
         "hours": request.hours,
         "min_age": request.min_age,
         "count_resistant_cultures": request.count_resistant_cultures,
-        "times_by_when_known": request.design.times_by_when_known,
+        "times_by_when_known": request.design.times_by_when_known and not request.has_hindsight,
         "any_reading_counts": source.any_reading_counts,
         "has_unknown_outcomes": source.has_unknown_outcomes or bool(task and task.may_be_unknown),
         "shares_one_clock": source.shares_one_clock,

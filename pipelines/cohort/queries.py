@@ -20,7 +20,7 @@ from pipelines.cohort.sql_text import parsed, prefix_own_tables, read_sql
 from pipelines.config.catalogue import Variable
 from pipelines.config.categories import CATEGORIES
 from pipelines.config.tasks import Task
-from pipelines.runtime.files import bundled
+from pipelines.runtime.files import bundled, digest
 from pipelines.sources.formats.table import FLAG, TEXT, UNREAD_ROWS, Kind, Table
 from pipelines.sources.source import Source
 
@@ -48,6 +48,8 @@ class Queries:
     """Which ICU stay of each admission is under study."""
     rule: Rule | None = None
     """The criterion that it is for, if any. It then reads no other variable."""
+    admissions: tuple[object, ...] | None = None
+    """The only ones whose stays and readings are wanted."""
     _kept: dict[str, exp.Select] = field(default_factory=dict)
 
     def statement(self, result: str) -> exp.Select:
@@ -56,7 +58,9 @@ class Queries:
 
         def include(name: str) -> None:
             if self.keep and name != result and name in self._shared - self._kept.keys():
-                self._kept[name] = self.keep(f"{name}_{self.stay_number}", self.statement(name))
+                self._kept[name] = self.keep(
+                    f"{name}_{digest(self.stay_number, self.admissions)}", self.statement(name)
+                )
             if name in self._kept:
                 needed[name] = self._kept[name].copy()
                 return
@@ -84,6 +88,10 @@ class Queries:
             if each.name in self._parameters:
                 each.replace(exp.convert(self._parameters[each.name], copy=True))
         return statement
+
+    def restricted(self, admissions: tuple[object, ...]) -> "Queries":
+        kept = {name: each for name, each in self._kept.items() if name == "admissions"}
+        return replace(self, admissions=admissions, _kept=kept)
 
     @cached_property
     def _parameters(self) -> dict[str, object]:
@@ -116,6 +124,11 @@ class Queries:
             subgroups = dict.fromkeys(self.request.subgroups, TEXT)
             return self._named_columns(self.rule.columns if self.rule else subgroups)
         query = read_sql(self._files[name])
+        if name in ("judged_readings", "chosen_stays") and self.admissions is not None:
+            # Spelt out, so that an engine skips the other admissions' rows as it reads them.
+            assert isinstance(query, exp.Select)
+            column = exp.column("admission_id", "stay" if name == "chosen_stays" else None)
+            query = query.where(column.isin(*self.admissions) if self.admissions else exp.false())
         if name == "judged_readings" and self.stay_number > 1:  # Few admissions have so many stays.
             assert isinstance(query, exp.Select)
             return query.where("admission_id IN (SELECT admission_id FROM chosen_stays)")
@@ -133,7 +146,9 @@ class Queries:
             # Corrections need hours, which cannot count from the time zero that is being sought.
             cohort = request.cohort.model_copy(update={"time_zero": "icu_entry"})
             rule = Rule("", True, "", threshold=threshold, variables=(threshold.variable,))
-            from_entry = replace(alone, request=replace(request, cohort=cohort), rule=rule)
+            from_entry = replace(
+                alone, request=replace(request, cohort=cohort, has_hindsight=False), rule=rule
+            )
             return from_entry.statement("first_readings")
         if name == "outcome_parts" and task:
             parts = [f"SELECT * FROM part_{number}" for number in range(len(task.parts))]

@@ -19,12 +19,13 @@ from pipelines.cohort.stored_results import StoredResults
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import Progress
 from pipelines.sources.formats.folder import Folder
-from pipelines.sources.ingest import ingested
+from pipelines.sources.ingest import facts_of, ingested
 from pipelines.sources.source import Source
 
 IDS = ("stay_id", "subject_id", "admission_id")
 _OF_STAYS = (
     "screening", "hourly_values", "sofa_scores", "first_stays", "followed_stays", "named_columns",
+    "stay_spans",
 )  # fmt: skip
 
 
@@ -44,6 +45,21 @@ class Reading(ExitStack):
         self.source, self.request, self._store, self._progress = source, request, store, progress
         self._results = results
 
+    @property
+    def is_zoned(self) -> bool:
+        """Whether the source's times have a time zone, and so are given in UTC."""
+        return self._session.facts.is_zoned
+
+    @property
+    def n_unreadable(self) -> int:
+        return self._session.facts.n_unreadable
+
+    def restrict(self, admission_ids: pd.Series) -> None:
+        """From now on, the queries are of those admissions alone, and read no others' rows."""
+        as_text = "admission_id" in self._numeric_ids
+        ids = tuple(map(str, admission_ids)) if as_text else tuple(admission_ids.tolist())
+        self._queries = [each.restricted(ids) for each in self._of_each_stay_number()]
+
     def query(self, name: str) -> pd.DataFrame:
         """A file's result, with its rows in order."""
         return in_order(pa.concat_tables(self.pieces(name)))
@@ -57,10 +73,10 @@ class Reading(ExitStack):
             yield piece.cast(pa.schema(kinds))
 
     def _run(self, name: str) -> Iterator[pa.Table]:
-        session, first = self._connection
+        session, first = self._session, self._queries[0]
         is_of_stays = name in _OF_STAYS or name.startswith("criterion_")
         try:
-            for queries in [first, *self._later_stays] if is_of_stays else [first]:
+            for queries in self._of_each_stay_number() if is_of_stays else [first]:
                 yield from session.run(queries.statement(name))
         except BaseException as error:
             own = self._own_sql(name)
@@ -79,20 +95,25 @@ class Reading(ExitStack):
         parts = task.parts or [task] if task else []
         return " or ".join(f"sql/labels/{each.name}.sql" for each in parts if each.sql)
 
-    @cached_property
-    def _later_stays(self) -> list[Queries]:
-        """For each admission's second stay, its third, and so on."""
-        if self.request.cohort.stays != "all":
-            return []
-        (_, first), most = self._connection, pa.concat_tables(self._run("stay_count"))["most"]
-        return [replace(first, stay_number=n, _kept={}) for n in range(2, most[0].as_py() + 1)]
+    def _of_each_stay_number(self) -> list[Queries]:
+        """For each admission's first stay and, in a study of all stays, for its later ones."""
+        first, *later = self._queries
+        numbers = range(2 + len(later), self._most_stays + 1)
+        self._queries += [replace(first, stay_number=n, _kept={}) for n in numbers]
+        return self._queries
 
     @cached_property
-    def _connection(self) -> tuple[Session, Queries]:
-        session = self.enter_context(
-            _session(self.source, self.request, self._store, self._progress)
-        )
-        return session, Queries(self.request, self.source, session.locations, session.keep)
+    def _most_stays(self) -> int:
+        is_of_all = self.request.cohort.stays == "all"
+        return pa.concat_tables(self._run("stay_count"))["most"][0].as_py() if is_of_all else 1
+
+    @cached_property
+    def _queries(self) -> list[Queries]:
+        return [Queries(self.request, self.source, self._session.locations, self._session.keep)]
+
+    @cached_property
+    def _session(self) -> Session:
+        return self.enter_context(_connect(self.source, self.request, self._store, self._progress))
 
     @cached_property
     def _numeric_ids(self) -> list[str]:
@@ -119,7 +140,7 @@ def _as_frame(rows: pa.Table) -> pd.DataFrame:
 
 
 @contextmanager
-def _session(
+def _connect(
     source: Source, request: Request, store: Path, progress: Progress
 ) -> Iterator[Session]:
     place, tables = source.place, request.tables(source)
@@ -138,7 +159,7 @@ def _session(
     spelling = replace(request.spelling, timezone=zone)
     ingest = partial(ingested, place, spelling=spelling, root=store, progress=progress)
     if request.engine == "duckdb":
-        with ingest(tables) as files, duckdb_session(files) as embedded:
+        with ingest(tables) as files, duckdb_session(files, facts_of(files.values())) as embedded:
             yield embedded
         return
     require_spark()

@@ -61,6 +61,8 @@ class Request:
     """Variables that are read for the cohort's sake."""
     concepts: dict[str, list[int]] = field(default_factory=dict)
     """OMOP's local concepts of each variable."""
+    has_hindsight: bool = False
+    """Whether final values count from when they were measured, whatever the design says."""
     is_pooled: bool = False
     """Whether the study has several sources, whose categories then get one vocabulary."""
 

@@ -22,7 +22,7 @@ def evaluate(
 ) -> None:
     check_folder(folder, "evaluate", new.inputs(model))
     site = read_site(model, new, TerminalDisplay(), task)
-    _show(write_evaluation(folder, site, *evaluate_on(site, name, TerminalDisplay())), folder)
+    show_report(write_evaluation(folder, site, *evaluate_on(site, name, TerminalDisplay())), folder)
 
 
 def adapt(
@@ -38,16 +38,16 @@ def adapt(
     site = read_site(model, new, TerminalDisplay(), task)
     update = {"recalibrate": recalibrate, "finetune": finetune}[command]
     headline = update(site, new, origin, workspace, name, TerminalDisplay())
-    _show(headline, workspace.study_folder(name))
+    show_report(headline, workspace.study_folder(name))
 
 
 def compare(workspace: Workspace, first: str, second: str, folder: Path) -> None:
     check_folder(folder, "compare", Inputs(workspace.root))
     with TerminalDisplay().step("Compare"):
         headline = write_comparison(folder, compare_studies(workspace, first, second))
-    _show(headline, folder)
+    show_report(headline, folder)
 
 
-def _show(headline: Headline, folder: Path) -> None:
+def show_report(headline: Headline, folder: Path) -> None:
     show_headline(headline)
     out.print(f"\n  Report: {folder / REPORT}\n  Files:  {folder}")

@@ -30,6 +30,15 @@ class Caller(ABC):
     def summary(self, table: pd.DataFrame) -> str:
         """Summarise a table of predictions for the terminal."""
 
+    def resumed(
+        self, deployed: "DeployedModel", rows: pd.DataFrame, last_alerts: np.ndarray
+    ) -> pd.DataFrame:
+        """New rows, as they follow those that were really given out.
+
+        `last_alerts` has, for each row, the hour of its stay's latest such alert, or NaN.
+        """
+        return rows
+
     def doubts(self, stays: pd.DataFrame, table: pd.DataFrame, hours: int) -> Iterator[str]:
         """Warnings to show the user about these predictions."""
         yield from ()
@@ -95,6 +104,14 @@ class HourlyAlarm(Caller):
 
     def is_raised(self, table: pd.DataFrame) -> pd.Series:
         return table["alert"]
+
+    def resumed(
+        self, deployed: "DeployedModel", rows: pd.DataFrame, last_alerts: np.ndarray
+    ) -> pd.DataFrame:
+        """Late data can put an alarm into a past hour. Nobody saw it, so it silences nothing."""
+        hour, snooze = rows["hour"].to_numpy(), deployed.study.alarm.snooze_hours
+        may_alert = rows["alarm"].to_numpy() & ~(hour <= last_alerts + snooze)
+        return rows.assign(alert=alerts(may_alert, pd.factorize(rows["stay_id"])[0], hour, snooze))
 
     def summary(self, table: pd.DataFrame) -> str:
         alerted = table.loc[table["alert"], "stay_id"]

@@ -38,6 +38,8 @@ class AlarmPerformance:
     sample: Sample
     risks: np.ndarray
     alarm: np.ndarray
+    hours_late: np.ndarray
+    """In a trial, how long after its hour's end each row was logged."""
 
     @classmethod
     def of(cls, rows: pd.DataFrame, cohort: pd.DataFrame, study: Study) -> "AlarmPerformance":
@@ -52,22 +54,21 @@ class AlarmPerformance:
         timeline = Timeline(stay, onsets, study.alarm.snooze_hours)
         stays["label"] = (np.bincount(stay, timeline.targets) > 0).astype(int)
         sample = Sample.of(stays["subject_id"], study.seed)[stay]
-        return cls(
-            study, stays, timeline, sample, rows["risk"].to_numpy(), rows["alarm"].to_numpy()
-        )
+        return cls(study, stays, timeline, sample, *_issued(rows, timeline))
 
     def by(self, rows: pd.DataFrame) -> "AlarmPerformance":
         """The performance of another model on the same rows."""
-        risks, alarm = rows["risk"].to_numpy(), rows["alarm"].to_numpy()
-        return AlarmPerformance(self.study, self.stays, self.timeline, self.sample, risks, alarm)
+        issued = _issued(rows, self.timeline)
+        return AlarmPerformance(self.study, self.stays, self.timeline, self.sample, *issued)
 
     def __getitem__(self, rows: np.ndarray) -> "AlarmPerformance":
         parts = self.timeline[rows], self.sample[rows], self.risks[rows], self.alarm[rows]
-        return AlarmPerformance(self.study, self.stays, *parts)
+        return AlarmPerformance(self.study, self.stays, *parts, self.hours_late[rows])
 
     @cached_property
     def quality(self) -> Risks:
-        return Risks(self.risks, self.timeline.targets, self.sample)[self.timeline.at_risk]
+        is_scored = self.timeline.at_risk & ~(self.hours_late > self.timeline.onsets.lead)
+        return Risks(self.risks, self.timeline.targets, self.sample)[is_scored]
 
     @cached_property
     def rates(self) -> dict[str, np.ndarray]:
@@ -106,7 +107,8 @@ class AlarmPerformance:
         )
         n_earlier = np.bincount(timeline.stay, alerts & ~timeline.targets)[timeline.stay[first]]
         median = self.sample[first].median
-        return {LEAD: median(timeline.onsets.lead[first]), EARLIER_ALERTS: median(n_earlier)}
+        leads = timeline.onsets.lead[first] - self.hours_late[first]
+        return {LEAD: median(leads), EARLIER_ALERTS: median(n_earlier)}
 
     def _ranges(self, alarm: np.ndarray, always: bool = False) -> dict[str, Range]:
         min_cell = min_rows(*self.onsets_caught(alarm))
@@ -187,3 +189,14 @@ class AlarmPerformance:
         caught = Hits(labels, self.onsets_caught(self.alarm)[1])
         hits = dict.fromkeys(("sensitivity", "ppv"), (caught,))
         return subgroup_table(self.stays, self.study, measure, hits)
+
+
+def _issued(rows: pd.DataFrame, timeline: Timeline) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Risks, alarms and delays. An alarm that was held up until after the onset is none."""
+    risks, alarm = rows["risk"].to_numpy(), rows["alarm"].to_numpy()
+    if "hours_late" not in rows:
+        return risks, alarm, np.broadcast_to(0.0, len(rows))
+    late = rows["hours_late"].to_numpy()
+    # The utility counts the hours just after an onset too, if they are issued as they finish.
+    is_held_up = (late > timeline.onsets.lead) & (timeline.at_risk | (late > 1))
+    return risks, alarm & ~is_held_up, late

@@ -77,6 +77,7 @@ class Model:
         self,
         *,
         since: datetime | str | None = None,
+        earlier_rows: pd.DataFrame | None = None,
         date_order: DateOrder | None = None,
         decimal_mark: DecimalMark | None = None,
         source_timezone: str | None = None,
@@ -92,7 +93,11 @@ class Model:
         since
             Use it when your program restarts. Give the `now` of the last update before the restart,
             and send all the current stays' measurements in the first update. The monitor then does
-            not repeat the rows and alerts that it had already returned.
+            not repeat the rows that it had already returned.
+        earlier_rows
+            With `since`, the rows that it had returned for the current stays. Their alerts go on
+            silencing the next ones. Without them, the first alarm after the restart raises an
+            alert, so that none is lost.
         date_order, decimal_mark, source_timezone, units
             How to read the measurements, as in `pipelines.api.predict`.
 
@@ -113,7 +118,7 @@ class Model:
         written = settled(as_written(date_order, decimal_mark, source_timezone, units))
         for note in self._deployed.scale_warnings:
             warnings.warn(note, stacklevel=2)
-        return Monitor(self._deployed, *written, since)
+        return Monitor(self._deployed, *written, since, earlier_rows)
 
 
 def predicted(model: DeployedModel, new: NewSource, is_explained: bool) -> pd.DataFrame:

@@ -24,7 +24,7 @@ def contents(results: Results) -> Contents:
         figures["burden_curve"] = burden_figure(results)
     if len(tables["lead_times"]) > 1:
         figures["lead_times"] = lead_figure(tables["lead_times"], results.study.horizon_hours)
-    answer = [_caught(results), *_against_rivals(results), *_warning_time(results)]
+    answer = [_caught(results), *against_rivals(results), *_warning_time(results)]
     figures |= risk_figures(tables)
     return Contents("alarm.html", answer, caveats, figures, _models_table(results))
 
@@ -52,7 +52,7 @@ def _caught(results: Results) -> str:
     )
 
 
-def _against_rivals(results: Results) -> Iterator[str]:
+def against_rivals(results: Results) -> Iterator[str]:
     tables = results.tables
     gains = keyed(tables["differences"], "than", model=DEPLOYED, measure="sensitivity")
 

@@ -9,8 +9,7 @@ from matplotlib.figure import Figure
 from pipelines.protocols.evaluator import AFRESH, FINE_TUNED, RECALIBRATED, UNCHANGED, UPDATES
 from pipelines.reporting.canvas import BLUE, GREEN, GREY, ORANGE, canvas
 from pipelines.reporting.external import Frame, cell, measure_titles
-from pipelines.reporting.formats import MEASURES, keyed, listed, only
-from pipelines.reporting.provenance import rounded
+from pipelines.reporting.formats import MEASURES, listed, only
 
 _COLOURS = {UNCHANGED: GREY, RECALIBRATED: GREEN, FINE_TUNED: BLUE, AFRESH: ORANGE}
 _CHOICES = {
@@ -50,10 +49,7 @@ class FinetuningFrame(Frame):
 
     def table(self) -> list[list[str]]:
         ways, titles = list(self.tables["finetuning"]["model"]), measure_titles(self.study)
-        figures = {way: dict(self._figures[way]) for way in ways}
-        if not only(self.tables["test_set"]).is_withheld:
-            for way, row in keyed(self.tables["summary"], "model", measure="utility").items():
-                figures.get(way, {})["utility"] = rounded(row)
+        figures = self._figures
         return [
             ["Measure", *(UPDATES[way] + " (chosen)" * (way == self.chosen) for way in ways)],
             *(

@@ -34,7 +34,10 @@ def shown_figures(tables: Tables, model: str = DEPLOYED) -> list[ShownFigure]:
     if calls in tables:
         rates |= keyed(tables[calls])
     rows = [summary["auroc"], *map(rates.get, _AT_THE_THRESHOLD)]
-    rows += map(summary.get, NO_COUNT_IN[1:])
+    rows += [
+        *map(summary.get, (*NO_COUNT_IN[1:], "auprc", "utility")),
+        rates.get("median_lead_hours"),
+    ]
     return [rounded(row) for row in rows if row is not None]
 
 

@@ -43,6 +43,7 @@ class Monitor:
         spelling: Spelling,
         units: Mapping[str, str],
         since: datetime | str | None = None,
+        earlier_rows: pd.DataFrame | None = None,
     ) -> None:
         self._model, self._states, self._events = model, dict[str, StayState](), WardEvents()
         self._timezone, self._zones = spelling.timezone, set[bool]()
@@ -51,6 +52,7 @@ class Monitor:
         self._reader = LiveReader(
             replace(request, pinned=prepared.variables, spelling=spelling, units=dict(units))
         )
+        self._earlier_alerts = _last_alerts(model, earlier_rows)
         self._left_out: list[str] = []
         self._is_absent = np.ones(len(prepared.means), bool)
         self._absence_told_at: int | None = None
@@ -131,7 +133,9 @@ class Monitor:
         """A stay that has been neither listed nor charted for long is forgotten."""
         now = self._now or 0
         for stay_id in stay_ids:
-            self._states.setdefault(stay_id, StayState(now)).last_seen = now
+            self._states.setdefault(
+                stay_id, StayState(now, last_alert=self._earlier_alerts.pop(stay_id, np.nan))
+            ).last_seen = now
         self._states = {
             k: state
             for k, state in self._states.items()
@@ -162,7 +166,13 @@ class Monitor:
             series.hour >= given[series.stay],
         )
         rows = self._model.predict(stays, series, risks, is_new)
-        return rows.assign(ended=rows["hour"] >= to_end[series.stay[rows.index]], provisional=False)
+        stay, caller = series.stay[rows.index], self._model.caller
+        rows = caller.resumed(
+            self._model, rows, np.array([each.last_alert for each in states])[stay]
+        )
+        for stay_id, hour in _last_alerts(self._model, rows).items():
+            self._states[stay_id].last_alert = hour
+        return rows.assign(ended=rows["hour"] >= to_end[stay], provisional=False)
 
     @cached_property
     def _no_rows(self) -> pd.DataFrame:
@@ -237,3 +247,15 @@ class Monitor:
             "trained with them, and takes the training mean in their place, so its risks may be "
             "off."
         )
+
+
+def _last_alerts(model: DeployedModel, rows: pd.DataFrame | None) -> dict[str, float]:
+    if rows is None:
+        return {}
+    try:
+        raised = rows[model.caller.is_raised(rows).to_numpy(bool)]
+        return {str(stay): hour for stay, hour in raised.groupby("stay_id")["hour"].max().items()}
+    except (KeyError, TypeError):
+        raise UserError(
+            "`earlier_rows` must be a data frame of the rows that `update` returned."
+        ) from None

@@ -21,6 +21,8 @@ class StayState:
     """The model's memory after so many hours, from which it can go on."""
     risks: np.ndarray = field(default_factory=lambda: np.empty(0))
     """Of the hours that have finished, as they were given at the time."""
+    last_alert: float = np.nan
+    """The hour of the latest alert that was given out."""
 
     def revise(self, values: np.ndarray) -> None:
         """A late event or a correction changes an hour, so what followed it is worked out again."""

@@ -4,8 +4,10 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -22,7 +24,22 @@ from pipelines.sources.formats.table import Table
 
 _ROW_GROUP_ROWS = 2**19
 _TYPED = "*.*.*.parquet"
-_ZONED, _LOCAL = b"has_zoned_times", b"has_local_times"
+_ZONED, _LOCAL, _UNREADABLE = b"has_zoned_times", b"has_local_times", b"n_unreadable"
+
+
+class Facts(NamedTuple):
+    """What was learnt of a source's tables while they were opened."""
+
+    is_zoned: bool = False
+    n_unreadable: int = 0
+    """The cells and rows that a lenient reading dropped."""
+
+
+def facts_of(typed: Iterable[Path]) -> Facts:
+    notes = [pq.read_metadata(path).metadata for path in typed]
+    return Facts(
+        any(_ZONED in each for each in notes), sum(int(each.get(_UNREADABLE, 0)) for each in notes)
+    )
 
 
 @contextmanager
@@ -77,7 +94,8 @@ def _ingest_table(
     folder: Folder, table: Table, spelling: Spelling, path: Path, progress: Progress
 ) -> None:
     with replacing(path) as draft:
-        _write(folder.read(table, spelling, progress), table, draft)
+        spelling = replace(spelling, unreadable=[])
+        _write(folder.read(table, spelling, progress), table, draft, spelling.unreadable)
         if _target(folder, table, path.parent) != path:
             raise UserError(f"{folder.files(table)[0]} changed while it was read. Run this again.")
     # Earlier states of the file, and drafts that a killed run left.
@@ -86,7 +104,7 @@ def _ingest_table(
         outdated.unlink()
 
 
-def _write(pieces: Iterable[pa.Table], table: Table, path: Path) -> None:
+def _write(pieces: Iterable[pa.Table], table: Table, path: Path, unreadable: list[int]) -> None:
     """Store times without a zone, and note in the file's metadata whether they had one."""
     clocks = set()
 
@@ -110,7 +128,9 @@ def _write(pieces: Iterable[pa.Table], table: Table, path: Path) -> None:
             written.result()
             written = aside.submit(writer.write_table, group)
         written.result()
-        writer.add_key_value_metadata(dict.fromkeys(clocks, b""))
+        writer.add_key_value_metadata(
+            dict.fromkeys(clocks, b"") | {_UNREADABLE: b"%d" % sum(unreadable)}
+        )
 
 
 def _row_groups(pieces: Iterable[pa.Table]) -> Iterator[pa.Table]:

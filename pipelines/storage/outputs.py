@@ -28,7 +28,7 @@ SHARE_COMMENT = b"earlyward share"
 
 _DOWNLOADS = "downloads"
 _OF_A_WORKSPACE = {
-    "studies.toml", "studies", "sources", "dagster", "sql", "reproductions", _DOWNLOADS,
+    "studies.toml", "studies", "sources", "dagster", "sql", "reproductions", "trials", _DOWNLOADS,
 }  # fmt: skip
 _OF_A_REPORT = REPORT, "summary.csv", "tables", "figures"
 _FOLDERS = {

@@ -80,6 +80,10 @@ class Workspace:
     def sources(self) -> Path:
         return self.root / "sources"
 
+    @property
+    def trials(self) -> Path:
+        return self.root / "trials"
+
     def study_folder(self, name: str) -> Path:
         return self.root / "studies" / checked_name(name)
 
@@ -149,7 +153,11 @@ class Workspace:
         # A folder that holds other work keeps its own permissions and git rules.
         shared = {path.name for path in self.root.glob("[!.]*")} - ours - {self.studies_file.name}
         for folder in [self.root / name for name in ours] if shared else [self.root]:
-            folder.mkdir(exist_ok=True)
-            folder.chmod(0o700)
-            if not (folder / ".gitignore").exists():
-                write_text(folder / ".gitignore", "*\n")
+            self.keep_private(folder)
+
+    @staticmethod
+    def keep_private(folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        folder.chmod(0o700)
+        if not (folder / ".gitignore").exists():
+            write_text(folder / ".gitignore", "*\n")

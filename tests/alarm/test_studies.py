@@ -313,7 +313,8 @@ def test_the_monitors_rows_are_predicts_through_repeats_disorder_and_a_restart(s
     for step in [0, 1, 1.2, 2, 5, 9, 20, 21, 40, 41, 41, 100]:
         now = START + hours(step)
         if step == 21:
-            monitor, before = model.monitor(since=before), START - hours(1)
+            monitor = model.monitor(since=before, earlier_rows=pd.concat(rows))
+            before = START - hours(1)
         # Each event comes again an hour after it came first.
         new = events[events["time"].between(before - hours(1), now, "left")]
         rows.append(monitor.update(at(now), new.sample(frac=1, random_state=0), now))

@@ -15,6 +15,7 @@ from sqlglot import exp
 
 from pipelines.cohort.engines.session import ROWS_AT_ONCE, Location
 from pipelines.runtime.errors import UserError
+from pipelines.sources.ingest import Facts
 
 # A small dictionary holds the names, and is soon given up for times and values.
 _QUICK_PARQUET = "COMPRESSION lz4, DICTIONARY_SIZE_LIMIT 1000, WRITE_BLOOM_FILTER false"
@@ -25,6 +26,7 @@ class DuckDBSession:
     connection: duckdb.DuckDBPyConnection
     locations: Mapping[str, Location]
     scratch: Path
+    facts: Facts
 
     def keep(self, name: str, statement: exp.Select) -> exp.Select:
         path = self.scratch / f"{name}.parquet"
@@ -41,7 +43,7 @@ class DuckDBSession:
 
 
 @contextmanager
-def duckdb_session(files: Mapping[str, Path]) -> Iterator[DuckDBSession]:
+def duckdb_session(files: Mapping[str, Path], facts: Facts) -> Iterator[DuckDBSession]:
     """The caller holds the lock on the files' folder."""
     # What does not fit in memory is patient data, and stays in the workspace.
     spill = next(iter(files.values())).with_name(".spill")
@@ -65,7 +67,7 @@ def duckdb_session(files: Mapping[str, Path]) -> Iterator[DuckDBSession]:
             headings = {column: column for column in pq.read_schema(path).names}
             locations[name] = Location(_view(connection, name, path), headings)
         try:
-            yield DuckDBSession(connection, locations, spill)
+            yield DuckDBSession(connection, locations, spill, facts)
         except (duckdb.IOException, duckdb.OutOfMemoryException):
             raise UserError(
                 f"DuckDB ran out of room in {spill.parent}, or could not read from it. "
@@ -75,7 +77,7 @@ def duckdb_session(files: Mapping[str, Path]) -> Iterator[DuckDBSession]:
 
 def _view(connection: duckdb.DuckDBPyConnection, name: str, path: Path) -> exp.Table:
     file = exp.Literal.string(glob.escape(str(path))).sql("duckdb")
-    connection.execute(f"CREATE VIEW files.{name} AS FROM read_parquet({file})")
+    connection.execute(f"CREATE OR REPLACE VIEW files.{name} AS FROM read_parquet({file})")
     return exp.table_(name, db="files")
 
 

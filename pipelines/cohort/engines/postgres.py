@@ -13,6 +13,7 @@ from pipelines.sources.formats.columns import mixed_zones
 from pipelines.sources.formats.database import Database
 from pipelines.sources.formats.place import Place
 from pipelines.sources.formats.table import Table
+from pipelines.sources.ingest import Facts
 
 _BATCH_ROWS = 50_000
 _TIMESTAMP, _ZONED_TIMESTAMP = 1114, 1184
@@ -39,6 +40,7 @@ _SETTINGS = """
 class PostgresSession:
     connection: sqlalchemy.Connection
     locations: Mapping[str, Location]
+    facts: Facts
     keep = None
 
     def run(self, statement: exp.Select) -> Iterator[pa.Table]:
@@ -76,4 +78,4 @@ def postgres_session(database: Place, tables: Sequence[Table]) -> Iterator[Postg
             types |= {column.type_code for column in columns.values()}
         if {_TIMESTAMP, _ZONED_TIMESTAMP} <= types:
             raise mixed_zones(database)
-        yield PostgresSession(connection, locations)
+        yield PostgresSession(connection, locations, Facts(_ZONED_TIMESTAMP in types))

@@ -7,6 +7,8 @@ from typing import Protocol
 import pyarrow as pa
 from sqlglot import exp
 
+from pipelines.sources.ingest import Facts
+
 ROWS_AT_ONCE = 2**19
 
 Keep = Callable[[str, exp.Select], exp.Select]
@@ -25,6 +27,9 @@ class Location:
 class Session(Protocol):
     @property
     def locations(self) -> Mapping[str, Location]: ...
+
+    @property
+    def facts(self) -> Facts: ...
 
     @property
     def keep(self) -> Keep | None:

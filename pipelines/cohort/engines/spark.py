@@ -22,6 +22,7 @@ from pipelines.runtime.errors import UserError
 from pipelines.sources.formats.parquet_file import InPlace
 from pipelines.sources.formats.spelling import NO_NAMES
 from pipelines.sources.formats.table import Kind, Table
+from pipelines.sources.ingest import Facts
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -45,6 +46,7 @@ _ON_THIS_MACHINE = {
 class SparkSqlSession:
     spark: "SparkSession"
     locations: Mapping[str, Location]
+    facts = Facts()
 
     def keep(self, name: str, statement: exp.Select) -> exp.Select:
         """On the workers. Spark would otherwise plan and run it again wherever it is used."""

@@ -101,10 +101,14 @@ def _read_stream(
     blocks = cut_into_blocks(stream, start[header.n_bytes :], line, separator, MAX_LINE_BYTES, sift)
     if (first := next(blocks, None)) is None:
         return
-    spelling = spelling.settled_by(_parse(first, header, positions), table.columns)
+    sample = _parse(first, header, positions, [] if spelling.is_lenient else None)
+    spelling = spelling.settled_by(sample, table.columns)
 
     def read_whole(block: Block) -> pa.Table:
-        return typed_rows(_parse(block, header, positions), table, spelling, block.first_line)
+        ragged = spelling.unreadable if spelling.is_lenient else None
+        return typed_rows(
+            _parse(block, header, positions, ragged), table, spelling, block.first_line
+        )
 
     def read(block: Block) -> pa.Table:
         with suppress(BadRow):  # It is found again below, under its true number.
@@ -147,8 +151,13 @@ def find_header(start: bytes, table: Table) -> Header:
     return max(candidates, key=n_found)
 
 
-def _parse(block: Block, header: Header, positions: dict[str, int]) -> pa.Table:
-    """The table's columns of one block, as text. Arrow's own errors would quote the row."""
+def _parse(
+    block: Block, header: Header, positions: dict[str, int], dropped: list[int] | None = None
+) -> pa.Table:
+    """The table's columns of one block, as text. Arrow's own errors would quote the row.
+
+    Given `dropped`, a few rows with the wrong number of cells are counted there and skipped.
+    """
     with suppress(pa.ArrowInvalid):
         return _cells(block, header, positions)
     try:  # Arrow prints a traceback if it cannot decode a row for `judge`.
@@ -162,10 +171,13 @@ def _parse(block: Block, header: Header, positions: dict[str, int]) -> pa.Table:
         if not row.text.strip(' \t"' + header.separator):
             return "skip"
         ragged.append(row)
-        return "error"
+        return "error" if dropped is None else "skip"
 
     with suppress(pa.ArrowInvalid):
-        return _cells(block, header, positions, judge)
+        cells = _cells(block, header, positions, judge)
+        if len(ragged) <= max(2, len(cells) // 10):
+            (dropped if dropped is not None else []).append(len(ragged))
+            return cells
     raise BadRow(
         f"row {block.first_line + ragged[0].number - 1:,} has {ragged[0].actual_columns} "
         f"cells where the header has {len(header.headings)}. If the file is cut off, download it "

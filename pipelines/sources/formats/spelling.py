@@ -6,7 +6,7 @@ A spelling is taken from the study's settings or proven by the cells. It is neve
 import itertools
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelines.config.names import plain_name
-from pipelines.config.study import DateOrder, DecimalMark
+from pipelines.config.sources import DateOrder, DecimalMark
 from pipelines.config.units import plain_unit
 from pipelines.sources.formats.clocks import ZONED, Unclear, to_utc, wall_clock
 from pipelines.sources.formats.table import Kind
@@ -34,6 +34,7 @@ NO_NAMES = ("", "null", "n/a", "#n/a", "<na>", "nan", "none", r"\n")
 
 BOUND_SIGNS = r"([<>≤≥]=?|=[<>]|(greater|less|more) +than|above|below) *"
 
+_MOST_BAD_CELLS = 100
 _BLANKS = pa.array([*NO_NAMES, "na", "nat"])
 _BOUND = f"^{BOUND_SIGNS}"
 _PADDING = "".join(filter(str.isspace, map(chr, range(0x3001))))
@@ -62,6 +63,10 @@ class Spelling:
     """Of the times that state no offset. With it, all times are given in UTC."""
     unclear: Unclear = "drop"
     """For a time that a clock change repeats or skips."""
+    is_lenient: bool = False
+    """Whether a few cells that cannot be read are left blank, so that a live ward goes on."""
+    unreadable: list[int] = field(default_factory=list, compare=False, repr=False)
+    """How many were, in each column so far."""
 
     def settled_by(self, sample: pa.Table, kinds: Mapping[str, Kind]) -> "Spelling":
         """Fill in what the settings leave open, where a sample of the cells proves it."""
@@ -80,7 +85,7 @@ class Spelling:
         """Convert a column, if it is text. Times that state a zone come back in UTC, and say so."""
         if kind is Kind.BOUND:
             return _is_bound(column)
-        typed = self._convert(column, kind) if pa.types.is_string(column.type) else column
+        typed = self._readable(column, kind) if pa.types.is_string(column.type) else column
         if kind is Kind.TIME and getattr(typed.type, "tz", None):
             return typed.cast(ZONED)
         if kind is Kind.TIME and self.timezone:
@@ -99,6 +104,21 @@ class Spelling:
             is_midnight = pc.equal(wall, pc.floor_temporal(wall, unit="day")).fill_null(False)
             is_date = pc.or_(is_date, pc.and_(has_offset, is_midnight))
         return unchunked(is_date.cast(pa.int64()))
+
+    def _readable(self, column: pa.ChunkedArray, kind: Kind) -> pa.Array | pa.ChunkedArray:
+        """Many bad cells, or one that a setting would make clear, are the whole table's fault."""
+        n_blank = column.null_count
+        for n_tries in itertools.count():
+            try:
+                typed = self._convert(column, kind)
+                break
+            except BadCell as bad:
+                is_many = column.null_count - n_blank > max(2, len(column) // 10)
+                if not self.is_lenient or is_many or n_tries >= _MOST_BAD_CELLS or "`" in str(bad):
+                    raise
+                column = pc.if_else(pc.equal(column, column[bad.index]), None, column)
+        self.unreadable.extend([column.null_count - n_blank] * bool(n_tries))
+        return typed
 
     def _convert(self, column: pa.ChunkedArray, kind: Kind) -> pa.Array | pa.ChunkedArray:
         if kind in (Kind.ID, Kind.NAME, Kind.RESULT):  # Any text would do, even swallowed rows.
