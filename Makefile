@@ -58,7 +58,8 @@ benchmarks: spark  ## The manual's figures. docs/results.md says what DATA, SMAL
 	for part in results speed sites; do \
 		$(BIN)/python benchmarks/alarm.py $$part "$(DATA)/physionet-2019" || exit; done
 	$(BIN)/python benchmarks/finetuning.py "$(DATA)/physionet-2019"
-	$(BIN)/python benchmarks/trial.py "$(DATA)/physionet-2019"
+	for part in kills drift speed; do \
+		$(BIN)/python benchmarks/trial.py $$part "$(DATA)/physionet-2019" || exit; done
 	$(BIN)/earlyward reproduce earliest --data "$(DATA)/ucr/ItalyPowerDemand"
 	$(BIN)/earlyward reproduce calchas
 	$(BIN)/python benchmarks/faults.py $(if $(SMALL_DISK),--small-disk "$(SMALL_DISK)")

@@ -14,8 +14,10 @@ import psycopg2
 
 PASSWORD = "pl@nted/secret#1"
 TYPES = {
+    r"^measurement_time$": "varchar",
     r".*(time|date)$|^do[bd]": "timestamp",
-    r"^valuenum$": "double precision",
+    r"^valuenum$|^value_as_number$": "double precision",
+    r"(concept|person|occurrence|detail|site)_id$|_of_birth$": "bigint",
     r"^(hadm|subject|icustay|stay)_id$|itemid$|^anchor_(age|year)$": "integer",
     r"^error$|^hospital_expire_flag$": "smallint",
     r"": "varchar",
@@ -54,7 +56,7 @@ class Server:
         with self.cursor(database) as cursor:
             for schema, folder in schemas.items():
                 cursor.execute(f"CREATE SCHEMA IF NOT EXISTS {schema}; SET search_path = {schema}")
-                for path in [*folder.glob("[!dD]*.csv*"), *folder.glob("diagnosis.csv")]:
+                for path in [*folder.glob("[!dD]*.csv*"), *folder.glob("d[ie]a*.csv*")]:
                     _load_table(cursor, path, inherit)
                 cursor.execute(f"GRANT USAGE ON SCHEMA {schema} TO reader")
                 cursor.execute(f"GRANT SELECT ON ALL TABLES IN SCHEMA {schema} TO reader")

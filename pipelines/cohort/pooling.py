@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelines.cohort.places import places_among
-from pipelines.cohort.reading import IDS, Reading, in_order
+from pipelines.cohort.reading import IDS, Reading, are_whole_numbers, in_order
 from pipelines.config.categories import common_word
 from pipelines.runtime.errors import UserError
 from pipelines.sources.source import Origin
@@ -93,8 +93,7 @@ def with_own_ids(table: pd.DataFrame, origin: Origin) -> pd.DataFrame:
         source, _, bare = (
             part for _, part in pd.Series(ids.astype("str")).str.partition("/").items()
         )
-        is_whole = name in IDS and bare.str.fullmatch(r"0|-?[1-9][0-9]{0,18}").all()
-        is_whole = is_whole and all(abs(int(each)) < 2**63 for each in bare)
+        is_whole = name in IDS and are_whole_numbers(bare)
         own[name] = (bare.astype("int64") if is_whole else bare.where(bare != "")).array.take(codes)
         if name == "stay_id":
             own[SOURCE] = source.astype("category").array.take(codes)

@@ -174,3 +174,10 @@ def _connect(
         spark_session(request.spark_master, tables, {**files, **ready}, store) as cluster,
     ):
         yield cluster
+
+
+def are_whole_numbers(ids: pd.Series) -> bool:
+    """Whether ids that are text can be integers, and come back as the same text."""
+    distinct = ids.drop_duplicates()
+    is_digits = distinct.str.fullmatch(r"0|-?[1-9][0-9]{0,18}").all()
+    return bool(is_digits) and all(abs(int(each)) < 2**63 for each in distinct)

@@ -117,6 +117,8 @@ class Risks:
 
     def _bands(self, n_bands: int, min_cell: int) -> list[np.ndarray]:
         """Masks of rows, by rising risk, each with enough patients of both classes."""
+        if not self.targets.any():  # As when a trial logged each onset's hours only after it.
+            return []
         step = np.searchsorted(np.quantile(self.risks, np.arange(1, 500) / 500), self.risks)
         rows = Disclosure(self.sample.patients, min_cell)
         least = min(rows[self.targets == each].n_patients for each in (0, 1)) / (n_bands + 1)

@@ -81,8 +81,8 @@ def finetune(
 def _tested(site: Site, update: Update) -> dict[str, list[pd.DataFrame]]:
     """Each fold's predictions, with the comparators at its alert burden."""
     folds = [
-        site.evaluator.apply(model, site.stays, *stays, site.scores)
-        for model, *stays in update.predictions_by
+        site.evaluator.apply(model, site.stays, places, series, risks, site.scores)
+        for model, places, series, risks in update.predictions_by
     ]
     return {name: [each[name] for each in folds] for name in folds[0]}
 
@@ -113,7 +113,7 @@ def _with_history(update: Update, chosen: str, here: DataSet, site: Site) -> Dep
         return replace(model, learnt_from=hashes, provenance=Provenance(here))
     if chosen == UNCHANGED:
         return model
-    earlier = [] if model.adapted_on is None else model.adapted_on
+    earlier = hashes if model.adapted_on is None else model.adapted_on
     provenance = replace(model.provenance, recalibrated_on=here, update=UPDATES[chosen].lower())
     return replace(
         model, adapted_on=np.union1d(hashes, earlier).astype(np.int64), provenance=provenance

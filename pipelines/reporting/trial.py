@@ -58,7 +58,7 @@ class TrialResults:
     def flags(self) -> pd.DataFrame:
         """`what`, and the `first` and the `last` week in which it was flagged."""
         rows = self.tables["drift"].query("flagged")
-        names = [_CHECKS[each.check].format(each.variable) for each in rows.itertuples()]
+        names = [_CHECKS[str(each.check)].format(each.variable) for each in rows.itertuples()]
         weeks = rows.assign(what=names).groupby("what", sort=False)["week"]
         return weeks.agg(first="min", last="max").reset_index()
 

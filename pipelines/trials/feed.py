@@ -19,6 +19,12 @@ from pipelines.sources.formats.spelling import Spelling
 from pipelines.sources.source import Source
 from pipelines.storage.trial import Trial, TrialSettings
 
+HOUR = pd.Timedelta(hours=1)
+
+
+def hours_until(time: datetime | pd.Series | None, since: pd.Series) -> pd.Series:
+    return (pd.Series(time, since.index, "datetime64[us]") - since).dt.total_seconds() / 3600
+
 
 def new_source(settings: TrialSettings, root: Path, password: str | None = None) -> NewSource:
     site = settings.site

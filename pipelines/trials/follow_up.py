@@ -18,8 +18,7 @@ from pipelines.runtime.progress import Progress, portion
 from pipelines.serving.for_sharing import WITHHELD_LABEL
 from pipelines.sources.source import Origin
 from pipelines.storage.trial import Trial, TrialState
-from pipelines.trials.feed import new_source, open_feed
-from pipelines.trials.step import HOUR
+from pipelines.trials.feed import hours_until, new_source, open_feed
 from pipelines.validation.counts import rough_count
 from pipelines.validation.unused_rows import unused_readings
 
@@ -124,7 +123,7 @@ def _with_outcomes(
     stays: pd.DataFrame, reading: Reading, state: TrialState, horizon: int
 ) -> pd.DataFrame:
     """As they were known at the last step, so that a replay sees no later one."""
-    task, to_now = reading.request.task, (pd.Timestamp(state.last_step) - stays["time_zero"]) / HOUR
+    task, to_now = reading.request.task, hours_until(state.last_step, stays["time_zero"])
     timed = stays["hours_to_outcome"].astype(float)
     onset, is_open = timed.where(timed <= to_now), ~(stays["hours_to_end"] <= to_now)
     # A death may come on another ward, after the stay.
@@ -139,7 +138,7 @@ def _with_outcomes(
     n_known = np.fmin(stays["n_hours"], np.ceil(stays["hours_to_end"]).clip(lower=1))
     n_known = np.fmin(n_known, np.floor(to_now - horizon).where(is_censored)).clip(lower=0)
     # An onset before the trial began is an existing case, which no step could have called.
-    is_earlier = onset <= (pd.Timestamp(state.started_at) - stays["time_zero"]) / HOUR
+    is_earlier = onset <= hours_until(state.started_at, stays["time_zero"])
     return stays.assign(
         onset_hour=onset,
         hours_to_outcome=onset,

@@ -11,11 +11,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from pipelines.cohort.reading import are_whole_numbers
 from pipelines.runtime.files import replacing
 from pipelines.storage.trial import LoggedStay, Trial, TrialState
 
 COLUMNS = ["stay_id", "hour", "risk", "alarm", "alert", "issued_at"]
-_WHOLE_NUMBER = r"0|-?[1-9][0-9]{0,18}"
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Log:
 
     def append(self, state: TrialState, rows: pd.DataFrame) -> None:
         """It updates `state`, and saves it. An empty first part gives the log its columns."""
-        if not state.has_text_ids and not _are_numbers(rows["stay_id"]):
+        if not state.has_text_ids and not are_whole_numbers(rows["stay_id"]):
             self._ids_as_text(state)
         if len(rows) or not state.n_parts:
             stored = rows[COLUMNS].astype({"stay_id": "str" if state.has_text_ids else "int64"})
@@ -73,13 +73,6 @@ def _note(state: TrialState, rows: pd.DataFrame) -> None:
         state.stays.setdefault(str(stay), LoggedStay()).next_hour = int(hour) + 1
     for stay, hour in rows[rows["alert"]].groupby("stay_id")["hour"].max().items():
         state.stays[str(stay)].last_alert = int(hour)
-
-
-def _are_numbers(ids: pd.Series) -> bool:
-    distinct = ids.drop_duplicates()
-    return bool(distinct.str.fullmatch(_WHOLE_NUMBER).all()) and all(
-        abs(int(n)) < 2**63 for n in distinct
-    )
 
 
 def _with_text_ids(rows: pa.Table) -> pa.Table:

@@ -26,11 +26,11 @@ from pipelines.storage.tables import write_table
 from pipelines.storage.trial import Trial, TrialState
 from pipelines.studies.steps.evaluate import stacked
 from pipelines.trials.drift import weekly_drift
+from pipelines.trials.feed import HOUR, hours_until
 from pipelines.trials.follow_up import FollowUp, follow_up
 from pipelines.trials.log import Log
-from pipelines.trials.step import HOUR
 
-_WEEK = 168 * HOUR
+_WEEK = 168
 
 
 def write_report(trial: Trial, display: Display) -> Headline:
@@ -44,7 +44,7 @@ def write_report(trial: Trial, display: Display) -> Headline:
         zone = trial.settings.site.source_timezone if log["issued_at"].dt.tz else None
         tables = _of_the_log(model, found, log, zone) | _of_outcomes(model, found, log, progress)
     with display.step("Write the report"):
-        n_weeks = (state.last_step - state.started_at) / _WEEK
+        n_weeks = (state.last_step - state.started_at) / HOUR / _WEEK
         late = (log["hours_late"][log["week"] >= 0] > 1).mean()
         results = TrialResults(
             trial.name, trial.settings.model, model, found.task, found.origin, tables, found.notes,
@@ -68,15 +68,12 @@ def _placed(
     log = log.merge(stays[columns].reset_index(names="stay"))
     due, hour = log["time_zero"] + (log["hour"] + 1) * HOUR, log["hour"].to_numpy()
     onsets = Onsets(hour, log["onset_hour"].to_numpy(float), horizon)
+    since = -hours_until(state.started_at, due).to_numpy()
     return log.assign(
         due_at=due,
         # The first step also logs the earlier hours of the stays that are open, as week -1.
-        week=(
-            (due - pd.Timestamp(state.started_at)).clip(lower=-HOUR)
-            - pd.Timedelta(1, "us") * (due > state.started_at)
-        )
-        // _WEEK,
-        hours_late=(log["issued_at"].dt.tz_localize(None) - due) / HOUR,
+        week=np.where(since < 0, -1, np.ceil(since / _WEEK).clip(min=1) - 1).astype(int),
+        hours_late=hours_until(log["issued_at"].dt.tz_localize(None), due),
         target=np.where(onsets.at_risk & (hour < log["n_known"]), onsets.targets, np.nan),
     )
 

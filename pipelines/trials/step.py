@@ -19,10 +19,9 @@ from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import Progress, unwatched
 from pipelines.storage.model_file import read_model
 from pipelines.storage.trial import LoggedStay, Trial, TrialState
-from pipelines.trials.feed import on_its_clock, open_feed, whole_files
+from pipelines.trials.feed import HOUR, hours_until, on_its_clock, open_feed, whole_files
 from pipelines.trials.log import Log
 
-HOUR = pd.Timedelta(hours=1)
 _LATEST_ENTRY = pd.Timedelta(days=30)
 """A stay that the source first lists longer than this after its end is not logged."""
 _FOLLOWED_IN_SILENCE = 72
@@ -66,7 +65,7 @@ def replay(
             raise UserError("The source has no stay to replay.")
         times = spans[["entered_at", "ended_at"]]
         start, end = (
-            on_its_clock(time, stepper.reading, None) if time else default
+            on_its_clock(time, stepper.reading, None) if time else pd.Timestamp(default)
             for time, default in (
                 (first, state.last_step or times["entered_at"].min().floor("h")),
                 (last, times.max().max().ceil("h") + HOUR),
@@ -98,7 +97,7 @@ class _Stepper:
         is_bad = (
             spans["stay_id"].isna() | spans["stay_id"].duplicated(keep=False) | spans["is_repeated"]
         )
-        self.spans = spans[~is_bad].astype({"stay_id": "str"})
+        self.spans, self._waiting = spans[~is_bad].astype({"stay_id": "str"}), set[str]()
         self.logged.set_aside = {
             "cells or rows that could not be read": reading.n_unreadable,
             "stays with a blank or repeated id": int(is_bad.sum()),
@@ -122,7 +121,8 @@ class _Stepper:
         if hourly_from is None:
             issued = pd.Series(now, rows.index, "datetime64[us]")
         else:
-            issued = hourly_from + (ends - hourly_from).dt.ceil("h").clip(lower=0 * HOUR)
+            n_steps = np.ceil(-hours_until(hourly_from, ends).clip(upper=0).to_numpy())
+            issued = pd.Series(hourly_from + pd.to_timedelta(n_steps, "h"), rows.index)
         issued = issued.dt.as_unit("us").dt.tz_localize("UTC" if self.reading.is_zoned else None)
         self._close(spans, stays, now)
         state.last_step, state.stepped_at = now.to_pydatetime(), datetime.now(UTC)
@@ -194,7 +194,7 @@ class _Stepper:
         return is_whole
 
     def _note_feed(self, stays: pd.DataFrame, series: TimeSeries, now: pd.Timestamp) -> None:
-        since_zero = ((now - stays["time_zero"]) / HOUR).to_numpy()
+        since_zero = hours_until(now, stays["time_zero"]).to_numpy()
         is_open = ~(stays["hours_to_end"].to_numpy(float) <= since_zero)
         has_value = ~np.isnan(series.values[:, : len(self.model.preparation.variables)]).all(axis=1)
         latest = np.zeros(len(stays))
