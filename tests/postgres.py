@@ -56,7 +56,7 @@ class Server:
         with self.cursor(database) as cursor:
             for schema, folder in schemas.items():
                 cursor.execute(f"CREATE SCHEMA IF NOT EXISTS {schema}; SET search_path = {schema}")
-                for path in [*folder.glob("[!dD]*.csv*"), *folder.glob("d[ie]a*.csv*")]:
+                for path in [*folder.glob("[!dD0-9]*.csv*"), *folder.glob("d[ie]a*.csv*")]:
                     _load_table(cursor, path, inherit)
                 cursor.execute(f"GRANT USAGE ON SCHEMA {schema} TO reader")
                 cursor.execute(f"GRANT SELECT ON ALL TABLES IN SCHEMA {schema} TO reader")

@@ -90,6 +90,15 @@ def eicu(folder, stays, **tables):
         "treatment": "treatmentoffset treatmentstring",
         "pasthistory": "pasthistorypath",
     }
+    if_used = {
+        "infusiondrug": "infusionoffset drugname drugrate patientweight",
+        "medication": "drugname drughiclseqno drugstartoffset drugstopoffset drugordercancelled "
+        "routeadmin drugorderoffset",
+        "microlab": "culturetakenoffset culturesite",
+        "respiratorycharting": "respchartoffset respchartvaluelabel respchartvalue "
+        "respchartentryoffset",
+    }
+    columns |= {name: each for name, each in if_used.items() if name in tables}
     tables["vitalperiodic"] = [(n, 30, 80) for n in range(1, len(stays) + 1)]
     frames = {
         name: [
@@ -354,6 +363,43 @@ def test_news2_reads_the_oxygen_device_or_a_later_setting(workspace):
         2,
         2,
     ]
+
+
+def test_vasopressors_in_eicu_where_a_hospital_records_no_infusions(workspace, tmp_path):
+    drugs = [
+        (1, 600, "Norepinephrine (mcg/min)", "7"),
+        (1, 700, "Norepinephrine (mcg/min)", "0"),
+        (2, 600, "Propofol (ml/hr)", "10"),
+        (3, 1200, "Levophed (ml/hr)", "5"),
+    ]
+    source = eicu(tmp_path, [{}, {}, {}, {"hospitalid": 2}], infusiondrug=drugs)
+    sql = alarm(source, workspace, "vasopressors")
+    assert onsets(sql) == {1: 10, 2: None, 3: 20}
+    assert list(sql.left_out()) == [4]
+    assert values(alarm(source, workspace), "norepinephrine")[10] == pytest.approx(7 / 70)
+
+
+def test_ventilation_in_eicu_is_not_a_mask(workspace, tmp_path):
+    charted = [(1, 600, "RT Vent On/Off", "Start"), (1, 900, "RT Vent On/Off", "Continued")]
+    charted += [(2, 600, "PEEP", "5"), (2, 600, "O2 Device", "BiPAP/CPAP")]
+    source = eicu(tmp_path, [{}, {}], respiratorycharting=charted)
+    assert onsets(alarm(source, workspace, "ventilation")) == {1: 10, 2: None}
+
+
+def test_sepsis_in_eicu_needs_a_culture_or_a_course(workspace, tmp_path):
+    """All have a SOFA of 2 from hour 5. The last one's hospital records no medication."""
+    week, stays = 7 * 24 * 60, [*[{}] * 5, {"hospitalid": 2}]
+    orders = [
+        (1, "VANCOMYCIN 1 G", 4042, 600, week),
+        (2, None, 4042, 1200, 1300),
+        (3, "VANCOMYCIN 1 G", 4042, 600, 700),
+        (4, "VANCOMYCIN 1 G", 4042, 600, week, "Yes"),
+        (5, "ERYTHROMYCIN", 4022, 600, week, "No", "Ophthalmic"),
+    ]
+    lab = [(n, 300, 300, "creatinine", 2.5) for n in range(1, 7)]
+    tables = {"medication": orders, "microlab": [(2, 1140, "Blood")], "infusiondrug": [(1, 0)]}
+    found = onsets(alarm(eicu(tmp_path, stays, lab=lab, **tables), workspace, "sepsis"))
+    assert found == {1: 10, 2: 19, 3: None, 4: None, 5: None}
 
 
 def test_what_eicu_calls_by_other_names(workspace, tmp_path):

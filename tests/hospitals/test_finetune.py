@@ -39,8 +39,10 @@ def test_where_the_illness_looks_different_the_model_learns_that(tmp_path):
 
 
 def test_with_two_events_it_stays_near_the_old_model(tmp_path):
-    tables = onset_tables(40, seed=7, prevalence=0.05)
-    assert 0 < tables["stays"]["shock"].sum() <= 3
+    tables = onset_tables(60, seed=7)
+    stays = tables["stays"]
+    stays = tables["stays"] = stays[stays["shock"].cumsum().le(2) | stays["shock"].eq(0)]
+    tables["events"] = tables["events"].merge(stays[["stay_id"]])
     study = finetuned(MODEL, write(tables, tmp_path / "export"), tmp_path / "w")
     assert "learning_curve" not in study.tables
     old, new = predict(MODEL, tables), predict("here", tables, workspace=tmp_path / "w")

@@ -1,5 +1,6 @@
 """Several sources in one study, each tested under a model that never saw it."""
 
+import re
 import zipfile
 
 import numpy as np
@@ -61,10 +62,10 @@ def test_each_source_is_tested_once_and_never_trained_on_then(pooled):
 
 def test_the_validation_page_names_what_differs(pooled):
     page = (pooled[0] / "studies/all/validation.html").read_text()
-    assert "respiratory_rate may be in different units" in page
-    assert "systolic_bp is charted in" in page
-    assert "heart_rate may be" not in page
-    assert "heart_rate is charted in" not in page
+    cells = re.sub(r"\s*(<[^>]*>\s*)+", "|", page)
+    assert "|respiratory_rate|unit|" in cells
+    assert "|systolic_bp|frequency|" in cells
+    assert not re.search(r"heart_rate\|(unit|frequency)", cells)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

@@ -58,35 +58,26 @@ def test_eicu_has_the_known_counts_and_a_loops_hourly_values(open_data, workspac
     assert adults["stay_id"].isin(kept).sum() >= 2060
 
 
-def test_eicu_labels_kidney_injury_the_same_on_postgres(
-    server, open_data, workspace, tmp_path, monkeypatch
-):
+def test_eicu_has_the_same_labels_on_postgres(server, open_data, workspace, tmp_path, monkeypatch):
     stays = pd.read_csv(open_data / "eicu-demo/patient.csv.gz")["patientunitstayid"][::10]
-    for table in (
-        "patient",
-        "vitalPeriodic",
-        "vitalAperiodic",
-        "nurseCharting",
-        "lab",
-        "intakeOutput",
-        "treatment",
-        "pastHistory",
-        "diagnosis",
-    ):
+    tables = """patient vitalPeriodic vitalAperiodic nurseCharting lab intakeOutput treatment
+        pastHistory diagnosis infusiondrug medication microLab respiratoryCharting
+        respiratoryCare"""
+    for table in tables.split():
         rows = pd.read_csv(open_data / f"eicu-demo/{table}.csv.gz", dtype=str)
         rows[rows["patientunitstayid"].astype(int).isin(stays)].to_csv(
             tmp_path / f"{table}.csv", index=False
         )
     monkeypatch.setenv("PGPASSWORD", PASSWORD)
     url = server.load("eicu", {"eicu_crd": tmp_path})
-    found, expected = (
-        Sql(each, workspace, "aki", protocol="alarm").queries("cohort", "hourly")
-        for each in (url, tmp_path)
-    )
-    for name, table in expected.items():
-        pd.testing.assert_frame_equal(found[name], table, rtol=1e-12)
-    assert 0.2 < expected["cohort"]["label"].mean() < 0.8
-    assert expected["cohort"]["hospital"].nunique() > 50
+    for task, names in ("aki", ["cohort", "hourly"]), ("sepsis", ["cohort"]):
+        found, expected = (
+            Sql(each, workspace, task, protocol="alarm").queries(*names) for each in (url, tmp_path)
+        )
+        for name, table in expected.items():
+            pd.testing.assert_frame_equal(found[name], table, rtol=1e-12)
+        assert 0.1 < expected["cohort"]["label"].mean() < 0.8
+        assert expected["cohort"]["hospital"].nunique() > 50
 
 
 def test_a_model_from_mimic_is_evaluated_on_eicu_and_written_as_meds(

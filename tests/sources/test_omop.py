@@ -118,7 +118,7 @@ def test_the_demo_has_mimic_ivs_deaths_and_hourly_values(open_data, workspace):
     known_as = omop["cohort"]["admission_id"].map(visits).str.partition("|")[2].astype(int)
     omop["cohort"]["admission_id"] = known_as
     found, expected = (
-        each["hourly"]
+        each["hourly"][each["hourly"]["variable"].isin(names)]
         .merge(each["cohort"])[["admission_id", "label", "variable", "hour", "value"]]
         .sort_values(["admission_id", "variable", "hour"], ignore_index=True)
         for each in (omop, mimic)
