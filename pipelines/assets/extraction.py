@@ -11,7 +11,7 @@ from pipelines.cohort.reading import Reading
 from pipelines.cohort.selection import Cohort
 from pipelines.cohort.splits import SPLITS, Splits, split_cohort
 from pipelines.evaluation.population import attrition, coverage, reading_counts
-from pipelines.features.dataset import Dataset, as_learnt, assemble_dataset
+from pipelines.features.dataset import Dataset, as_learnt, lengths_of
 from pipelines.features.scores import WardScores
 from pipelines.reporting.data_figures import coverage_figure
 from pipelines.reporting.flow import attrition_as_text
@@ -19,9 +19,11 @@ from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import portion
 from pipelines.storage.publication import REPORT
 from pipelines.studies.caching import stored_results
+from pipelines.studies.capacity import require_room
 from pipelines.studies.planning import open_sources, require_splittable, require_trainable
 from pipelines.studies.steps import extract
 from pipelines.studies.steps.extract import SourceTables
+from pipelines.studies.steps.own_features import assemble_with_own_features, feature_sources
 from pipelines.studies.steps.publish import cohort_line, publish_extraction
 from pipelines.studies.steps.record_findings import latest_page
 from pipelines.validation.counts import rough_count
@@ -73,6 +75,9 @@ def cohort(step: Step, source_tables: SourceTables) -> tuple[Cohort, Metadata]:
         extract.select_cohort, source_tables, reading.request, reading.state, reading=reading
     )
     study, n_stays = step.study, len(found.stays)
+    n_variables = source_tables.n_variables(study.use_treatments)
+    n_hours = int(lengths_of(found.stays, study.protocol.design).sum())
+    require_room(n_hours, n_variables, step.run.folder)
     return found, {
         **({"dagster/row_count": n_stays} if n_stays >= study.min_cell else {}),
         "cohort": cohort_line(found, study.min_cell, study.source_label),
@@ -160,14 +165,9 @@ def imputed_series(
     stays = _as_learnt(step, cohort).assign(subject_id=balanced_splits.groups["subject_id"])
     tables = stays, first_hours.inputs, balanced_splits.drawn
     design = study.protocol.design
-    dataset = step.cache.make(
-        assemble_dataset,
-        *tables,
-        design,
-        study.min_cell,
-        study.horizon_hours,
-        study.split in BY_HOSPITAL,
-    )
+    settings = design, study.min_cell, study.horizon_hours, study.split in BY_HOSPITAL
+    sources = feature_sources(study, step.run.workspace.root)
+    dataset = step.cache.make(assemble_with_own_features, sources, *tables, *settings)
     return dataset, {
         "stays": rough_count(len(dataset.series), study.min_cell),
         "hours": rough_count(len(dataset.series.values), study.min_cell),

@@ -54,7 +54,7 @@ def _training_asset(name: str, namesakes: list[Family]) -> dg.AssetsDefinition:
     is_shown=lambda study: bool(study.training.models),
 )
 def own_models(step: Step, imputed_series: Dataset) -> tuple[OwnModels, Metadata]:
-    """The scikit-learn classifiers that the study names in `training.models`."""
+    """The classifiers and networks that the study names in `training.models`."""
     require_validated(step.run)
     study, root = step.study, step.run.workspace.root
     require_storable(study, root)

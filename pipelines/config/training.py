@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 Cost = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+PlugIn = Annotated[str, Field(pattern=r"^\w+(\.\w+)*:[A-Za-z_]\w*$")]
+"""Such as "module:function"."""
 
 
 def distinct(values: list[Any]) -> list[Any]:
@@ -38,8 +40,12 @@ class Training(BaseModel):
     confidence: float = Field(default=0.95, gt=0, lt=1)
     halting: Literal["optimal", "certified", "certified_per_class"] = "optimal"
     """The rule that a window study deploys."""
-    models: list[Annotated[str, Field(pattern=r"^\w+(\.\w+)*:[A-Za-z_]\w*$")]] = []
-    """Each is "module:factory", and the factory returns a scikit-learn classifier."""
+    tune: int = Field(default=0, ge=0, le=1000)
+    """How many settings to try for each learner, beside its defaults."""
+    models: list[PlugIn] = []
+    """Each returns a scikit-learn classifier or, if it takes `n_features`, a PyTorch module."""
+    features: list[PlugIn] = []
+    """Each is given the observed hourly values, and returns further columns."""
     deploy: str | None = None
     """The family to deploy, whatever the validation split says."""
     use_hour: bool = True
@@ -62,6 +68,7 @@ class Training(BaseModel):
                 "lstm_fh_hours": self.lstm_fh_hours and min(self.lstm_fh_hours, 3),
                 "calchas_stays": self.calchas_stays and min(self.calchas_stays, 60),
                 "folds": 2,
+                "tune": min(self.tune, 2),
                 "risk_epochs": min(max(self.risk_epochs // 10, 1), 4),
                 "trees": min(self.trees, 100),
             }

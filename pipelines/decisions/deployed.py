@@ -12,11 +12,14 @@ from scipy.special import expit, logit
 from pipelines.config.study import Study
 from pipelines.decisions.calls import Caller
 from pipelines.features.follow_up import follow_up_of
+from pipelines.features.own import OwnFeatures, with_room
 from pipelines.features.preparation import Preparation
 from pipelines.features.time_series import TimeSeries
 from pipelines.models.family import Family, families_of
 from pipelines.models.model import Arguments, Model, Setting, State
+from pipelines.models.own import stored_factories
 from pipelines.models.provenance import Provenance
+from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import Progress, unwatched
 
 _HOURS_AT_ONCE = 200_000
@@ -109,7 +112,36 @@ class DeployedModel:
     def observe(self, stays: pd.DataFrame, lengths: np.ndarray, hourly: pd.DataFrame) -> TimeSeries:
         variables, static_features = self.preparation.variables, self.preparation.static_features
         follow_up = follow_up_of(self.study.protocol.design)
-        return follow_up.observe(stays, lengths, hourly, variables, static_features)
+        series = follow_up.observe(stays, lengths, hourly, variables, static_features)
+        self.add_own_features(series := with_room(series, self.preparation.own_features), stays)
+        return series
+
+    def add_own_features(self, series: TimeSeries, stays: pd.DataFrame) -> None:
+        """In place, from the variables as they stand."""
+        self._own_features.fill(series, stays["stay_id"], self.preparation.own_features)
+
+    @property
+    def plug_ins(self) -> list[str]:
+        """The user's functions that it cannot predict without."""
+        return sorted({*self.study.training.features, *stored_factories(self.state)})
+
+    def require_same_code(self) -> None:
+        """Refuse if the user's functions no longer give what they gave in training."""
+        if self.plug_ins and self._own_features:
+            self.model.risks(TimeSeries(self.preparation.means[None], np.array([1])))
+
+    @cached_property
+    def _own_features(self) -> OwnFeatures:
+        prepared, functions = self.preparation, self.study.training.features
+        found = OwnFeatures(functions, prepared.variables)
+        if prepared.own_example is not None:
+            now = found.example(prepared.means, prepared.own_features)
+            if not np.allclose(now, prepared.own_example, equal_nan=True):
+                raise UserError(
+                    f"The features from {', '.join(functions)} have changed since the model was "
+                    "trained. Restore their code, or train it again."
+                )
+        return found
 
     def risks(self, series: TimeSeries, progress: Progress = unwatched) -> np.ndarray:
         """The model's raw risks, before recalibration or correction for prevalence."""

@@ -30,9 +30,7 @@ def importances(deployed: DeployedModel, test: Split, progress: Progress) -> pd.
     """The fall in AUROC when each stay gets another's whole series of a variable, largest first."""
     preparation, seed = deployed.preparation, deployed.study.seed
     # `sex=female` and `sex=male` move together.
-    columns = np.array(
-        [*preparation.variables, *(t.partition("=")[0] for t in preparation.static_features)]
-    )
+    columns = np.array([name.partition("=")[0] for name in preparation.columns])
     stays = affordable_stays(test.labels, deployed.study.hours, len(columns), seed)
     series, sample = test.series.take(stays), Sample.of(pd.Series(test.patients[stays]), seed)
     donors = series.take(np.random.default_rng(seed).permutation(len(stays))).values

@@ -36,7 +36,8 @@ def validate_externally(
         output = Path("external", str(number))
         try:
             new = NewSource(Address(source), run.workspace.root)
-            site = read_site(with_workspace_facts(read_model(path), path), new, display)
+            model = with_workspace_facts(read_model(path, run.workspace.root), path)
+            site = read_site(model, new, display)
             found = write_evaluation(folder / output, site, *evaluate_on(site, run.name, display))
             found.cohort += f" Its report is in models/{version.number}/{output}."
         except (UserError, OSError) as error:

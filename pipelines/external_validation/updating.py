@@ -105,7 +105,8 @@ class Updater:
     def _dataset(self, used: np.ndarray) -> Dataset:
         study, splits = self.study, self.stays.loc[used, ["stay_id"]].assign(repeat=0, split=TRAIN)
         tables = self.stays, self.site.hourly.inputs, splits
-        return assemble_dataset(*tables, study.protocol.design, study.min_cell, study.horizon_hours)
+        settings = study.protocol.design, study.min_cell, study.horizon_hours
+        return assemble_dataset(*tables, *settings, functions=study.training.features)
 
     def _trained_on(
         self, old: CalibratedModel, dataset: Dataset, fold_of: np.ndarray
@@ -140,7 +141,7 @@ class Updater:
     ) -> tuple[DeployedModel, np.ndarray]:
         """The family that a study of its own would favour."""
         study, preparation = self.study, dataset.preparations[0]
-        training = study.training.model_copy(update={"device": "cpu"})
+        training = study.training.model_copy(update={"device": "cpu", "tune": 0})
         name = next(iter(study.protocol.deployable), "optimal_stopping")
         family = built_in_families(study.protocol)[name]
         arguments = family.sweep(training, study.hours)[0] | {"random_state": self._seed}

@@ -1,6 +1,7 @@
 """What models learn from: each stay's time series and targets, and its split in each repeat."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from pipelines.cohort.splits import SPLITS, TRAIN
 from pipelines.config.protocol import Design
 from pipelines.features.follow_up import follow_up_of
 from pipelines.features.onsets import Onsets
+from pipelines.features.own import OwnFeatures, with_room
 from pipelines.features.preparation import Preparation
 from pipelines.features.time_series import TimeSeries, static_column
 
@@ -82,10 +84,15 @@ def assemble_dataset(
     min_cell: int,
     horizon: int = 0,
     is_by_hospital: bool = False,
+    functions: Sequence[str] = (),
 ) -> Dataset:
+    """`functions` give the study's own features."""
     follow_up, variables = follow_up_of(design), sorted(hourly["variable"].unique())
     static = static_features_of(stays, design, min_cell)
     series = follow_up.observe(stays, follow_up.lengths(stays), hourly, variables, static)
+    own_features = OwnFeatures(functions, variables)
+    series = with_room(series, names := own_features.names(series, stays["stay_id"]))
+    own_features.fill(series, stays["stay_id"], names)
     labels, stay = stays["label"].to_numpy(), series.stay
     at_risk, targets = follow_up.targets(stays, stay, series.hour, horizon)
     drawn = np.full((splits["repeat"].nunique(), len(stays)), -1, np.int8)
@@ -95,7 +102,9 @@ def assemble_dataset(
     for own in drawn == SPLITS.index(TRAIN):
         rows = own[stay] & at_risk
         learnt = series.values[rows], labels[own], design.gaps, patients[stay[rows]]
-        preparations.append(Preparation.learn(variables, static, *learnt, min_cell))
+        prepared = Preparation.learn(variables, static, *learnt, min_cell)
+        example = own_features.example(prepared.means, names) if names else None
+        preparations.append(replace(prepared, own_features=names, own_example=example))
     onsets = stays.reindex(columns=["onset_hour"])["onset_hour"].to_numpy(float)
     hospitals = (
         pd.factorize(stays["hospital"], use_na_sentinel=False)[0] if is_by_hospital else None

@@ -1,7 +1,7 @@
 """Fill the gaps in charts, by what one training split has taught. Predictions go this way too."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,14 @@ class Preparation:
     """(columns,): the share of hours with a value. NaN if it is not known."""
     is_pooled: bool = False
     """Whether each of these numbers rests on at least `min_cell` patients."""
+    own_features: list[str] = field(default_factory=list)
+    """The columns that the functions in `training.features` add."""
+    own_example: np.ndarray | None = None
+    """Their values for invented stays, as the functions gave them in training."""
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.variables, *self.static_features, *self.own_features]
 
     @classmethod
     def learn(

@@ -14,8 +14,15 @@ class PrefixSummaries(FeatureSet):
     """Each variable's latest, lowest, highest and mean value since the start, and its frequency."""
 
     def table(self, series: TimeSeries, memory: Arrays) -> np.ndarray:
-        inputs, n_variables = self.preparation.inputs, len(self.preparation.variables)
-        return series.map(lambda dense: summarise_prefixes(inputs(dense), n_variables))
+        n_variables = len(self.preparation.variables)
+        return series.map(lambda dense: summarise_prefixes(self._inputs(dense), n_variables))
+
+    def _inputs(self, dense: np.ndarray) -> np.ndarray:
+        inputs = self.preparation.inputs(dense)
+        if self.preparation.gaps != "training mean":
+            return inputs
+        # Every hour then has a value, so the variables serve as their own masks.
+        return np.concatenate([inputs, inputs[..., : len(self.preparation.variables)]], axis=2)
 
 
 def summarise_prefixes(inputs: np.ndarray, n_variables: int) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -15,9 +16,12 @@ from pipelines.models.folds import draw_folds, fold_groups, trained_on
 from pipelines.models.learner import N_THREADS, Examples, Learner
 from pipelines.models.learners.correction import CORRECTION, Correction
 from pipelines.models.model import Arguments, Model, State, TrainingData, flattened, grouped
-from pipelines.runtime.files import replacing
+from pipelines.models.tuning import Settings, search
+from pipelines.runtime.files import digest, replacing
 from pipelines.runtime.progress import Progress, portion
 
+TUNED = "tuned"
+"""Among a fitted model's arguments: the settings that a search chose for each learner."""
 _FEATURES, _HOURS_SEEN = "features", "hour"
 
 
@@ -37,7 +41,8 @@ class CalibratedModel(Model):
 
     @classmethod
     def own_arguments(cls, training: Training) -> Arguments:
-        return {"folds": training.folds, _FEATURES: sorted([VALUES, FREQUENCY, HOUR])}
+        kinds = sorted([VALUES, FREQUENCY, HOUR])
+        return {"folds": training.folds, "tune": training.tune, _FEATURES: kinds}
 
     def fit(self, data: TrainingData, progress: Progress) -> None:
         self.fit_all([(self, data)], progress)
@@ -51,13 +56,18 @@ class CalibratedModel(Model):
             # A repeat's models share their folds, so what another family has fitted is taken over.
             model._fits = model._loaded(states)
         for index, (name, kind) in enumerate(learners.items()):
-            wanted = [
-                (model, f"{name}.{fold}", examples)
-                for (model, _), (_, own) in zip(pairs, folds, strict=True)
-                for fold, examples in enumerate(own)
-                if f"{name}.{fold}" not in model._fits
-            ]
-            share = portion(progress, 0.85 * index, 0.85, len(learners))
+            share, wanted = portion(progress, 0.85 * index, 0.85, len(learners)), []
+            n_trials, n_folds = pairs[0][0].arguments["tune"], len(folds[0][1])
+            searching = n_trials / (n_trials + n_folds)
+            for at, ((model, data), (fold_of, own)) in enumerate(zip(pairs, folds, strict=True)):
+                if f"{name}.0" not in model._fits:
+                    done = portion(share, searching * at, searching, len(pairs))
+                    tuned = model._tuned(name, own[0], fold_of == 0, data, done)
+                    wanted += [
+                        (model, f"{name}.{fold}", replace(examples, tuned=tuned))
+                        for fold, examples in enumerate(own)
+                    ]
+            share = portion(share, searching, 1 - searching, 1)
             fitted = kind.fit_all([examples for *_, examples in wanted], share) if wanted else []
             for (model, key, _), learner in zip(wanted, fitted, strict=True):
                 model._fits[key] = learner
@@ -68,11 +78,16 @@ class CalibratedModel(Model):
         return self.advance(series, self.initial_memory(len(series)))
 
     def initial_memory(self, n_stays: int) -> State:
+        if any(each.needs_whole_stays for each in self._fits.values()):
+            return {}
+        return self._new_memory(n_stays)
+
+    def _new_memory(self, n_stays: int) -> State:
         memories = {key: each.initial_memory(n_stays) for key, each in self._fits.items()}
         return flattened(memories | {_FEATURES: self._features.initial_memory(n_stays)})
 
     def advance(self, series: TimeSeries, memory: State) -> np.ndarray:
-        memories = grouped(memory)
+        memories = grouped(memory or self._new_memory(len(series)))
         own = memories.get(_FEATURES, {})
         hour = series.hour + (own[_HOURS_SEEN][series.stay, 0].astype(int) if own else 0)
         inputs = self._inputs(series, lambda: self._features.table(series, own))
@@ -132,6 +147,37 @@ class CalibratedModel(Model):
             )
             for fold in range(fold_of.max() + 1)
         ]  # fmt: skip
+
+    def _tuned(
+        self,
+        name: str,
+        examples: Examples,
+        is_left_out: np.ndarray,
+        data: TrainingData,
+        progress: Progress,
+    ) -> Settings:
+        """By the calibrated log loss on the fold that `examples` leave out."""
+        kind, split, n_trials = self.learners[name], examples.split, self.arguments["tune"]
+        if not (n_trials and kind.search_space):
+            return {}
+        stays = np.flatnonzero(is_left_out)
+        unseen, rows = examples.inputs.take(stays), split.series.rows_of(stays)
+        is_scored = split.at_risk[rows]
+        hour, targets = self._clock(unseen.series.hour)[is_scored], split.targets[rows][is_scored]
+        if targets.all() or not targets.any():
+            return {}
+
+        def loss(settings: Settings) -> float:
+            fit = kind.fit(replace(examples, tuned=settings))
+            log_odds = fit.log_odds(unseen, fit.initial_memory(len(stays)))[is_scored, None]
+            risks = calibrated(log_odds, hour, fit_weights(log_odds, hour, targets))
+            return float(-np.log(np.abs(~targets - risks).clip(1e-9)).mean())
+
+        key, path = digest(kind.__qualname__, self.arguments), data.features_file
+        record = path and path.with_name(f"search-{key}.json")
+        found = search(kind.search_space, loss, n_trials, examples.seed, record, progress)
+        self.arguments = self.arguments | {TUNED: self.arguments.get(TUNED, {}) | {name: found}}
+        return found
 
     def _training_table(self, data: TrainingData) -> np.ndarray:
         series, path = data.training.series, data.features_file

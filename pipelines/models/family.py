@@ -10,7 +10,7 @@ from pipelines.config.training import Training
 from pipelines.features.preparation import Preparation
 from pipelines.features.scores import SCORES
 from pipelines.models.calibrated import CalibratedModel
-from pipelines.models.learners.tabular import Own
+from pipelines.models.learners.own import Own
 from pipelines.models.model import Arguments, Learners, Model
 from pipelines.runtime.errors import UserError
 
@@ -65,7 +65,7 @@ def _own_family(name: str, factory: str) -> Family:
     return Family(
         name,
         name[0].upper() + name[1:].replace("_", " "),
-        f"Your own classifier, {factory}, on the boosted trees' features, and calibrated.",
+        f"Your own model, {factory}, on the boosted trees' features, and calibrated.",
         {"own": Own},
         variants=lambda training, hours: [{"factory": factory}],
     )

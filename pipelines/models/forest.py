@@ -1,11 +1,18 @@
 """LightGBM's trees, grown the same way on any machine and kept as an array of bytes."""
 
 import zlib
-from typing import Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
 import lightgbm
 import numpy as np
 
+if TYPE_CHECKING:
+    from pipelines.models.forest_kernel import FlatTrees
+
+_ROWS_AT_ONCE = 20_000
+_WORTH_COMPILING = 5_000_000
+"""Rows times trees."""
 _ALWAYS = {
     "objective": "binary",
     "num_threads": 1,
@@ -34,4 +41,17 @@ class Forest:
         self._booster = lightgbm.Booster(model_str=zlib.decompress(grown.tobytes()).decode())
 
     def log_odds(self, table: np.ndarray) -> np.ndarray:
-        return np.asarray(self._booster.predict(table, raw_score=True, num_threads=1))
+        is_large = len(table) * self._booster.num_trees() >= _WORTH_COMPILING
+        if is_large and table.dtype == np.int8 and self._flat:
+            return self._flat.log_odds(table)
+        pieces = np.split(table, range(_ROWS_AT_ONCE, len(table), _ROWS_AT_ONCE))
+        predict = partial(self._booster.predict, raw_score=True, num_threads=1)
+        return np.concatenate([np.asarray(predict(each.astype(np.float32))) for each in pieces])
+
+    @cached_property
+    def _flat(self) -> "FlatTrees | None":
+        from pipelines.models.forest_kernel import MOST_LEAVES, FlatTrees  # Numba is slow to load.
+
+        trees = self._booster.dump_model()["tree_info"]
+        is_small = all(tree["num_leaves"] <= MOST_LEAVES for tree in trees)
+        return FlatTrees.of(trees) if is_small else None

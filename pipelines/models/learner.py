@@ -2,9 +2,9 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -15,6 +15,9 @@ from pipelines.models.model import Arguments, State
 from pipelines.runtime.progress import Progress
 
 N_THREADS = min(4, os.cpu_count() or 1)
+
+Range = tuple[float, float]
+"""It is searched on a logarithmic scale, in whole numbers if its ends are such."""
 
 
 class Sample(NamedTuple):
@@ -43,6 +46,13 @@ class Examples(ABC):
     """(stays,): whether it may be trained on."""
     arguments: Arguments
     seed: int
+    tuned: dict[str, float] = field(default_factory=dict)
+    """The settings that a search has put in place of the learner's defaults."""
+
+    @property
+    def targets(self) -> np.ndarray:
+        """(rows,)"""
+        return self.split.targets
 
     @property
     def is_used(self) -> np.ndarray:
@@ -61,6 +71,8 @@ class Examples(ABC):
 class Learner(ABC):
     settings: ClassVar[tuple[str, ...]] = ()
     """Those under `training` that it reads from its arguments."""
+    search_space: ClassVar[Mapping[str, Range]] = {}
+    """The settings that `training.tune` searches."""
 
     def __init__(self, state: State) -> None:
         """`state` is all that it has learnt. It must hold no stay's record."""
@@ -82,6 +94,11 @@ class Learner(ABC):
                 fitted.append(learner)
                 progress(len(fitted) / len(folds))
         return fitted
+
+    @property
+    def needs_whole_stays(self) -> bool:
+        """Whether it reads a stay's earlier hours, and cannot go on from a memory of them."""
+        return False
 
     def initial_memory(self, n_stays: int) -> State:
         """What it remembers of stays that have not begun."""

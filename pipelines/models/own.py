@@ -5,6 +5,7 @@ import warnings
 import zipfile
 from contextlib import suppress
 from functools import cached_property
+from inspect import signature
 from typing import Any, Self
 
 import numpy as np
@@ -13,11 +14,14 @@ from scipy.special import logit
 from pipelines.models.model import State
 from pipelines.models.trust import untrusted_types
 from pipelines.runtime.errors import UserError
+from pipelines.runtime.plug_ins import loaded
 
 NOT_STORABLE = (
     "was compared, and cannot be deployed: it keeps its training rows, or holds a type that is not "
     "trusted in a model file."
 )
+FACTORY = "factory"
+"""In the state of a user's network, the name of the function that builds it."""
 _SURE = 1e-3
 _TRAINING_ROWS = ("_fit_X", "support_vectors_", "X_train_", "X_", "components_indices_")
 """Where the estimators that keep their training rows keep them."""
@@ -69,12 +73,30 @@ def stored_classifiers(state: State) -> list[np.ndarray]:
     return [array for name, array in state.items() if name.endswith("/skops")]
 
 
+def factory_in(state: State) -> str:
+    return state[FACTORY].tobytes().decode()
+
+
+def stored_factories(state: State) -> set[str]:
+    return {each.tobytes().decode() for name, each in state.items() if name.endswith(f"/{FACTORY}")}
+
+
+def makes_a_network(factory: str) -> bool:
+    """A scikit-learn class is a factory too, and may have an argument of that name."""
+    function = loaded(factory)
+    return not hasattr(function, "get_params") and "n_features" in signature(function).parameters
+
+
 def is_stored_whole(state: State) -> bool:
     return all(array.size for array in stored_classifiers(state))
 
 
 def may_be_deployed(factory: str) -> bool:
     """Try it on invented rows, so that one which cannot be stored is refused before training."""
+    if makes_a_network(factory):
+        from pipelines.models.learners.own_network import checked_module  # It loads torch.
+
+        return checked_module(factory, 40) is not None
     estimator, table = built(factory), np.random.default_rng(0).normal(size=(60, 40))
     # Its real inputs may suit it better, and training says so if they do not.
     with suppress(Exception), warnings.catch_warnings(action="ignore"):

@@ -58,6 +58,11 @@ def always_trusted() -> list[str]:
     return sorted(os.environ.get(TRUST_VARIABLE, "").replace(",", " ").split())
 
 
+def is_trusted(name: str) -> bool:
+    """Whether the user has named that type or function."""
+    return name in _named.get().union(always_trusted())
+
+
 def untrusted_types(stored: bytes) -> list[str]:
     """It reads a skops archive's names, and imports none of them."""
     from skops import io
@@ -65,5 +70,4 @@ def untrusted_types(stored: bytes) -> list[str]:
     with zipfile.ZipFile(BytesIO(stored)) as archive:
         if json.loads(archive.read("schema.json"))["protocol"] < _OLDEST_PROTOCOL:
             raise ValueError("The archive is of an older protocol.")
-    trusted = _TRUSTED.union(_named.get(), always_trusted())
-    return sorted({*io.get_untrusted_types(data=stored)} - trusted)
+    return sorted(n for n in {*io.get_untrusted_types(data=stored)} - _TRUSTED if not is_trusted(n))

@@ -83,7 +83,10 @@ class AlarmEvaluator(Evaluator):
     def judge(self, experiment: Experiment) -> RepeatResult:
         study, target = self.study, alarm_target(self.study)
         known, test = Rows(experiment, TRAIN, VALIDATION), Rows(experiment, TEST)
-        family, seen, risks = self._choose(experiment), known.risks(), test.risks()
+        seen, risks = known.risks(), test.risks()
+        # Where the test stays are later or elsewhere, only the validation stays are like them.
+        rows = known if study.split == "random" else Rows(experiment, VALIDATION)
+        family = self._choose(experiment, rows, seen if rows is known else rows.risks())
         threshold = alarm_threshold(known.timeline, seen[family], *target)
         deployed = risks[family] >= threshold.risk
         burden = test.timeline.burden(deployed)
@@ -237,13 +240,23 @@ class AlarmEvaluator(Evaluator):
         kept = {name: float(rates[name]) for name in ("sensitivity", BURDEN)}
         return {"auroc": auroc, **kept, "cost": 1 - auroc}
 
-    def _choose(self, experiment: Experiment) -> str:
-        """The prespecified model, unless another has a significantly lower validation log loss."""
-        validation, names = Rows(experiment, VALIDATION), experiment.deployable
-        timeline, risks = validation.timeline, validation.risks()
-        losses = [-np.log(np.abs(~timeline.targets - risks[name]).clip(1e-9)) for name in names]
-        patients = experiment.dataset.patients[validation.places][timeline.at_risk]
-        return names[choose_by_patient(np.stack(losses)[:, timeline.at_risk], patients)]
+    def _choose(self, experiment: Experiment, rows: Rows, risks: dict[str, np.ndarray]) -> str:
+        """The prespecified model, unless another is significantly better by the study's measure.
+
+        That is the utility, or else the onsets caught at the prespecified model's alert burden.
+        """
+        names, timeline, target = experiment.deployable, rows.timeline, alarm_target(self.study)
+
+        def alarm(name: str) -> np.ndarray:
+            return risks[name] >= alarm_threshold(timeline, risks[name], *target).risk
+
+        if target[0] == "utility":
+            gains = [alarm(name) * timeline.gains for name in names]
+        else:
+            burden = timeline.burden(alarm(names[0]))
+            alarms = (at_burden(timeline, risks[name], burden) for name in names)
+            gains = [timeline.firsts(each & timeline.targets) * 1.0 for each in alarms]
+        return names[choose_by_patient(-np.stack(gains), experiment.dataset.patients[rows.places])]
 
 
 def alarm_rows(

@@ -25,9 +25,13 @@ class AlarmExamples(Examples):
         """
         return self.split.series.is_recorded & self.stays[self.split.series.stay]
 
+    @property
+    def targets(self) -> np.ndarray:
+        return self.split.onsets.lead < self.split.horizon
+
     def sample(self, is_large: bool = False) -> Sample:
         """Every positive hour, and a share of the negative ones."""
-        is_used, targets = self.is_used, self.split.onsets.lead < self.split.horizon
+        is_used, targets = self.is_used, self.targets
         n_positive, n_negative = (is_used & targets).sum(), (is_used & ~targets).sum()
         n_wanted = max(_LEAST_NEGATIVES, _NEGATIVES_PER_TARGET * n_positive)
         share = min(1, n_wanted / max(n_negative, 1))

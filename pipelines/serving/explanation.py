@@ -51,7 +51,10 @@ def explain(
     """
     prepared = model.preparation
     names = [*prepared.variables, *["age"] * ("age" in prepared.static_features)]
-    values, medians = series.values[:, : len(names)], np.median(prepared.quantiles, axis=0)
+    n_columns, n_own = len(prepared.columns), len(prepared.own_features)
+    places = np.r_[: len(names), n_columns - n_own : n_columns]
+    names += prepared.own_features
+    values, medians = series.values[:, places], np.median(prepared.quantiles, axis=0)[places]
     latest = pd.DataFrame(values).groupby(series.stay).ffill().to_numpy()
     contributions = np.zeros(values.shape)
     # A stay is copied once for each of its variables. The copies go through the hours together.
@@ -63,7 +66,7 @@ def explain(
         some, rows = series.take(stays[group]), series.rows_of(stays[group])
         column = columns[group].repeat(some.lengths)
         measured = np.flatnonzero(~np.isnan(values[rows, column]))
-        some.values[measured, column[measured]] = medians[column[measured]]
+        some.values[measured, places[column[measured]]] = medians[column[measured]]
         without = _log_odds(model.adjusted(model.risks(some)))
         contributions[rows, column] = (as_given[rows] - without).round(6)
         n_done += len(rows)

@@ -30,7 +30,8 @@ def export_model(registry: Registry, number: int | None, path: Path) -> list[str
 def _as_exported(registry: Registry, number: int | None) -> tuple[DeployedModel, str, list[str]]:
     path = registry.model_file(number)
     version = registry.read().numbered(int(path.parent.name))
-    model, notes = for_sharing(with_workspace_facts(read_model(path), path))
+    stored = read_model(path, registry.workspace.root)
+    model, notes = for_sharing(with_workspace_facts(stored, path))
     data = model.provenance.recalibrated_on or model.provenance.trained_on
     card = render(
         "model_card.md",

@@ -52,6 +52,11 @@ def for_sharing(model: DeployedModel) -> tuple[DeployedModel, list[str]]:
                 "The mapping may select rows by id or date, so the file leaves it out. To read a "
                 "source with the model, name a mapping with --mapping."
             )
+    if model.plug_ins:
+        notes.append(
+            f"The model runs {', '.join(model.plug_ins)}. The file does not hold that code, so "
+            "send it too. Whoever uses the file must name each function with --trust."
+        )
     if not model.preparation.is_pooled:
         notes.append(
             "The model stores percentiles of its inputs, and these may include an individual "

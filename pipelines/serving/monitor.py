@@ -203,9 +203,11 @@ class Monitor:
         )
         series = self._model.observe(stays, finished, hourly.inputs)
         n_variables = len(self._model.preparation.variables)
-        for at, values in enumerate(np.split(series.values, series.starts[1:])):
-            state, kept = states[at], np.s_[: unchanged[at], :n_variables]
-            values[kept] = state.values[kept]
+        by_stay = np.split(series.values, series.starts[1:])
+        for state, values, n_hours in zip(states, by_stay, unchanged, strict=True):
+            values[:n_hours, :n_variables] = state.values[:n_hours, :n_variables]
+        self._model.add_own_features(series, stays)
+        for at, (state, values) in enumerate(zip(states, by_stay, strict=True)):
             state.revise(values)
             state.time_zero, state.n_events = time_zero[at], self._events.n_arrived
         return series
@@ -238,9 +240,7 @@ class Monitor:
         if not self._is_absent.any() or (told_at is not None and now - told_at < _REMINDED_AFTER):
             return None
         self._absence_told_at = now
-        absent = np.array([*prepared.variables, *prepared.static_features])[
-            self._is_absent
-        ].tolist()
+        absent = np.array(prepared.columns)[self._is_absent].tolist()
         listed = ", ".join(dict.fromkeys(name.partition("=")[0] for name in absent))
         return (
             f"The ward has had no valid value of {listed} in any finished hour. The model was "

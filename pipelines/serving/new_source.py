@@ -90,7 +90,7 @@ def find_model(model: str | Path, version: int | None, root: Path) -> DeployedMo
     if not is_file(model):
         registry = Registry.of_trained(Workspace.existing(root), str(model))
         path = registry.model_file(version)
-        return with_workspace_facts(read_model(path), path)
+        return with_workspace_facts(read_model(path, registry.workspace.root), path)
     if version is not None:
         raise UserError("An exported file holds one model. Leave out `version`.")
     if not (path := Path(model).expanduser()).is_file():

@@ -12,8 +12,10 @@ from safetensors.numpy import save
 from pipelines.decisions.deployed import DeployedModel
 from pipelines.models.model import State
 from pipelines.models.own import stored_classifiers
-from pipelines.models.trust import TRUST_VARIABLE, untrusted_types
+from pipelines.models.trust import TRUST_VARIABLE, is_trusted, untrusted_types
 from pipelines.runtime.errors import UserError
+from pipelines.runtime.imports import importable
+from pipelines.runtime.plug_ins import loaded
 from pipelines.storage.migration import migrated
 from pipelines.storage.packing import Packed, pack, unpack
 
@@ -30,7 +32,8 @@ def model_checksum(model: DeployedModel) -> str:
     return _checksum(pack(model))
 
 
-def read_model(path: Path) -> DeployedModel:
+def read_model(path: Path, workspace: Path | None = None) -> DeployedModel:
+    """A model that a `workspace` keeps may call the user's functions. A file needs their trust."""
     try:
         with safe_open(path, framework="numpy") as file:
             metadata = file.metadata() or {}
@@ -44,7 +47,9 @@ def read_model(path: Path) -> DeployedModel:
             raise ValueError
         model = unpack(migrated(packed, int(found)), DeployedModel)
         _require_trust(path, model.state)
+        _load_plug_ins(path, model.plug_ins, workspace)
         model.model  # noqa: B018  Loading it finds what is missing.
+        model.require_same_code()
     except (SafetensorError, zipfile.BadZipFile, KeyError, TypeError, ValueError):
         raise _damaged(path) from None
     return model
@@ -81,6 +86,19 @@ def _require_trust(path: Path, state: State) -> None:
             "code. If you trust them, name each with --trust TYPE, with "
             f"trust=[...] in Python, or in {TRUST_VARIABLE}."
         )
+
+
+def _load_plug_ins(path: Path, names: list[str], workspace: Path | None) -> None:
+    if not workspace and (unknown := [name for name in names if not is_trusted(name)]):
+        raise UserError(
+            f"{path} needs these functions, and would run them: {', '.join(map(ascii, unknown))}. "
+            "If you have their code and trust it, name each with --trust NAME, with trust=[...] "
+            f"in Python, or in {TRUST_VARIABLE}."
+        )
+    if names:
+        with importable(workspace or Path.cwd()):
+            for name in names:
+                loaded(name)
 
 
 def _checksum(packed: Packed) -> str:

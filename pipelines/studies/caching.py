@@ -132,4 +132,5 @@ def stored_results(
 def _stamps(run: Run) -> list[str]:
     """Of the settings that bear on the data, and of those that bear on models too."""
     ignored = Study.OF_OPERATION | Study.OF_MODELS, Study.OF_OPERATION
-    return [digest(run.study.model_dump(exclude=each)) for each in ignored]
+    features = run.study.training.features  # Alone of `training`, they are part of the data.
+    return [digest(run.study.model_dump(exclude=each), features) for each in ignored]

@@ -35,7 +35,7 @@ class _Tested:
         if not (folder / "predictions.parquet").exists():
             raise UserError(f"Study {name} has no predictions yet. Run it with `earlyward run`.")
         latest = registry.read().kept[-1]
-        model = read_model(registry.model_file(latest.number))
+        model = read_model(registry.model_file(latest.number), workspace.root)
         study = model.study
         rows = pd.read_parquet(folder / "predictions.parquet", filters=[("model", "==", DEPLOYED)])
         cohort = pd.read_parquet(folder / "cohort.parquet")

@@ -65,12 +65,12 @@ def other_states(run: Run) -> list[str]:
 def study_state(run: Run, of_source: str) -> str:
     settings = run.study.model_dump(exclude=Study.OF_OPERATION)
     own = None
-    if run.study.training.models:
-        from pipelines.studies.steps.own_models import (
-            own_versions,  # It loads the user's libraries.
-        )
+    if run.study.training.models or run.study.training.features:
+        # They load the user's libraries.
+        from pipelines.studies.steps.own_features import feature_sources
+        from pipelines.studies.steps.own_models import own_versions
 
-        own = own_versions(run.study, run.workspace.root)
+        own = [each(run.study, run.workspace.root) for each in (own_versions, feature_sources)]
     return digest(of_source, other_states(run), own, settings, run.is_quick, whole_version())
 
 

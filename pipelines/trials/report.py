@@ -34,7 +34,7 @@ _WEEK = 168
 
 
 def write_report(trial: Trial, display: Display) -> Headline:
-    model, state = read_model(trial.model_file), Log(trial).state()
+    model, state = read_model(trial.model_file, trial.workspace.root), Log(trial).state()
     if not (state.started_at and state.last_step) or (log := Log(trial).read(state)).empty:
         raise UserError(f"Trial {trial.name} has logged no hour yet. Use `earlyward trial step`.")
     with display.step("Read the source") as progress:

@@ -83,7 +83,7 @@ def replay(
 @contextmanager
 def _stepper(trial: Trial, progress: Progress) -> Iterator["_Stepper"]:
     """A second step waits for the first, and then finds its hours logged."""
-    model, log = read_model(trial.model_file), Log(trial)
+    model, log = read_model(trial.model_file, trial.workspace.root), Log(trial)
     with FileLock(trial.folder / ".lock"), open_feed(trial, model, progress) as reading:
         state = log.state()
         state.whole_files = whole_files(reading.source, reading.request, state.whole_files)

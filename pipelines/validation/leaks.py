@@ -34,9 +34,7 @@ def can_be_sought(dataset: Dataset) -> bool:
 def find_leaks(dataset: Dataset) -> Iterator[Leak]:
     preparation, labels = dataset.preparations[0], dataset.labels == 1
     stay = dataset.series.stay
-    for name, column in zip(
-        preparation.variables + preparation.static_features, dataset.series.values.T, strict=True
-    ):
+    for name, column in zip(preparation.columns, dataset.series.values.T, strict=True):
         is_known = ~np.isnan(column)
         by_stay = pd.Series(column[is_known]).groupby(stay[is_known]).agg(["first", "last"])
         by_stay = by_stay.reindex(range(len(labels)))

@@ -106,7 +106,7 @@ def unlike_training(
     preparation: Preparation, series: TimeSeries, readings: pd.DataFrame
 ) -> Iterator[str]:
     """Inputs that are absent, or that seem to be in another unit or coding."""
-    names = [*preparation.variables, *preparation.static_features]
+    names = preparation.columns
     by_stay = _means_by_stay(series)
     n_known = (~np.isnan(by_stay)).sum(axis=0)
     if absent := np.array(names)[n_known == 0].tolist():

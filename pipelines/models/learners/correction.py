@@ -42,7 +42,7 @@ class Correction:
         start = level + slope * known + linear
         text = grow(table.astype(np.float32), targets, _N_TREES, examples.seed, settings, start)
         # It is centred, and on the model's own scale. Recalibration then sets the level.
-        shift = -centre @ slopes - Forest(text).log_odds(table.astype(np.float32)).mean()
+        shift = -centre @ slopes - Forest(text).log_odds(table).mean()
         numbers = {"start": shift, "weight": 1 / max(slope, 0.5)}
         return cls({"text": text, "slopes": slopes} | {k: np.array(v) for k, v in numbers.items()})
 
@@ -52,7 +52,7 @@ class Correction:
     def log_odds(self, table: np.ndarray) -> np.ndarray:
         # Unlike a matrix product, this gives a row the same sum whichever rows it comes with.
         linear = np.einsum("rf,f->r", table, self.state["slopes"]) / STEPS_PER_UNIT
-        trees = self._forest.log_odds(table.astype(np.float32))
+        trees = self._forest.log_odds(table)
         return self.state["weight"] * (self.state["start"] + linear + trees)
 
     @cached_property

@@ -1,7 +1,7 @@
 """A recurrent network over a stay's hours. PyTorch trains it, and NumPy steps through it."""
 
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -12,6 +12,12 @@ from pipelines.models.model import State
 
 class Lstm(Learner):
     settings = ("risk_epochs", "device")
+    search_space: ClassVar = {
+        "learning_rate": (0.0005, 0.02),
+        "weight_decay": (0.01, 3.0),
+        "dropout": (0.05, 0.6),
+        "hidden_size": (16, 96),
+    }
 
     @classmethod
     def fit(cls, examples: Examples) -> Self:

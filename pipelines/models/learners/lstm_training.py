@@ -23,12 +23,14 @@ _DROPOUT = 0.25
 class Network(nn.Module):
     centre: torch.Tensor
 
-    def __init__(self, centre: np.ndarray, rates: np.ndarray, generator: torch.Generator) -> None:
+    def __init__(
+        self, centre: np.ndarray, rates: np.ndarray, size: int, generator: torch.Generator
+    ) -> None:
         super().__init__()
         self.register_buffer("centre", torch.from_numpy(centre))
         self.read = nn.Linear(len(centre), _READ)
-        self.lstm = nn.LSTM(_READ, _HIDDEN, batch_first=True)
-        self.risk = nn.Linear(_HIDDEN + _READ, len(_HORIZONS))
+        self.lstm = nn.LSTM(_READ, size, batch_first=True)
+        self.risk = nn.Linear(size + _READ, len(_HORIZONS))
         # Folds train in threads, which must not share the global generator.
         for weights in self.parameters():
             bound = weights.shape[1] ** -0.5 if weights.ndim == 2 else 0
@@ -43,47 +45,72 @@ class Network(nn.Module):
 
 def train_network(examples: Examples) -> State:
     series, onsets, is_used = examples.split.series, examples.split.onsets, examples.is_used
-    epochs, device = examples.arguments["risk_epochs"], examples.arguments["device"]
-    table, seed = examples.inputs.features, examples.seed
+    table, device, own = examples.inputs.features, examples.arguments["device"], examples.tuned
     targets = onsets.lead[:, None] < onsets.horizon * np.array(_HORIZONS)
-    stays = np.unique(series.stay[is_used])
-    has_onset = np.logical_or.reduceat(targets[:, -1], series.starts)
-    # An epoch has every stay with an onset, and a new draw of the others, which weigh more for it.
-    share = min(1, max(1000, _NEGATIVES_PER_ONSET * has_onset[stays].sum()) / len(stays))
-    weights = (is_used * np.where(has_onset, 1, 1 / share)[series.stay]).astype(np.float32)
-    rng, generator = np.random.default_rng(seed), torch.Generator().manual_seed(seed)
-    batches = [
-        batch
-        for _ in range(epochs)
-        for batch in _batches(
-            series, stays[has_onset[stays] | (rng.random(len(stays)) < share)], rng
-        )
-    ]
-
+    rng, dropout = np.random.default_rng(examples.seed), own.get("dropout", _DROPOUT)
+    batches, weights = epoch_batches(examples, targets[:, -1], rng)
     centre = table.mean(axis=0, where=is_used[:, None]) / STEPS_PER_UNIT
     rates = (targets[is_used].sum(axis=0) + 0.5) / (is_used.sum() + 1)
-    network = Network(centre.astype(np.float32), rates, generator).to(device)
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.3)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.003, total_steps=len(batches) + 9)
-    for batch in batches:
-        hours = np.arange(series.lengths[batch].max())
-        is_inside = hours < series.lengths[batch, None]
-        rows = (series.starts[batch, None] + hours) * is_inside
+    size, generator = int(own.get("hidden_size", _HIDDEN)), torch.Generator()
+    network = Network(centre.astype(np.float32), rates, size, generator.manual_seed(examples.seed))
+
+    def loss(batch: np.ndarray) -> torch.Tensor:
+        rows, is_inside = padded_rows(series, batch)
         # A feature is dropped for a whole stay, or its next hour would stand in for it.
-        kept = (rng.random((len(batch), 1, len(centre))) > _DROPOUT) / (1 - _DROPOUT)
+        kept = (rng.random((len(batch), 1, len(centre))) > dropout) / (1 - dropout)
         features, mask, wanted, weight = (
             torch.from_numpy(each).to(device, torch.float32)
             for each in (table[rows], kept, targets[rows], weights[rows] * is_inside)
         )
-        loss = nn.functional.binary_cross_entropy_with_logits(
+        return nn.functional.binary_cross_entropy_with_logits(
             network(features, mask), wanted, weight[..., None], reduction="sum"
         )
+
+    rate, decay = own.get("learning_rate", 0.003), own.get("weight_decay", 0.3)
+    minimise(network.to(device), map(loss, batches), len(batches), rate, decay)
+    return {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
+
+
+def minimise(
+    network: nn.Module, losses: Iterator[torch.Tensor], n_steps: int, rate: float, decay: float
+) -> None:
+    """Each of `losses` is a sum over a batch's hours, and is worked out after the step before."""
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=decay)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=n_steps + 9)
+    for loss in losses:
         optimiser.zero_grad()
         (loss / _HOURS_PER_BATCH).backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1)
         optimiser.step()
         schedule.step()
-    return {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
+
+
+def epoch_batches(
+    examples: Examples, targets: np.ndarray, rng: np.random.Generator
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """The stays of each step, and each row's weight.
+
+    An epoch has every positive stay, and a new draw of the others, which weigh more for it.
+    """
+    series, is_used = examples.split.series, examples.is_used
+    stays = np.unique(series.stay[is_used])
+    is_positive = np.logical_or.reduceat(targets, series.starts)
+    share = min(1, max(1000, _NEGATIVES_PER_ONSET * is_positive[stays].sum()) / len(stays))
+    batches = [
+        batch
+        for _ in range(examples.arguments["risk_epochs"])
+        for batch in _batches(
+            series, stays[is_positive[stays] | (rng.random(len(stays)) < share)], rng
+        )
+    ]
+    return batches, (is_used * np.where(is_positive, 1, 1 / share)[series.stay]).astype(np.float32)
+
+
+def padded_rows(series: TimeSeries, stays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(stays, the longest one's hours): the rows, and whether each is inside its stay."""
+    hours = np.arange(series.lengths[stays].max())
+    is_inside = hours < series.lengths[stays, None]
+    return (series.starts[stays, None] + hours) * is_inside, is_inside
 
 
 def _batches(

@@ -1,7 +1,7 @@
 """A small LSTM on the imputed series. Those of many folds train as one stack of weights."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.special import logit
@@ -22,6 +22,7 @@ class StackedLstm(Learner):
     """It needs series of one length, with one label each."""
 
     settings = ("risk_epochs", "device")
+    search_space: ClassVar = {"learning_rate": (0.001, 0.02), "weight_decay": (0.1, 30.0)}
 
     @classmethod
     def fit(cls, examples: Examples) -> Self:
@@ -46,13 +47,13 @@ class StackedLstm(Learner):
 
 def _network(examples: Examples) -> LstmRiskClassifier:
     return LstmRiskClassifier(
-        weight_decay=1,
+        weight_decay=examples.tuned.get("weight_decay", 1),
         hidden_size=_HIDDEN_SIZE,
         epochs=examples.arguments["risk_epochs"],
         # An epoch has about 32 steps, for a hundred stays as for thousands. Powers of two let the
         # repeats share a stack.
         batch_size=int(np.clip(2 ** (len(examples.stays) // 64).bit_length(), 8, 256)),
-        learning_rate=0.005,
+        learning_rate=examples.tuned.get("learning_rate", 0.005),
         device=examples.arguments["device"],
         random_state=examples.seed,
     )

@@ -11,7 +11,6 @@ from pipelines.features.feature_set import STEPS_PER_UNIT, Inputs
 from pipelines.models.forest import Forest, grow
 from pipelines.models.learner import Examples, Learner
 from pipelines.models.model import State
-from pipelines.models.own import OwnEstimator
 
 _ROWS_AT_ONCE = 20_000
 
@@ -27,18 +26,25 @@ class Tabular(Learner):
         """The log-odds of some rows, less the intercept `start` in its state."""
 
 
-class Trees(Tabular):
+class Trees(Learner):
     settings = ("trees",)
+    search_space: ClassVar = {
+        "learning_rate": (0.01, 0.15),
+        "num_leaves": (4, 64),
+        "min_data_in_leaf": (5, 1000),
+        "feature_fraction": (0.05, 1.0),
+        "lambda_l2": (1.0, 300.0),
+    }
 
     @classmethod
     def fit(cls, examples: Examples) -> Self:
         sample, n_trees = examples.sample(is_large=True), examples.arguments["trees"]
         table, settings = sample.table.astype(np.float32), examples.tree_settings(sample, n_trees)
-        text = grow(table, sample.targets, n_trees, examples.seed, settings)
+        text = grow(table, sample.targets, n_trees, examples.seed, settings | examples.tuned)
         return cls({"text": text, "start": np.array(sample.offset)})
 
-    def of_rows(self, table: np.ndarray) -> np.ndarray:
-        return self._forest.log_odds(table.astype(np.float32))
+    def log_odds(self, inputs: Inputs, memory: State) -> np.ndarray:
+        return self.state["start"] + self._forest.log_odds(inputs.features)
 
     @cached_property
     def _forest(self) -> Forest:
@@ -49,6 +55,7 @@ class Linear(Tabular):
     """A ridge logistic regression."""
 
     inverse_penalty: ClassVar[float] = 0.02
+    search_space: ClassVar = {"inverse_penalty": (0.0003, 3.0)}
 
     @classmethod
     def fit(cls, examples: Examples) -> Self:
@@ -61,7 +68,8 @@ class Linear(Tabular):
             return cls({"start": np.array(start), "slopes": np.zeros(terms.shape[1])})
         centre = terms.mean(axis=0)
         terms -= centre
-        fit = LogisticRegression(C=cls.inverse_penalty / rows_per_case, tol=1e-3, max_iter=1000)
+        inverse_penalty = examples.tuned.get("inverse_penalty", cls.inverse_penalty)
+        fit = LogisticRegression(C=inverse_penalty / rows_per_case, tol=1e-3, max_iter=1000)
         slopes = fit.fit(terms, targets).coef_[0].astype(float)
         start += fit.intercept_[0] - centre @ slopes
         return cls({"start": np.array(start), "slopes": slopes})
@@ -83,23 +91,3 @@ class Additive(Linear):
     @staticmethod
     def _terms(table: np.ndarray, dtype: type) -> np.ndarray:
         return Linear._terms(np.hstack([table, np.abs(table)]), dtype)
-
-
-class Own(Tabular):
-    """A user's scikit-learn classifier."""
-
-    @classmethod
-    def fit(cls, examples: Examples) -> Self:
-        _, table, targets, start, _ = examples.sample()
-        factory = examples.arguments["factory"]
-        estimator = OwnEstimator.fit(factory, table / STEPS_PER_UNIT, targets, examples.seed)
-        fitted = cls(estimator.state | {"start": np.array(start)})
-        fitted._estimator = estimator
-        return fitted
-
-    def of_rows(self, table: np.ndarray) -> np.ndarray:
-        return self._estimator.log_odds(table / STEPS_PER_UNIT)
-
-    @cached_property
-    def _estimator(self) -> OwnEstimator:
-        return OwnEstimator(self.state)

@@ -20,6 +20,8 @@ from pipelines.evaluation.transport import places_to_report, sizes_of, transport
 from pipelines.features.dataset import Dataset
 from pipelines.features.scores import WardScores
 from pipelines.features.stay_hashes import stay_hashes
+from pipelines.models.calibrated import TUNED
+from pipelines.models.family import trained_families
 from pipelines.models.fitting import Trained
 from pipelines.models.own import NOT_STORABLE
 from pipelines.protocols.evaluator import Evaluator, Experiment, Tables
@@ -76,6 +78,8 @@ def evaluate(
     tables["ward_scores"] = scores.described
     if refused:
         tables["not_deployable"] = pd.DataFrame({"model": refused})
+    if len(searched := _tuning(study, trained)):
+        tables["tuning"] = searched
     tables["coverage"] = coverage(cohort.stays, hourly.values, study.min_cell)
     if study.split in BY_HOSPITAL:
         tables |= _transport(evaluator, predictions, stays, tables["summary"], trained)
@@ -99,6 +103,20 @@ def evaluate(
         model = model.at_prevalence(cohort.stays["label"].mean())
         predictions["risk"] = model.adjusted(predictions["risk"].to_numpy())
     return Evaluation(model, metrics, predictions, tables, fingerprint)
+
+
+def _tuning(study: Study, trained: Mapping[str, Trained]) -> pd.DataFrame:
+    """Each setting that was searched. Its `value` is blank where the defaults were kept."""
+    families = trained_families(study)
+    rows = [
+        (fitted.repeat, name, learner, setting, low, high, chosen.get(setting, np.nan))
+        for name, family in families.items()
+        for fitted in trained[name].models
+        for learner, chosen in fitted.arguments.get(TUNED, {}).items()
+        for setting, (low, high) in family.learners[learner].search_space.items()
+    ]
+    columns = ["repeat", "model", "learner", "setting", "low", "high", "value"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def _transport(

@@ -10,7 +10,7 @@ from pipelines.cohort.pooling import Readings, about, pooled_origin
 from pipelines.cohort.reading import Reading
 from pipelines.cohort.request import Request
 from pipelines.cohort.selection import Cohort, select_stays
-from pipelines.config.catalogue import VARIABLES
+from pipelines.config.catalogue import VARIABLES, variable_named
 from pipelines.config.tasks import REGISTERED
 from pipelines.features.scores import WardScores, score_stays
 from pipelines.runtime.errors import UserError
@@ -47,6 +47,13 @@ class SourceTables:
     @property
     def by_source(self) -> dict[str, "SourceTables"]:
         return self.parts or {"": self}
+
+    def n_variables(self, use_treatments: bool) -> int:
+        """How many the models will read, as far as that is known before the hourly values are."""
+        checked = (each.checked["checked_readings"] for each in self.by_source.values())
+        names = set.intersection(*({*each["variable"].dropna()} for each in checked))
+        n_read = sum(use_treatments or not variable_named(name).is_treatment for name in names)
+        return len(self.request.pinned or ()) or self.request.design.n_variables or n_read
 
 
 def survey_sources(

@@ -1,9 +1,6 @@
-"""Train the classifiers that a study names in `training.models`."""
+"""Train the models that a study names in `training.models`."""
 
-import inspect
-import pkgutil
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -12,11 +9,12 @@ from pipelines.config.study import Study
 from pipelines.features.dataset import Dataset
 from pipelines.models.fitting import Trained, train
 from pipelines.models.model import Arguments, Learners, Model
-from pipelines.models.own import NOT_STORABLE, built, may_be_deployed
+from pipelines.models.own import NOT_STORABLE, built, makes_a_network, may_be_deployed
 from pipelines.models.trust import always_trusted
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.files import digest
 from pipelines.runtime.imports import importable
+from pipelines.runtime.plug_ins import source_of
 from pipelines.runtime.progress import Progress, portion
 
 
@@ -46,9 +44,10 @@ def own_versions(study: Study, workspace: Path) -> list[str]:
     versions = []
     with importable(workspace):
         for factory in study.training.models:
-            settings, code = built(factory).get_params(), ""
-            with suppress(OSError, TypeError):  # A notebook has no file.
-                code = inspect.getsource(pkgutil.resolve_name(factory.partition(":")[0]))
+            if makes_a_network(factory):
+                versions.append(digest(source_of(factory)))
+                continue
+            settings, code = built(factory).get_params(), source_of(factory)
             plain = {
                 k: v if isinstance(v, str | float | int) else type(v) for k, v in settings.items()
             }

@@ -105,7 +105,7 @@ def _decide(
     if decision := promotion.judge_without_scores(current, settings, run.is_quick, drift):
         return decision
     try:
-        earlier = read_model(run.registry.folder(current) / MODEL)
+        earlier = read_model(run.registry.folder(current) / MODEL, run.workspace.root)
     except (UserError, FileNotFoundError):
         return promotion.Decision(True, f"version {current.number}'s model can no longer be read.")
     patients = pd.read_parquet(run.registry.folder(current) / PATIENTS)
