@@ -43,7 +43,8 @@ def test_links_commands_and_settings_exist(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
     known = typer.main.get_command(app).commands
     for name, *arguments in commands(page, "(?:sh|console)"):
-        flags = {flag for parameter in known[name].params for flag in parameter.opts}
+        command = known[name].commands[arguments[0]] if name == "trial" else known[name]
+        flags = {flag for parameter in command.params for flag in parameter.opts}
         assert {each for each in arguments if each.startswith("--")} <= flags
     for block in blocks(page, "toml"):
         for name, settings in tomllib.loads(block)["studies"].items():

@@ -3,10 +3,11 @@
 import inspect
 import json
 import pkgutil
+from functools import reduce
 from pathlib import Path
 
 import pytest
-import typer.main
+from typer.main import get_command
 
 from pipelines.cli import app
 from pipelines.config.study import Study
@@ -30,7 +31,7 @@ def test_functions_and_classes_take_their_arguments_in_the_same_order(name, rele
 
 @pytest.mark.parametrize(("name", "released"), SURFACE["commands"].items(), ids=SURFACE["commands"])
 def test_commands_keep_their_flags_and_arguments(name, released):
-    command = typer.main.get_command(app).commands[name]
+    command = reduce(lambda group, word: group.commands[word], name.split(), get_command(app))
     offered = [flag for parameter in command.params for flag in parameter.opts]
     assert {each for each in released if each.startswith("--")} <= set(offered)
     assert sum(each[0] != "-" for each in released) <= sum(each[0] != "-" for each in offered)

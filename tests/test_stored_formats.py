@@ -1,7 +1,7 @@
 """What a release stored must open in every later one. Add a folder for a new format; edit none.
 
 Each folder is the lasting part of a workspace that was trained on invented stays: `format-1` on
-those of `ward.py`, `format-2` and `format-3` on those of `onsets.py`, and `febef43` on the
+those of `ward.py`, `format-2` to `format-4` on those of `onsets.py`, and `febef43` on the
 synthetic source, with a version for every family.
 """
 
@@ -52,7 +52,7 @@ def test_an_exported_model_keeps_its_risks_and_its_provenance():
     assert read_model(root / "exported.safetensors").provenance.trained_on.n_stays == 400
 
 
-@pytest.mark.parametrize("stored", ["format-2", "format-3"])
+@pytest.mark.parametrize("stored", ["format-2", "format-3", "format-4"])
 def test_a_stored_alarm_alerts_as_it_did(stored, tmp_path):
     root = shutil.copytree(STORED / stored, tmp_path / "workspace")
     found = predict("alarm", root / "new-stays", workspace=root)
@@ -82,3 +82,12 @@ def test_a_data_frame_in_a_sources_place_is_not_quoted(tmp_path):
     with pytest.raises(UserError) as raised:
         predict("thesis", pd.DataFrame({"stay_id": [987654]}), workspace=root)
     assert "987654" not in str(raised.value)
+
+
+def test_a_stored_trial_goes_on_where_it_stopped(tmp_path):
+    root = shutil.copytree(STORED / "format-4", tmp_path / "workspace")
+    assert earlyward("trial", "replay", "shadow", "--workspace", root).exit_code == 0
+    log = pd.read_parquet(root / "trials/shadow/log.parquet").drop(columns="issued_at")
+    log = log.sort_values(["stay_id", "hour"], ignore_index=True)
+    expected = pd.read_csv(root / "predictions.csv")[list(log)]
+    pd.testing.assert_frame_equal(log, expected, rtol=0, atol=1e-6)

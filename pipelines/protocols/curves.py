@@ -29,7 +29,7 @@ def class_curves(experiment: Experiment) -> pd.DataFrame:
         if family in _FAMILIES:
             disjuncts = fitted.load(_FAMILIES[family], preparation).classifier.disjuncts_
             rows += [
-                (family, label, curve, hour, preparation.variables[variable], value)
+                (family, label, curve, hour, preparation.columns[variable], value)
                 for label, curve, values in shown_curves(disjuncts, least)
                 for (hour, variable), value in np.ndenumerate(values)
                 if is_common[variable]

@@ -29,13 +29,16 @@ def demo(open_data, tmp_path_factory):
             table[name] = pd.to_datetime(table[name]).dt.as_unit(
                 "ns" if "LAB" in path.name else "us"
             )
-        table.to_parquet(folder / f"{path.name.split('.')[0]}.parquet")
+        if "LAB" in (name := path.name.split(".")[0]):
+            table.to_parquet(folder / name, partition_cols=list(table.filter(regex="(?i)^flag$")))
+        else:
+            table.to_parquet(folder / f"{name}.parquet")
     return folder
 
 
 def assert_same(source, workspace, task, names, **settings):
     found = Sql(source, workspace, task, engine="spark", **settings).queries(*names)
-    assert not list(workspace.sources.glob("*/[cle]*events.*")), "Events came to the driver."
+    assert not list(workspace.sources.glob("*/[cle]*vents.*")), "Events came to the driver."
     for name, expected in Sql(source, workspace, task, **settings).queries(*names).items():
         pd.testing.assert_frame_equal(found[name], expected, rtol=1e-12, obj=name)
     return found
@@ -59,8 +62,7 @@ def ward(tmp_path):
     stays.assign(start_time=stays["start_time"] + shift).to_csv(tmp_path / "stays.csv", index=False)
     (tmp_path / "events").mkdir()
     events = events.assign(time=events["time"] + shift, variable=events["variable"].str.upper())
-    for part in range(2):
-        events[part::2].to_parquet(tmp_path / f"events/part-{part}.parquet")
+    events.to_parquet(tmp_path / "events", partition_cols=["variable"])
     return tmp_path
 
 
@@ -74,7 +76,7 @@ def test_own_tables_across_a_change_of_the_clocks(ward, workspace, is_prediction
 def test_the_command_is_quiet_and_a_damaged_part_is_refused(ward, workspace, capfd):
     extract = ["extract", "--source", ward, "--engine", "spark", "--workspace", workspace.root]
     assert earlyward(*extract).exit_code == 0
-    (ward / "events/part-1.parquet").write_bytes(b"PAR1")
+    max(ward.glob("events/*/*.parquet")).write_bytes(b"PAR1")
     with pytest.raises(UserError, match="Spark at local"):
         Sql(ward, workspace, "sepsis", engine="spark").query("cohort")
     assert capfd.readouterr().err == ""

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 _SETTINGS = {
     "spark.sql.session.timeZone": "UTC",  # Or daylight saving would move timestamps.
     "spark.sql.legacy.parquet.nanosAsLong": "true",
+    "spark.sql.sources.partitionColumnTypeInference.enabled": "false",  # Or id 007 would be 7.
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
     "spark.log.level": "OFF",  # Its messages can quote a value.
@@ -145,7 +146,8 @@ def _read(spark: "SparkSession", table: Table, files: InPlace) -> "DataFrame":
     """Tidy the columns as ingest would."""
     from pyspark.sql import functions as f
 
-    frame = spark.read.parquet(*map(_literally, files.paths))
+    reader = spark.read.option("basePath", str(files.root)) if files.root else spark.read
+    frame = reader.parquet(*map(_literally, files.paths))
     columns = []
     for name, heading in files.headings.items():
         column, kind = f.col(f"`{heading}`"), table.columns[name]

@@ -121,7 +121,7 @@ def _run(factory: str, module: nn.Module, features: np.ndarray) -> np.ndarray:
 def _require_causal(factory: str, module: nn.Module, n_features: int) -> None:
     features = _example(n_features)
     whole = _run(factory, module, features)
-    if not _is_close(_run(factory, module, features[:1]), whole[:1]):
+    if not _is_close(_run(factory, module, features[-1:]), whole[-1:]):
         raise UserError(
             f"The module from {factory} gives a stay log-odds that change with the other stays, or "
             "from one call to the next. Does its recurrent layer have batch_first=True?"

@@ -35,6 +35,8 @@ class InPlace:
     """Parquet files whose types need no reading of text, so that an engine can use them as is."""
 
     paths: list[Path]
+    root: Path | None
+    """Of a partitioned table. The folders below it name some of the columns."""
     headings: dict[str, str]
     is_zoned: bool
 
@@ -42,8 +44,14 @@ class InPlace:
 def in_place(paths: list[Path], table: Table) -> InPlace | None:
     with _opened(paths[0]) as file:
         schema = file.schema_arrow
-    if any(map(_partition_of, paths)):
+    partitions = pa.Table.from_pylist([_partition_of(path) for path in paths])
+    layouts = {(*_partition_of(path), path.parents[partitions.num_columns]) for path in paths}
+    is_plain = not any(map(_partition_of, paths))
+    if not is_plain and (len(layouts) > 1 or {*schema.names} & {*partitions.column_names}):
         return None
+    for name in partitions.column_names:
+        is_whole = all(each is None or each.isdecimal() for each in partitions[name].to_pylist())
+        schema = schema.append(pa.field(name, pa.int64() if is_whole else pa.string()))
     fields = {name: schema.field(at) for name, at in find_columns(schema.names, table).items()}
     if "event_id" in fields:  # A cluster does not keep the order of the rows.
         return None
@@ -53,7 +61,9 @@ def in_place(paths: list[Path], table: Table) -> InPlace | None:
     zoned = {bool(f.type.tz) for f in fields.values() if pa.types.is_timestamp(f.type)}
     if len(zoned) > 1:
         return None
-    return InPlace(paths, {name: field.name for name, field in fields.items()}, True in zoned)
+    headings = {name: field.name for name, field in fields.items()}
+    root = None if is_plain else paths[0].parents[partitions.num_columns]
+    return InPlace(paths, root, headings, True in zoned)
 
 
 def parts(folder: Path) -> list[Path]:
