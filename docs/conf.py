@@ -34,8 +34,8 @@ html_show_search_summary = False  # It fetches each page, which browsers forbid 
 
 SIDEBAR = {
     "Getting started": "tutorial own-cohort studies glossary",
-    "Data": "sources exports variables cohort outcomes",
-    "Models and evidence": "alarm clinical report evidence prediction",
+    "Data": "sources exports databases variables cohort outcomes",
+    "Models and evidence": "alarm clinical report evidence hospitals own-models prediction trial",
     "Python": "api earliest stopping calchas",
     "Benchmarks": "results earliest-results calchas-results",
     "Operation": "operation scaling",

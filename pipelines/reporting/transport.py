@@ -24,7 +24,7 @@ def transport_sentence(transport: pd.DataFrame) -> str:
         "Each hospital was tested under a model that never saw it. The AUROC ranges from "
         f"{number(min(values), 2)} to {number(max(values), 2)} over the {len(values)} sites"
     )
-    if not known(aurocs[NEXT].low):
+    if not known(aurocs[NEXT].low) or aurocs[NEXT].high - aurocs[NEXT].low > 0.5:
         return f"{said}, which are too few to say what to expect at the next."
     expected = interval(aurocs[NEXT], 2)
     return f"{said}. At the next hospital, expect {expected} (95% prediction interval)."
