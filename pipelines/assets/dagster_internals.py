@@ -9,11 +9,16 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import dagster as dg
 from dagster._core import remote_origin
 from dagster._core.storage.event_log.schema import AssetCheckExecutionsTable
+from dagster._core.storage.event_log.sqlite import sqlite_event_log
+from dagster._core.storage.runs.sqlite import sqlite_run_storage
+from dagster._core.storage.sql import create_engine
 from dagster._utils.interrupts import raise_interrupts_as
+from sqlalchemy import Engine
 
 LOCATION = "pipelines.definitions"
 
@@ -28,6 +33,25 @@ def as_from_the_uis_location(instance: dg.DagsterInstance) -> None:
         return create(job_def, remote_job_origin=repository.get_job_origin(job_def.name), **others)
 
     instance.create_run_for_job = create_here  # type: ignore[assignment, method-assign]
+
+
+@contextmanager
+def reusing_engines() -> Iterator[None]:
+    """Dagster's SQLite storages make a new engine for every event, which compiles its SQL again.
+
+    That is a fifth of a small study's time, and no setting changes it. The engines pool no
+    connections, so sharing them changes nothing else.
+    """
+    engines: dict[str, Engine] = {}
+
+    def engine_for(url: str, **options: Any) -> Engine:
+        return engines.get(url) or engines.setdefault(url, create_engine(url, **options))
+
+    with (
+        patch.object(sqlite_event_log, "create_engine", engine_for),
+        patch.object(sqlite_run_storage, "create_engine", engine_for),
+    ):
+        yield
 
 
 def drop_held_outputs(context: dg.OutputContext) -> None:

@@ -9,7 +9,7 @@ import dagster as dg
 import sqlalchemy.exc
 from filelock import FileLock
 
-from pipelines.assets.dagster_internals import as_from_the_uis_location
+from pipelines.assets.dagster_internals import as_from_the_uis_location, reusing_engines
 from pipelines.assets.graph import definitions_for
 from pipelines.assets.liveness import alive, close_dead_runs, remove_sign
 from pipelines.assets.resources import STUDIES, Launcher
@@ -56,7 +56,7 @@ def materialise(
         with open_instance(workspace, [study] if study else []) as instance:
             close_dead_runs(workspace, instance)
             as_from_the_uis_location(instance)
-            with alive(workspace, run_id):
+            with alive(workspace, run_id), reusing_engines():
                 result = (
                     definitions_for(workspace.root)
                     .resolve_job_def(job)

@@ -88,17 +88,16 @@ class Updater:
         return pd.concat(folds, ignore_index=True)
 
     def choose(self, updates: dict[str, Update], share: float = 1) -> tuple[str, pd.Series]:
-        """The way with the least log loss, and each way's loss.
+        """Fine-tuning, unless another way's log loss is lower beyond chance, and each way's loss.
 
-        To discard the old model takes a gain that is beyond chance.
+        With a few dozen outcomes, the least loss would mostly pick the luckiest way.
         """
         losses, used = pd.DataFrame(), self.stays["stay_id"][self.is_used(share)]
         for way, each in updates.items():
             rows = self.predictions(each)
             scored = self.site.evaluator.scored(rows[rows["stay_id"].isin(used)], self.stays)
             losses[way] = -np.log(np.abs(~scored.targets - scored.risks).clip(1e-9))
-        best = str(losses.drop(columns=AFRESH, errors="ignore").mean().idxmin())
-        rivals = [best, *losses.columns.intersection([AFRESH])]
+        rivals = [way for way in (FINE_TUNED, RECALIBRATED, UNCHANGED, AFRESH) if way in updates]
         chosen = choose_by_patient(losses[rivals].to_numpy().T, scored.sample.patients)
         return rivals[chosen], losses.mean()
 

@@ -80,4 +80,6 @@ def _guarantee(results: Results) -> str:
         f"{100 * results.study.training.confidence:g}% confidence, at most "
         f"{100 * rule.max_loss:g}% of all stays get a wrong prediction that waiting for the full "
         "window would have got right."
-    ) + " That holds only for patients like the validation set's." * (results.study.split != "random")
+    ) + " That holds only for patients like the validation set's." * (
+        results.study.split != "random"
+    )

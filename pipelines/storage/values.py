@@ -17,6 +17,7 @@ from pipelines.runtime.memory import release_unused
 from pipelines.storage.packing import Packed, pack, unpack
 
 T = TypeVar("T")
+_LONG = 1_000_000
 
 
 class Lineage(BaseModel):
@@ -83,6 +84,8 @@ class Values:
 
 def _read_table(path: Path) -> pd.DataFrame:
     """A column at a time, so that a long table is never held twice."""
+    if pq.read_metadata(path).num_rows < _LONG:
+        return pd.read_parquet(path)
     columns = {}
     for name in pq.read_schema(path).names:
         columns[name] = pd.read_parquet(path, columns=[name])[name]

@@ -90,10 +90,10 @@ def test_a_stay_far_longer_than_any_in_training_gets_risks(model, dataset):
 
 
 @pytest.mark.parametrize("name", ["boosted_trees", "lstm", "logistic_regression"])
-def test_it_learns_the_signal_and_nothing_from_after_an_onset(name, tables, dataset):
+def test_it_learns_the_signal_from_the_training_stays_alone(name, tables, dataset):
     stays, hourly = tables
-    onset = hourly["stay_id"].map(stays.set_index("stay_id")["onset_hour"])
-    changed = hourly.assign(value=hourly["value"].mask(hourly["hour"] + 1 > onset, 55))
+    is_trained_on = hourly["stay_id"].isin(stays["stay_id"][dataset.split(0, TRAIN).stays])
+    changed = hourly.assign(value=hourly["value"].where(is_trained_on, 55))
     assert not changed.equals(hourly)
     model, test = fitted(name, dataset), dataset.split(0, TEST)
     np.testing.assert_equal(

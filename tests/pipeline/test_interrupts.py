@@ -18,7 +18,7 @@ def ctrl_c():
 
 @cli.app.command()
 def work():
-    with cli._plain_errors():
+    with cli.plain_errors():
 {}
 
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -172,7 +172,7 @@ def test_importance_finds_the_variable_that_is_read_and_moves_whole_series():
         return series.dense()[:, 0, 2].repeat(3)
 
     model = SimpleNamespace(
-        preparation=SimpleNamespace(variables=["a", "b"], static_features=["c=1", "c=2"]),
+        preparation=SimpleNamespace(columns=["a", "b", "c=1", "c=2"]),
         study=STUDY,
         model=SimpleNamespace(risks=risks),
     )

@@ -90,7 +90,7 @@ def test_the_graph_is_the_designs():
         "blend": {"imputed_series", "boosted_trees", "optimal_stopping", "lstm"},
         **{model: {"imputed_series"} for model in others},
         "ward_scores": {"source_tables", "cohort", "hourly_vitals"},
-        "evaluation": {"cohort", "first_hours", "imputed_series", "ward_scores"}
+        "evaluation": {"cohort", "first_hours", "imputed_series", "ward_scores", "balanced_splits"}
         | MODELS
         | CLINICAL_MODELS
         | others,

@@ -71,7 +71,7 @@ def test_results_of_an_earlier_release_are_not_shared(tmp_path):
 def test_every_setting_is_shared_or_known_to_stay():
     places = {"source", "schema", "mapping", "spark_master", "validate_on", "adapted_from"}
     others = {"label", "own_variables", "expectations", "data_docs", *Study.OF_OPERATION}
-    reworked = {"cohort", "first_of"}  # Written without their SQL.
+    reworked = {"cohort", "first_of", "sources"}  # Written without their SQL or their paths.
     assert {*SETTINGS} - share._SETTINGS == places | others | reworked
 
 

@@ -119,7 +119,7 @@ def test_an_extractions_working_files_go_with_it_and_a_killed_ones_are_never_rea
     sql = Sql(small_source, workspace, protocol="clinical")
     with sql.reading() as reading:
         expected = reading.query("checked_readings")
-        [kept] = workspace.sources.glob("*/.spill/judged_readings_1.parquet")
+        [kept] = workspace.sources.glob("*/.spill/judged_readings_*.parquet")
     assert not kept.parent.exists()
 
     kept.parent.mkdir()
