@@ -145,7 +145,8 @@ def drift(bench: Bench) -> None:
         first = flags(f"faults-{seed}", tables, 4).groupby("variable")["week"].min().to_dict()
         named = {f"{name} {FAULTS.get(name, '')}": first.get(name) for name in FAULTS | first}
         print("The first full week is 3. First flagged in:", named)
-    found = [flags(f"same-{seed}", bench.usual_ward(seed, N_WEEKS), N_WEEKS) for seed in range(20)]
+    wards = (bench.usual_ward(seed, N_WEEKS) for seed in range(20, 40))
+    found = [flags(f"same-{number}", each, N_WEEKS) for number, each in enumerate(wards)]
     n_flagged = sum(not each.empty for each in found)
     print(f"Unchanged trials of {N_WEEKS} weeks with a flag: {n_flagged} of {len(found)}.")
     print(pd.concat(found).to_string())

@@ -63,7 +63,7 @@ def _by_week(
 ) -> Iterator[tuple[float, bool]]:
     is_known = ~np.isnan(signal.values)
     is_banded = signal.check != "values" and signal.weights is None
-    cells = pd.DataFrame(
+    table = pd.DataFrame(
         {
             "week": rows.week[is_known],
             "patient": rows.patient[is_known],
@@ -72,38 +72,41 @@ def _by_week(
             "n": 1.0 if signal.weights is None else signal.weights[is_known],
         }
     )
-    cells = cells.groupby(["week", "patient", "band"], as_index=False).sum()
+    cells = table.groupby(["week", "patient", "band"]).sum().to_records()
     usual: list[int] = []  # A flagged week is left out, so a lasting change stays flagged.
     for week in range(rows.week.max(initial=-1) + 1):
         now = cells[cells["week"] == week]
-        change, p = _compared(now, cells[cells["week"].isin(usual)], signal.is_rate)
+        change, p = _compared(now, cells[np.isin(cells["week"], usual)], signal.is_rate)
         size = abs(np.log(max(change, 1e-9))) if signal.is_rate else abs(change)
         is_large = size >= (np.log(_LEAST_RATIO) if signal.is_rate else _LEAST_SHIFT)
         is_flagged = is_large and p < FALSE_FLAG_RATE / n_tests / max(week * (week + 1), 1)
         is_flagged |= signal.has_failed is not None and signal.has_failed[week]
         usual += [week] * (not is_flagged)
-        n_behind = now["patient"][now["total"] != 0].nunique()
+        n_behind = len(np.unique(now["patient"][now["total"] != 0]))
         yield np.nan if 0 < n_behind < min_cell else round(change, 2), bool(is_flagged)
 
 
-def _compared(now: pd.DataFrame, before: pd.DataFrame, is_rate: bool) -> tuple[float, float]:
+def _compared(now: np.ndarray, before: np.ndarray, is_rate: bool) -> tuple[float, float]:
     """The change and its p-value. A patient's hours are much alike, so each patient is one case."""
-    bands = before.groupby("band").agg(
-        total=("total", "sum"), n=("n", "sum"), stays=("patient", "nunique")
-    )
-    means = (bands["total"] / bands["n"])[bands["stays"] >= _LEAST_STAYS]
+    n_bands = len(_BANDS) + 1
+    total, n = (np.bincount(before["band"], before[name], n_bands) for name in ("total", "n"))
+    is_usable = np.bincount(before["band"], minlength=n_bands) >= _LEAST_STAYS
+    means = total / n.clip(min=1e-12)
 
-    def by_patient(cells: pd.DataFrame) -> pd.DataFrame:
-        own = cells.assign(expected=cells["n"] * cells["band"].map(means)).dropna()
-        return own.groupby("patient")[["total", "expected", "n"]].sum()
+    def by_patient(cells: np.ndarray) -> dict[str, np.ndarray]:
+        own = cells[is_usable[cells["band"]]]
+        sums = {"total": own["total"], "n": own["n"], "expected": own["n"] * means[own["band"]]}
+        patient = pd.factorize(own["patient"])[0]
+        return {name: np.bincount(patient, each) for name, each in sums.items()}
 
     new, old = by_patient(now), by_patient(before)
-    if min(len(new), len(old)) < _LEAST_STAYS or (is_rate and not new["expected"].sum()):
+    n_patients = min(len(new["n"]), len(old["n"]))
+    if n_patients < _LEAST_STAYS or (is_rate and not new["expected"].sum()):
         return np.nan, 1
     excess, n_new, n_old = new["total"] - new["expected"], new["n"].sum(), old["n"].sum()
     shift, squares = excess.sum() / n_new, ((old["total"] - old["expected"]) ** 2).sum()
     # The week's own spread can be 0, as when a feed stops, so the earlier weeks' is the least.
     own = max(((excess - shift * new["n"]) ** 2).sum(), squares * n_new / n_old)
     error = max(np.sqrt(own / n_new**2 + squares / n_old**2), 1e-12)
-    p = 2 * stats.t.sf(abs(shift) / error, min(len(new), len(old)) - 1)
+    p = 2 * stats.t.sf(abs(shift) / error, n_patients - 1)
     return float(new["total"].sum() / new["expected"].sum() if is_rate else shift), float(p)

@@ -1,5 +1,6 @@
 """A silent trial's report: what the log shows, beside development and beside hindsight."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -15,7 +16,7 @@ from pipelines.evaluation.weekly_drift import FALSE_FLAG_RATE
 from pipelines.protocols.evaluator import DEPLOYED, Tables
 from pipelines.reporting.alarm import against_rivals
 from pipelines.reporting.alarm_figures import burden_figure
-from pipelines.reporting.canvas import GREY, RED, as_label, as_uri, canvas, rendered, whole_ticks
+from pipelines.reporting.canvas import GREY, as_label, as_uri, canvas, rendered, whole_ticks
 from pipelines.reporting.external import cell, measure_titles
 from pipelines.reporting.formats import keyed, known, listed, number, only
 from pipelines.reporting.pages import render
@@ -27,6 +28,7 @@ from pipelines.storage.publication import REPORT, Headline
 
 DEVELOPMENT, HINDSIGHT = "development", "hindsight"
 _HEADINGS = {DEVELOPMENT: "Development", DEPLOYED: "This trial", HINDSIGHT: "With hindsight"}
+_MOST_NAMED = 6
 _CHECKS = {
     "values": "the values of {}",
     "frequency": "how often {} is measured",
@@ -155,6 +157,7 @@ def _how_firm(needed: pd.DataFrame, is_withheld: bool) -> str:
     if not (more := needed["more_events"].max()):
         return "There are enough outcomes for a firm answer."
     few = "There are too few outcomes to show most results. " * is_withheld
+    more = math.ceil(more / 10) * 10
     return f"{few}A firm answer needs about {more:,} more patients with the outcome."
 
 
@@ -171,28 +174,14 @@ def _drift_figure(drift: pd.DataFrame) -> Figure:
         is_ratio = "÷" in title
         ax.axhline(int(is_ratio), color="black", linestyle=":", linewidth=1)
         for name, rows in drift[drift["check"] == check].groupby("variable"):
-            flagged = rows[rows["flagged"]].dropna()
-            ax.plot(
-                rows["week"],
-                rows["change"],
-                ".-",
-                color=RED if len(flagged) else GREY,
-                alpha=1 if len(flagged) else 0.45,
-                lw=1,
-            )
-            ax.plot(flagged["week"], flagged["change"], "o", color=RED)
-            if len(flagged) and check in ("values", "frequency"):
-                place = flagged["week"].iloc[0], flagged["change"].iloc[0]
-                ax.annotate(
-                    as_label(str(name)),
-                    place,
-                    (-7, 0),
-                    textcoords="offset points",
-                    ha="right",
-                    va="center",
-                    color=RED,
-                    size=9,
-                )
+            if (flagged := rows[rows["flagged"]]).empty:
+                ax.plot(rows["week"], rows["change"], ".-", color=GREY, alpha=0.45, lw=1)
+                continue
+            label = as_label(str(name))
+            [line] = ax.plot(rows["week"], rows["change"], ".-", lw=1.5, zorder=3, label=label)
+            ax.plot(flagged["week"], flagged["change"], "o", color=line.get_color(), zorder=3)
+        if 0 < len(ax.get_legend_handles_labels()[0]) <= _MOST_NAMED:
+            ax.legend(loc="upper left", fontsize=8)
         low, high = ax.get_ylim()
         ax.set_ylim(*((-0.1, np.clip(high, 2, 4)) if is_ratio else (min(low, -1), max(high, 1))))
         ax.set_title(title, size=10)

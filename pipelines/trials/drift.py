@@ -13,6 +13,8 @@ from pipelines.features.preparation import Preparation
 _LEAST_PATIENTS = 11
 _OFTEN_CHARTED = 0.2
 """Of the training hours. An input that was so common, and that a whole week lacks, has stopped."""
+_SELDOM_CHARTED = 0.01
+"""Training says too little about the range of a rarer input."""
 
 
 def weekly_drift(
@@ -47,7 +49,10 @@ def _of_inputs(rows: Rows, values: np.ndarray, prepared: Preparation) -> Iterato
             (own >= quantiles[0] * (1 - 1e-6)) & (own <= quantiles[-1] * (1 + 1e-6))
         )
         is_judged = quantiles[0] < quantiles[-1] and not variable_named(name).is_amount
-        is_foreign = is_judged & (n_measured >= _LEAST_PATIENTS) & (n_usual < n_measured / 5)
+        is_judged &= prepared.charted[column] >= _SELDOM_CHARTED
+        # All weeks so far must agree, or a mere difference in habit would be flagged now and then.
+        is_foreign = (n_usual < n_measured / 10) & (n_usual.cumsum() < n_measured.cumsum() / 10)
+        is_foreign &= is_judged & (n_measured >= _LEAST_PATIENTS)
         is_gone = (prepared.charted[column] >= _OFTEN_CHARTED) & (n_measured == 0)
         yield Signal(name, "values", scores[:, column].astype(float), has_failed=is_foreign)
         yield Signal(

@@ -98,6 +98,16 @@ def test_drift_needs_no_outcomes_and_names_the_variable(begin):
     assert "auroc" not in {*ward.table("summary").query("model == 'deployed'")["measure"]}
 
 
+def test_a_unit_that_is_wrong_from_the_start_is_flagged_in_the_first_week(begin):
+    tables = busy(40)
+    tables["events"]["value"] *= np.where(tables["events"]["variable"].eq("systolic_bp"), 0.133, 1)
+    ward = begin(tables)
+    ward.command("replay")
+    ward.command("report")
+    flags = ward.table("tables/drift").query("flagged")[["week", "variable", "check"]]
+    assert flags.to_numpy().tolist() == [[0, "systolic_bp", "values"]]
+
+
 def test_a_young_trial_withholds_what_rests_on_few_patients(begin):
     ward = begin()
     ward.command("replay")
