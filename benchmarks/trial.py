@@ -100,7 +100,9 @@ def kills(bench: Bench, n_kills: int = 200) -> None:
     tables, rng = bench.usual_ward(0, 1), np.random.default_rng(0)
     whole, killed = (bench.begin(name, tables) for name in ("whole", "killed"))
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["__main__", "pipelines.protocols.alarm_model"])
+    context.set_forkserver_preload(
+        [*filter(lambda name: name.startswith("pipelines."), sys.modules)]
+    )
 
     def stepped(trial: Trial, hour: int, patience: float | None = None) -> bool:
         process = context.Process(target=step, args=(trial, str(at(hour)), unwatched))
@@ -114,9 +116,12 @@ def kills(bench: Bench, n_kills: int = 200) -> None:
     while n_done < n_kills:
         seconds, hour = timed(lambda hour=hour: stepped(whole, hour + 1)), hour + 1
         # The writes come last, so most kills are aimed there.
-        while not stepped(killed, hour, seconds * rng.triangular(0, 1, 1.1)):
+        for share in rng.triangular(0, 1, 1, 8):
+            if stepped(killed, hour, seconds * share):
+                break
             n_done += 1
             n_after_a_write += (killed.folder / f"log.parquet/{hour:07d}.parquet").exists()
+        assert stepped(killed, hour)
     pd.testing.assert_frame_equal(log_of(killed), log_of(whole), check_exact=True)
     print(
         f"{n_done} kills in {hour} steps, {n_after_a_write} of them after the step's rows were "
