@@ -15,6 +15,7 @@ from pipelines.assets.io_manager import IS_REUSED, LINEAGE
 from pipelines.assets.resources import STUDIES, Launcher, Settings, plain_failures
 from pipelines.config.study import Study
 from pipelines.reporting.canvas import data_uri
+from pipelines.runtime.imports import importable
 from pipelines.runtime.memory import give_back
 from pipelines.runtime.progress import Progress, unwatched
 from pipelines.studies.caching import StepCache
@@ -75,7 +76,11 @@ def study_asset(
                 shown = (
                     launcher.display.step(title) if is_shown(run.study) else nullcontext(unwatched)
                 )
-                with shown as progress:
+                has_own_code = run.study.training.models or run.study.training.features
+                with (
+                    shown as progress,
+                    importable(run.workspace.root) if has_own_code else nullcontext(),
+                ):
                     step = Step(run, cache, launcher, progress, context.run.run_id)
                     value, metadata = function(step, **values)
                 lineage = cache.lineage

@@ -48,7 +48,7 @@ def _of_one(trial: Trial) -> dg.Definitions:
             logged, state = step(Trial.existing(settings.open_workspace(), name), None, progress)
         counts = {"hours logged": logged.n_hours, "alerts": logged.n_alerts, **logged.set_aside}
         check = dg.AssetCheckResult(
-            passed=not state.is_quiet, severity=dg.AssetCheckSeverity.WARN, description=state.feed
+            passed=state.is_sound, severity=dg.AssetCheckSeverity.WARN, description=state.feed
         )
         rough = {what: rough_count(n, site.min_cell) for what, n in counts.items()}
         return dg.MaterializeResult(metadata=_facts(trial, state) | rough, check_results=[check])

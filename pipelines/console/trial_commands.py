@@ -162,5 +162,5 @@ def _show(logged: "Logged", state: TrialState) -> None:
     for what, n in logged.set_aside.items():
         if n:
             err.print(f"Warning: Set aside {what}: {n:,}.", style="yellow")
-    if state.is_quiet:
+    if not state.is_sound:
         err.print(f"Warning: {state.feed}", style="yellow")

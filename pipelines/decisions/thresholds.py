@@ -30,10 +30,12 @@ class Threshold(NamedTuple):
 
 
 def alarm_target(study: Study) -> tuple[str, float]:
+    return study.alarm.target or usual_target(study)
+
+
+def usual_target(study: Study) -> tuple[str, float]:
     is_by_utility = plain_name(study.task) in JUDGED_BY_UTILITY
-    return study.alarm.target or (
-        ("utility", np.nan) if is_by_utility else ("sensitivity", USUAL_SENSITIVITY)
-    )
+    return ("utility", np.nan) if is_by_utility else ("sensitivity", USUAL_SENSITIVITY)
 
 
 def alarm_threshold(timeline: Timeline, risks: np.ndarray, target: str, wanted: float) -> Threshold:

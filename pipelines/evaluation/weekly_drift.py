@@ -10,7 +10,7 @@ from scipy import stats
 
 FALSE_FLAG_RATE = 0.05
 """The chance of any false flag, however long the trial runs."""
-_BANDS = (3, 6, 12, 24, 48, 96)
+_BANDS = (3, 6, 12, 24, 48, 96, 168)
 """Of the hours of a stay. Tests are ordered most on admission, and risks rise in a long stay, so a
 week is compared with the earlier ones band by band."""
 _LEAST_STAYS = 11
@@ -62,7 +62,7 @@ def _by_week(
     rows: Rows, signal: Signal, n_tests: int, min_cell: int
 ) -> Iterator[tuple[float, bool]]:
     is_known = ~np.isnan(signal.values)
-    is_banded = signal.check != "values" and signal.weights is None
+    is_banded = signal.weights is None
     table = pd.DataFrame(
         {
             "week": rows.week[is_known],

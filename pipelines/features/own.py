@@ -1,15 +1,15 @@
 """The features that a study adds with functions of its own, named in `training.features`."""
 
-import pkgutil
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from pipelines.cohort.reading import are_whole_numbers
 from pipelines.features.time_series import TimeSeries
 from pipelines.runtime.errors import UserError
-from pipelines.runtime.plug_ins import called
+from pipelines.runtime.plug_ins import called, loaded
 
 MAX_FEATURES = 200
 _STAYS_AT_ONCE, _STAYS_CHECKED = 5000, 24
@@ -63,6 +63,8 @@ class OwnFeatures:
         return series.values[:, len(means) - len(names) :]
 
     def _frame(self, series: TimeSeries, ids: pd.Series) -> pd.DataFrame:
+        if pd.api.types.is_string_dtype(ids) and are_whole_numbers(ids):  # A live ward's are text.
+            ids = ids.astype("int64")
         index = pd.MultiIndex.from_arrays(
             [ids.array[series.stay], series.hour], names=["stay_id", "hour"]
         )
@@ -77,7 +79,7 @@ def with_room(series: TimeSeries, names: list[str]) -> TimeSeries:
 
 
 def _columns(function: str, hourly: pd.DataFrame) -> pd.DataFrame:
-    make: Callable[[pd.DataFrame], object] = pkgutil.resolve_name(function)
+    make = loaded(function)
     with called(function):
         found = make(hourly.copy())
     if isinstance(found, pd.Series):

@@ -8,7 +8,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from pipelines.cohort.splits import TEST, TRAIN, VALIDATION
 from pipelines.decisions.deployed import DeployedModel
-from pipelines.decisions.thresholds import alarm_target, alarm_threshold
+from pipelines.decisions.thresholds import alarm_target, alarm_threshold, usual_target
 from pipelines.decisions.timeline import BURDEN, Timeline
 from pipelines.decisions.timing import Timing
 from pipelines.evaluation.alarm_performance import EARLIER_ALERTS, AlarmPerformance
@@ -244,8 +244,9 @@ class AlarmEvaluator(Evaluator):
         """The prespecified model, unless another is significantly better by the study's measure.
 
         That is the utility, or else the onsets caught at the prespecified model's alert burden.
+        The ward's own target plays no part, so that a new threshold never brings another model.
         """
-        names, timeline, target = experiment.deployable, rows.timeline, alarm_target(self.study)
+        names, timeline, target = experiment.deployable, rows.timeline, usual_target(self.study)
 
         def alarm(name: str) -> np.ndarray:
             return risks[name] >= alarm_threshold(timeline, risks[name], *target).risk

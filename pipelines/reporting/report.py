@@ -12,6 +12,7 @@ from pipelines.config.catalogue import variable_named
 from pipelines.config.study import Study
 from pipelines.config.tasks import Task
 from pipelines.decisions.deployed import DeployedModel
+from pipelines.decisions.thresholds import usual_target
 from pipelines.evaluation.bootstrap import N_RESAMPLES
 from pipelines.evaluation.groups import STATIC_FEATURES
 from pipelines.features.scores import SCORES
@@ -102,6 +103,12 @@ class Results:
     def static_features(self) -> list[str]:
         names = (feature.partition("=")[0] for feature in self.model.preparation.static_features)
         return [STATIC_FEATURES[name] for name in dict.fromkeys(names)]
+
+    @property
+    def chosen_by(self) -> str:
+        """Of an alarm."""
+        is_by_utility = usual_target(self.study)[0] == "utility"
+        return "by utility" if is_by_utility else "by the onsets caught at equal alert burden"
 
     @property
     def deployed(self) -> str:

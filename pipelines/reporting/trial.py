@@ -150,7 +150,8 @@ def _answer(trial: TrialResults, results: Results) -> Iterator[str]:
             yield from against_rivals(results)
         yield _how_firm(tables["sample_size"], only(tables["test_set"]).is_withheld)
     if not len(trial.flags):
-        yield "No drift was flagged."
+        is_tested = tables["drift"]["change"].notna().any()
+        yield "No drift was flagged." if is_tested else "There is too little to compare for drift."
 
 
 def _how_firm(needed: pd.DataFrame, is_withheld: bool) -> str:

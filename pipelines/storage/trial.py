@@ -39,6 +39,8 @@ class LoggedStay(BaseModel):
     """The hourly values that the source had for the logged hours."""
     ended_at: datetime | None = None
     """It is set once the stay's last hour has been logged."""
+    is_gone: bool = False
+    """Whether it has no end, and has had no reading for a week."""
 
 
 class TrialState(BaseModel):
@@ -53,6 +55,9 @@ class TrialState(BaseModel):
     closed_before: datetime | None = None
     """Stays that ended before this are never looked at again."""
     stays: dict[str, LoggedStay] = {}
+    lost_since: datetime | None = None
+    """When the open stays began to lack readings that they had had."""
+    tables: list[str] = []
     whole_files: list[str] = []
     """The text files that were last seen to end with a line break."""
     stepped_at: datetime | None = None
@@ -66,12 +71,18 @@ class TrialState(BaseModel):
         return self.hours_quiet >= QUIET_HOURS
 
     @property
+    def is_sound(self) -> bool:
+        return not (self.is_quiet or self.lost_since)
+
+    @property
     def feed(self) -> str:
         if self.is_quiet:
             return (
                 "The feed has gone quiet: no open stay has had a reading for "
                 f"{self.hours_quiet:.0f} hours."
             )
+        if self.lost_since:
+            return "The source has lost earlier readings of open stays, so their risks may be off."
         return "The feed is live." if self.n_open else "The source has no open stay."
 
 

@@ -26,7 +26,7 @@ def weekly_drift(
     rows = Rows(log["week"].to_numpy(), log["hour"].to_numpy(), pd.factorize(log["subject_id"])[0])
     risks = log["risk"].to_numpy()
     signals = [
-        *_of_inputs(rows, values, prepared),
+        *_of_inputs(rows, values, (log["stay"] >= 0).to_numpy(), prepared),
         Signal("risk", "risks", logit(risks.clip(1e-9, 1 - 1e-9))),
         Signal("alert", "alert_rate", log["alert"].to_numpy(float), is_rate=True),
         Signal("risk", "calibration", log["target"].to_numpy(float), is_rate=True, weights=risks),
@@ -34,12 +34,16 @@ def weekly_drift(
     return drift_table(rows, signals, min_cell)
 
 
-def _of_inputs(rows: Rows, values: np.ndarray, prepared: Preparation) -> Iterator[Signal]:
+def _of_inputs(
+    rows: Rows, values: np.ndarray, is_listed: np.ndarray, prepared: Preparation
+) -> Iterator[Signal]:
+    """Nothing is known of the inputs of a stay that the source no longer lists."""
+
     def patients_by_week(among: np.ndarray) -> np.ndarray:
         counts = pd.Series(rows.patient[among]).groupby(rows.week[among]).nunique()
         return counts.reindex(range(rows.week.max(initial=-1) + 1), fill_value=0).to_numpy()
 
-    n_patients, scores = patients_by_week(rows.week >= 0), prepared.normal_scores(values)
+    n_patients, scores = patients_by_week(is_listed), prepared.normal_scores(values)
     for column, name in enumerate(prepared.variables):
         own, quantiles = values[:, column], prepared.quantiles[:, column]
         is_measured = ~np.isnan(own)
@@ -56,6 +60,6 @@ def _of_inputs(rows: Rows, values: np.ndarray, prepared: Preparation) -> Iterato
         is_gone = (prepared.charted[column] >= _OFTEN_CHARTED) & (n_measured == 0)
         yield Signal(name, "values", scores[:, column].astype(float), has_failed=is_foreign)
         yield Signal(
-            name, "frequency", is_measured.astype(float), is_rate=True,
+            name, "frequency", np.where(is_listed, is_measured, np.nan), is_rate=True,
             has_failed=is_gone & (n_patients >= _LEAST_PATIENTS),
         )  # fmt: skip

@@ -17,9 +17,11 @@ from pipelines.serving.ward_clock import moment
 from pipelines.sources.formats.folder import Folder
 from pipelines.sources.formats.spelling import Spelling
 from pipelines.sources.source import Source
-from pipelines.storage.trial import Trial, TrialSettings
+from pipelines.storage.trial import Trial, TrialSettings, TrialState
 
 HOUR = pd.Timedelta(hours=1)
+LONGEST_GAP = 24
+"""Hours without a reading, after which a stay with no end counts as ended at its last one."""
 
 
 def hours_until(time: datetime | pd.Series | None, since: pd.Series) -> pd.Series:
@@ -43,11 +45,18 @@ def open_feed(
         yield reading
 
 
-def whole_files(source: Source, request: Request, before: list[str]) -> list[str]:
-    """The text files that end with a line break. One that has lost it since is cut off."""
+def require_whole(source: Source, request: Request, state: TrialState) -> None:
+    """Refuse a source that has lost a table, or a file its last line break. It notes both."""
+    tables, before = request.tables(source), state.whole_files
+    if lost := sorted({*state.tables} - {table.name for table in tables}):
+        raise UserError(
+            f"The source no longer has the table {lost[0]}, so it may be half written. Nothing was "
+            "logged. The next step catches up once the table is back."
+        )
+    state.tables = [table.name for table in tables]
     if not isinstance(place := source.place, Folder):
-        return []
-    paths = {path for table in request.tables(source) for path in place.files(table)}
+        return
+    paths = {path for table in tables for path in place.files(table)}
     text = [p for p in sorted(paths) if p.suffix.lower() in (".csv", ".tsv", ".txt")]
     found = [str(path) for path in text if _last_byte(path) in (b"\n", b"\r")]
     if cut := [str(path) for path in text if str(path) in before and str(path) not in found]:
@@ -55,7 +64,7 @@ def whole_files(source: Source, request: Request, before: list[str]) -> list[str
             f"{cut[0]} ends in the middle of a line, so it may be half written. Nothing was "
             "logged. The next step catches up once the file ends with a line break again."
         )
-    return found
+    state.whole_files = found
 
 
 def _last_byte(path: Path) -> bytes:

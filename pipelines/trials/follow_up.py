@@ -18,7 +18,7 @@ from pipelines.runtime.progress import Progress, portion
 from pipelines.serving.for_sharing import WITHHELD_LABEL
 from pipelines.sources.source import Origin
 from pipelines.storage.trial import Trial, TrialState
-from pipelines.trials.feed import hours_until, new_source, open_feed
+from pipelines.trials.feed import LONGEST_GAP, hours_until, new_source, open_feed
 from pipelines.validation.counts import rough_count
 from pipelines.validation.unused_rows import unused_readings
 
@@ -46,7 +46,12 @@ def follow_up(
         stays = _logged_stays(reading, log)
         if n_gone := log["stay_id"].nunique() - len(stays):
             notes.append(
-                f"Logged stays that the source no longer has: {rough_count(n_gone, min_cell)}."
+                f"Logged stays that the source no longer has: {rough_count(n_gone, min_cell)}. "
+                "They count only in the alert load, and in the drift of the risks and alerts."
+            )
+        if reading.source.shares_one_clock:
+            notes.append(
+                "These stays all begin at one made-up time, so weeks and shifts mean little."
             )
         if stays.empty:
             raise UserError(
@@ -124,6 +129,9 @@ def _with_outcomes(
 ) -> pd.DataFrame:
     """As they were known at the last step, so that a replay sees no later one."""
     task, to_now = reading.request.task, hours_until(state.last_step, stays["time_zero"])
+    latest = stays["hours_to_latest"]
+    last_charted = (latest // 1 + 1).where(latest + LONGEST_GAP < to_now)
+    stays = stays.assign(hours_to_end=stays["hours_to_end"].fillna(last_charted))
     timed = stays["hours_to_outcome"].astype(float)
     onset, is_open = timed.where(timed <= to_now), ~(stays["hours_to_end"] <= to_now)
     # A death may come on another ward, after the stay.

@@ -19,7 +19,6 @@ from pipelines.reporting.provenance import as_table
 from pipelines.reporting.trial import DEVELOPMENT, HINDSIGHT, TrialResults, trial_files
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import Display, Progress
-from pipelines.storage.model_file import read_model
 from pipelines.storage.output_folder import output_folder
 from pipelines.storage.publication import Headline
 from pipelines.storage.tables import write_table
@@ -27,6 +26,7 @@ from pipelines.storage.trial import Trial, TrialState
 from pipelines.studies.steps.evaluate import stacked
 from pipelines.trials.drift import weekly_drift
 from pipelines.trials.feed import HOUR, hours_until
+from pipelines.trials.fixed_model import fixed_model
 from pipelines.trials.follow_up import FollowUp, follow_up
 from pipelines.trials.log import Log
 
@@ -34,7 +34,7 @@ _WEEK = 168
 
 
 def write_report(trial: Trial, display: Display) -> Headline:
-    model, state = read_model(trial.model_file, trial.workspace.root), Log(trial).state()
+    model, state = fixed_model(trial), Log(trial).state()
     if not (state.started_at and state.last_step) or (log := Log(trial).read(state)).empty:
         raise UserError(f"Trial {trial.name} has logged no hour yet. Use `earlyward trial step`.")
     with display.step("Read the source") as progress:
@@ -63,17 +63,24 @@ def write_report(trial: Trial, display: Display) -> Headline:
 def _placed(
     log: pd.DataFrame, stays: pd.DataFrame, state: TrialState, horizon: int
 ) -> pd.DataFrame:
-    """With each row's `stay` by its place, `week`, `hours_late`, and any known `target`."""
-    columns = ["stay_id", "subject_id", "care_unit", "time_zero", "onset_hour", "n_known"]
-    log = log.merge(stays[columns].reset_index(names="stay"))
-    due, hour = log["time_zero"] + (log["hour"] + 1) * HOUR, log["hour"].to_numpy()
+    """With each row's `stay` by its place, `week`, `hours_late`, and any known `target`.
+
+    `stay` is -1 if the source no longer has it. Hours that were logged after a stay's end, because
+    that was entered late, are left out.
+    """
+    columns = ["subject_id", "care_unit", "time_zero", "onset_hour", "n_known", "hours_to_end"]
+    log = log.merge(stays[["stay_id", *columns]].reset_index(names="stay"), how="left")
+    log = log[~(log["hour"] >= log["hours_to_end"].clip(lower=1))].reset_index(drop=True)
+    log = log.fillna({"stay": -1, "subject_id": "stay " + log["stay_id"]}).astype({"stay": int})
+    issued, hour = log["issued_at"].dt.tz_localize(None), log["hour"].to_numpy()
+    due = (log["time_zero"] + (log["hour"] + 1) * HOUR).fillna(issued)
     onsets = Onsets(hour, log["onset_hour"].to_numpy(float), horizon)
     since = -hours_until(state.started_at, due).to_numpy()
     return log.assign(
         due_at=due,
         # The first step also logs the earlier hours of the stays that are open, as week -1.
         week=np.where(since < 0, -1, np.ceil(since / _WEEK).clip(min=1) - 1).astype(int),
-        hours_late=hours_until(log["issued_at"].dt.tz_localize(None), due),
+        hours_late=hours_until(issued, due),
         target=np.where(onsets.at_risk & (hour < log["n_known"]), onsets.targets, np.nan),
     )
 
@@ -84,7 +91,8 @@ def _of_the_log(
     """What needs no outcome."""
     min_cell, stays = model.study.min_cell, found.stays
     series = model.observe(stays, stays["n_hours"].to_numpy(), found.hourly.inputs)
-    values = series.values[series.starts[log["stay"]] + log["hour"]]
+    values, listed = np.full((len(log), series.values.shape[1]), np.nan), log[log["stay"] >= 0]
+    values[listed.index] = series.values[series.starts[listed["stay"]] + listed["hour"]]
     during = log[log["week"] >= 0] if (log["week"] >= 0).any() else log
     clock = during["due_at"].dt.tz_localize("UTC").dt.tz_convert(zone or "UTC")
     return {

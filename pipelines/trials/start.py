@@ -9,11 +9,11 @@ from pipelines.cohort.request import Request
 from pipelines.decisions.calls import HourlyAlarm
 from pipelines.decisions.deployed import DeployedModel
 from pipelines.runtime.errors import UserError
-from pipelines.runtime.files import replacing, write_text
+from pipelines.runtime.files import write_text
 from pipelines.runtime.progress import Progress
-from pipelines.storage.model_file import model_bytes
 from pipelines.storage.trial import SETTINGS, Trial, TrialSettings, TrialState
-from pipelines.trials.feed import new_source, whole_files
+from pipelines.trials.feed import new_source, require_whole
+from pipelines.trials.fixed_model import keep_model
 from pipelines.validation import new_stays
 
 
@@ -37,7 +37,7 @@ def start(
         new = new_source(settings, Path(scratch), password)
         source, request = new.open(model), new.adapt(Request.to_predict(model.study), model)
         with new.reading(source, request.checked(source), progress) as reading:
-            readings = reading.query("checked_readings")
+            readings, is_zoned = reading.query("checked_readings"), reading.is_zoned
         notes = [*new_stays.synthetic(model.is_synthetic, source.origin.is_synthetic)]
         try:
             notes += new_stays.require_units(model.preparation, readings, new.units)
@@ -45,8 +45,13 @@ def start(
             notes.append(str(doubt))
         if absent := sorted({*model.preparation.variables} - {*readings["variable"]}):
             notes.append(f"The source has no reading of {', '.join(absent)} so far.")
-        with replacing(trial.model_file) as draft:
-            draft.write_bytes(model_bytes(model.without_stays()))
-        trial.save(TrialState(whole_files=whole_files(source, request, [])))
+        if settings.is_scheduled and not (is_zoned or new.spelling.timezone):
+            notes.append(
+                "The source's times have no time zone, so no hour is logged before a reading shows "
+                "that it has begun. Give --source-timezone to log each hour on time."
+            )
+        keep_model(trial, model)
+        require_whole(source, request, state := TrialState())
+        trial.save(state)
         write_text(trial.folder / SETTINGS, settings.model_dump_json(indent=1))
     return notes

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from hospital import earlyward
-from onsets import ALARM, BRIEF, START, hours, onset_tables
+from onsets import ALARM, BRIEF, START, hours, onset_tables, write
 
 from pipelines.api import UserError, load_model, run
 from pipelines.features.own import OwnFeatures, with_room
@@ -60,6 +60,17 @@ def test_they_are_trained_reported_and_monitored(ideas):
     found = pd.concat(rows).sort_values(["stay_id", "hour"])
     np.testing.assert_allclose(found["risk"], expected["risk"], rtol=1e-4)
     assert "rise" in {*expected["variable_1"], *expected["variable_2"]}
+
+
+def test_a_trial_keeps_its_own_copy_of_their_code(ideas, tmp_path):
+    root, source = ideas[0], write(onset_tables(2), tmp_path / "export")
+    flags = "--model", "own", "--source", source, "--workspace", root
+    assert earlyward("trial", "start", "shadow", *flags).exit_code == 0
+    (root / "ward_ideas.py").write_text("raise NotImplementedError")
+    sys.modules.pop("ward_ideas")
+    result = earlyward("trial", "replay", "shadow", "--workspace", root)
+    (root / "ward_ideas.py").write_text(IDEAS)
+    assert result.exit_code == 0, result.output
 
 
 def test_the_search_is_reported(ideas):

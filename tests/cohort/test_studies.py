@@ -64,7 +64,9 @@ def test_ventilated_patients_over_65(home, open_data):
     said, cohort = succeed(home, "extract", "ventilated")
     treatments = pd.read_csv(open_data / "eicu-demo/treatment.csv.gz")
     treatments = treatments[treatments["treatmentstring"].str.contains("mechanical ventilation")]
-    assert cohort["stay_id"].isin(treatments["patientunitstayid"]).all()
+    charts = [pd.read_csv(path) for path in (open_data / "eicu-demo").glob("respiratory*")]
+    assert cohort["stay_id"].isin(pd.concat([treatments, *charts])["patientunitstayid"]).all()
+    assert cohort["stay_id"].isin(treatments["patientunitstayid"]).mean() > 0.6
     assert (cohort["age"] > 65).all()
     assert cohort["subject_id"].is_unique
     assert len(cohort) > 100

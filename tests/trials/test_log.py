@@ -155,16 +155,62 @@ def test_a_source_that_is_down_or_half_written_changes_nothing(begin):
     assert_frame_equal(ward.log[COLUMNS], ward.predict(), rtol=1e-9)
 
 
+def test_a_loss_that_lasts_holds_the_trial_up_for_six_hours_only(begin):
+    ward = begin()
+    ward.step(1)
+    ward.step(6)
+    events = ward.tables["events"]
+    ward.tables["events"] = events[events["time"] > at(5)]
+    ward.export(at(7))
+    ward.command("step", "--now", at(7), fails=True)
+    assert "lost earlier readings" in ward.step(13)
+    assert "lost" not in ward.step(14)
+    assert ward.log.query("stay_id == 1")["hour"].tolist() == [*range(14)]
+
+
+def test_stays_with_no_end_get_no_hours_that_predict_lacks(begin):
+    tables = small()
+    tables["stays"]["end_time"] = pd.NaT
+    past, live = begin(tables, name="past"), begin(tables)
+    past.command("replay")
+    assert_frame_equal(past.log[COLUMNS], past.predict(), rtol=1e-9)
+    live.step(3)
+    live.export(at(5.5))
+    live.command("step", "--now", at(800))  # The wrong month.
+    assert len(live.log) == 6
+
+
+def test_new_admissions_do_not_hide_a_dead_feed(begin):
+    tables = small()
+    tables["events"] = tables["events"][tables["events"]["time"] < at(10)]
+    assert "quiet" in begin(tables).step(15.5)
+
+
+def test_an_end_that_is_taken_back_doubles_no_hour(begin):
+    tables = onset_tables(2, seed=2)
+    for table in tables.values():
+        for name in table.select_dtypes("datetime"):
+            table[name] += hours(900 * (table["stay_id"] - 1))
+    ward = begin(tables)
+    ward.step(1)
+    ward.step(40)
+    tables["stays"].loc[0, "end_time"] = pd.NaT
+    for hour in 909, 910:
+        ward.step(hour)
+    assert not ward.log.duplicated(["stay_id", "hour"]).any()
+
+
 def test_bad_rows_are_counted_and_stop_no_bed(begin):
     ward = begin()
     ward.step(1)
     ward.export(at(90))
-    with (ward.folder / "events.csv").open("a") as file:
+    with (ward.folder / "events.csv").open("a", encoding="latin-1") as file:
+        file.write(f"1,05/06/2131 10:00,heart_rate,80\n1,{at(9)},temperature,37 °C\n")
         file.write(f"1,soon,heart_rate,80\n2,{at(9)},heart_rate\n2,{at(9)},heart_rate,9999\n")
     with (ward.folder / "stays.csv").open("a") as file:
         file.write(f"77,5,{at(3)},,60,F,North,0,\n77,6,{at(4)},,60,F,North,0,\n")
     said = ward.command("step", "--now", at(90))
-    assert "could not be read: 2." in said
+    assert "could not be read: 4." in said
     assert "no plausible number: 1." in said
     assert "repeated id" in said
     assert_frame_equal(ward.log[COLUMNS], ward.predict(), rtol=1e-9)
@@ -233,7 +279,7 @@ def test_dagster_runs_a_step_and_shows_a_quiet_feed(begin):
     assert schedule.cron_schedule == "5 * * * *"
     assert schedule.default_status == dg.DefaultScheduleStatus.RUNNING
     result = definitions.resolve_job_def(schedule.job_name).execute_in_process()
-    assert len(ward.log) == 12
+    assert len(ward.log) == 5  # With no time zone, the clock alone does not end an hour.
     [check] = result.get_asset_check_evaluations()
     assert not check.passed
     sensor = definitions.resolve_sensor_def("watch_trials")

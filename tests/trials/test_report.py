@@ -108,6 +108,18 @@ def test_a_unit_that_is_wrong_from_the_start_is_flagged_in_the_first_week(begin)
     assert flags.to_numpy().tolist() == [[0, "systolic_bp", "values"]]
 
 
+def test_the_alert_load_counts_stays_that_have_left_the_export(begin):
+    ward = begin(busy(200, hours_apart=1))
+    ward.command("replay", "--from", at(0))
+    ward.tables = {k: v[v["stay_id"] > FIRST_ID + 150] for k, v in ward.tables.items()}
+    ward.export(pd.Timestamp.max)
+    ward.command("report")
+    log, shifts = ward.log, ward.table("tables/alerts_by_shift")
+    n_days = (log["issued_at"].max() - log["issued_at"].min()) / hours(24)
+    assert shifts["alerts_per_shift"].sum() * n_days == pytest.approx(log["alert"].sum(), rel=0.03)
+    assert not ward.table("tables/drift")["flagged"].any()
+
+
 def test_a_young_trial_withholds_what_rests_on_few_patients(begin):
     ward = begin()
     ward.command("replay")

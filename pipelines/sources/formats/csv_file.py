@@ -156,13 +156,22 @@ def _parse(
 ) -> pa.Table:
     """The table's columns of one block, as text. Arrow's own errors would quote the row.
 
-    Given `dropped`, a few rows with the wrong number of cells are counted there and skipped.
+    Given `dropped`, a few rows that are ragged or not UTF-8 are counted there and skipped.
     """
     with suppress(pa.ArrowInvalid):
         return _cells(block, header, positions)
     try:  # Arrow prints a traceback if it cannot decode a row for `judge`.
         str(block.data, "utf-8")
     except UnicodeDecodeError as error:
+        if dropped is not None:
+            lines = str(block.data, "utf-8", "replace").split(block.newline.decode())
+            kept = ["" if "\ufffd" in line else line for line in lines]
+            if (n_bad := kept.count("") - lines.count("")) <= max(2, len(lines) // 10):
+                dropped.append(n_bad)
+                data = memoryview(block.newline.join(line.encode() for line in kept))
+                return _parse(
+                    Block(data, block.first_line, block.newline), header, positions, dropped
+                )
         line = block.first_line + len(bytes(block.data[: error.start + 1]).splitlines()) - 1
         raise BadRow(f"row {line:,} is not UTF-8. Save it as CSV in UTF-8") from None
     ragged = []

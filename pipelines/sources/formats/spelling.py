@@ -106,7 +106,7 @@ class Spelling:
         return unchunked(is_date.cast(pa.int64()))
 
     def _readable(self, column: pa.ChunkedArray, kind: Kind) -> pa.Array | pa.ChunkedArray:
-        """Many bad cells, or one that a setting would make clear, are the whole table's fault."""
+        """Many bad cells are a fault of the whole table, or of its settings."""
         n_blank = column.null_count
         for n_tries in itertools.count():
             try:
@@ -114,7 +114,7 @@ class Spelling:
                 break
             except BadCell as bad:
                 is_many = column.null_count - n_blank > max(2, len(column) // 10)
-                if not self.is_lenient or is_many or n_tries >= _MOST_BAD_CELLS or "`" in str(bad):
+                if not self.is_lenient or is_many or n_tries >= _MOST_BAD_CELLS:
                     raise
                 column = pc.if_else(pc.equal(column, column[bad.index]), None, column)
         self.unreadable.extend([column.null_count - n_blank] * bool(n_tries))
