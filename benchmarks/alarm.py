@@ -56,11 +56,17 @@ def speed(folder: Path, root: Path) -> None:
         print(f"{len(cohort):,} stays, {n_hours:,} hours: {seconds:.0f} s and {peak:.2f} GB")
     hourly = api.results("all", workspace=root).hourly
     table = hourly.pivot(index=["stay_id", "hour"], columns="variable", values="value")
+    latest = table.groupby("stay_id").ffill()
+    so_far = latest.groupby("stay_id")
+    table = pd.concat([latest, so_far.cummin(), so_far.cummax(), so_far.diff(), table], axis=1)
     onset = cohort.set_index("stay_id")["onset_hour"][table.index.get_level_values(0)]
     started = time.perf_counter()
     targets = table.index.get_level_values(1) >= onset.to_numpy() - 6
-    lightgbm.LGBMClassifier(n_estimators=300, verbose=-1).fit(table, targets)
-    print(f"One plain LightGBM fit on its hourly values: {time.perf_counter() - started:.0f} s")
+    lightgbm.LGBMClassifier(n_estimators=300, verbose=-1).fit(table.to_numpy()[:, :150], targets)
+    plain = time.perf_counter() - started
+    print(f"One plain LightGBM fit on 150 columns: {plain:.0f} s. Ratio: {seconds / plain:.1f}")
+    found = api.results("all", workspace=root)
+    show("Both sets, one repeat", found, *found.summary["model"].unique())
 
 
 def watched(*command: object) -> tuple[float, float]:

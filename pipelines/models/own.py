@@ -93,10 +93,6 @@ def is_stored_whole(state: State) -> bool:
 
 def may_be_deployed(factory: str) -> bool:
     """Try it on invented rows, so that one which cannot be stored is refused before training."""
-    if makes_a_network(factory):
-        from pipelines.models.learners.own_network import checked_module  # It loads torch.
-
-        return checked_module(factory, 40) is not None
     estimator, table = built(factory), np.random.default_rng(0).normal(size=(60, 40))
     # Its real inputs may suit it better, and training says so if they do not.
     with suppress(Exception), warnings.catch_warnings(action="ignore"):

@@ -1,5 +1,6 @@
 """The learner of a factory in `training.models`: a scikit-learn classifier, or a PyTorch module."""
 
+import pkgutil
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Self
@@ -65,8 +66,6 @@ class _Classifier(Tabular):
 
 
 def _kind(is_network: bool) -> type[Learner]:
-    if not is_network:
-        return _Classifier
-    from pipelines.models.learners.own_network import OwnNetwork  # It loads torch.
-
-    return OwnNetwork
+    # By name, so that other families neither load torch nor are trained again when it changes.
+    network = "pipelines.models.learners.own_network:OwnNetwork"
+    return pkgutil.resolve_name(network) if is_network else _Classifier

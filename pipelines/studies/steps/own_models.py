@@ -36,7 +36,12 @@ def require_storable(study: Study, workspace: Path) -> None:
 @cache
 def _may_be_deployed(factory: str, version: str) -> bool:
     """Each step that trains asks, and one trial answers until the classifier is edited."""
-    return may_be_deployed(factory)
+    if not makes_a_network(factory):
+        return may_be_deployed(factory)
+    from pipelines.models.learners.own_network import checked_module  # It loads torch.
+
+    checked_module(factory, n_features=40)
+    return True
 
 
 def own_versions(study: Study, workspace: Path) -> list[str]:
