@@ -164,10 +164,11 @@ def timed(work: Callable[[], object]) -> float:
 
 
 def speed(bench: Bench, n_beds: int = 1000) -> None:
-    rng, model = np.random.default_rng(0), api.load_model("A", workspace=bench.root)
+    """A step and `predict` each load the model from its file."""
+    rng, root = np.random.default_rng(0), bench.root
     beds = bench.cohort.query("n_hours >= 48").head(n_beds)
     now = bench.ward(beds, -rng.integers(1, 38, n_beds))
-    now["events"] = now["events"][now["events"]["time"] < at(8)]
+    now["events"] = now["events"][now["events"]["time"] < at(10)]
     now["stays"] = now["stays"].assign(end_time=pd.NaT, sepsis=0, sepsis_time=pd.NaT)
     gone = bench.cohort.drop(beds.index)
     past = bench.ward(gone, -gone["n_hours"] - rng.integers(24, 365 * 24, len(gone)))
@@ -177,13 +178,13 @@ def speed(bench: Bench, n_beds: int = 1000) -> None:
         replay(trials[name], str(at(-hours)), str(BEGIN), unwatched)
         print(f"The log of a {name} has {len(log_of(trials[name])):,} rows.")
     rows = []
-    for hour in range(1, 9):
+    for hour in range(1, 11):
         is_exported, seconds = hour % 2 == 1, {}
         for name, tables in ("day", now), ("year", both):
             if is_exported:
                 bench.export(name, tables)
             seconds[name] = timed(lambda: step(trials[name], str(at(hour)), unwatched))  # noqa: B023
-        seconds["predict"] = timed(lambda: model.predict(bench.scratch / "day"))
+        seconds["predict"] = timed(lambda: api.predict("A", bench.scratch / "day", workspace=root))
         rows.append(seconds | {"the whole export is new": is_exported})
     table = pd.DataFrame(rows).groupby("the whole export is new").median()
     print(table.eval("to_predict = day / predict\nyear_to_day = year / day").round(2).to_string())

@@ -38,7 +38,8 @@ def grow(
 
 class Forest:
     def __init__(self, grown: np.ndarray) -> None:
-        self._booster = lightgbm.Booster(model_str=zlib.decompress(grown.tobytes()).decode())
+        self._text = zlib.decompress(grown.tobytes()).decode()
+        self._booster = lightgbm.Booster(model_str=self._text)
 
     def log_odds(self, table: np.ndarray) -> np.ndarray:
         is_large = len(table) * self._booster.num_trees() >= _WORTH_COMPILING
@@ -50,8 +51,6 @@ class Forest:
 
     @cached_property
     def _flat(self) -> "FlatTrees | None":
-        from pipelines.models.forest_kernel import MOST_LEAVES, FlatTrees  # Numba is slow to load.
+        from pipelines.models.forest_kernel import FlatTrees  # Numba is slow to load.
 
-        trees = self._booster.dump_model()["tree_info"]
-        is_small = all(tree["num_leaves"] <= MOST_LEAVES for tree in trees)
-        return FlatTrees.of(trees) if is_small else None
+        return FlatTrees.of(self._text)

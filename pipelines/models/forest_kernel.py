@@ -6,12 +6,14 @@ leaf of its right child. That needs no branch, so a processor does dozens of row
 """
 
 import math
-from typing import Any, NamedTuple, Self
+import re
+from typing import NamedTuple, Self
 
 import numba
 import numpy as np
 
-MOST_LEAVES = 127
+_FIELDS = "split_feature", "threshold", "left_child", "right_child", "leaf_value"
+_MOST_LEAVES = 127
 _ROWS_AT_ONCE = 1024
 
 
@@ -26,21 +28,25 @@ class FlatTrees(NamedTuple):
     """(trees, leaves)"""
 
     @classmethod
-    def of(cls, trees: list[dict[str, Any]]) -> Self:
-        """From the `tree_info` that LightGBM dumps."""
+    def of(cls, text: str) -> Self | None:
+        """From LightGBM's text format, in which child ~n is leaf n. None if a tree is too large."""
+        trees = [dict(re.findall(r"(?m)^(\w+)=(.*)", each)) for each in text.split("\nTree=")[1:]]
+        if any(int(tree["num_leaves"]) > _MOST_LEAVES for tree in trees):
+            return None
         nodes: list[list[int]] = []
-        starts, leaves = [0], np.zeros((len(trees), MOST_LEAVES))
+        starts, leaves = [0], np.zeros((len(trees), _MOST_LEAVES))
 
-        def visit(node: dict[str, Any], values: np.ndarray, first: int) -> int:
-            if "leaf_value" in node:
-                values[first] = node["leaf_value"]
+        def visit(at: int, first: int) -> int:
+            if at < 0:
+                leaves[len(starts) - 1, first] = float(values[~at])
                 return first + 1
-            nodes.append(own := [node["split_feature"], math.floor(node["threshold"]), first])
-            own.append(visit(node["left_child"], values, first))
-            return visit(node["right_child"], values, own[-1])
+            nodes.append(own := [int(columns[at]), math.floor(float(limits[at])), first])
+            own.append(visit(int(left[at]), first))
+            return visit(int(right[at]), own[-1])
 
-        for tree, values in zip(trees, leaves, strict=True):
-            visit(tree["tree_structure"], values, 0)
+        for tree in trees:
+            columns, limits, left, right, values = (tree[name].split() for name in _FIELDS)
+            visit(0 if columns else ~0, 0)
             starts.append(len(nodes))
         table = np.array(nodes, int).reshape(-1, 4)
         small = table[:, 1:].clip(-128, 127).astype(np.int8)

@@ -11,14 +11,14 @@ from pipelines.runtime.progress import unwatched
 from pipelines.studies import capacity
 
 
-@pytest.mark.parametrize("n_leaves", [2, 64])
-def test_the_compiled_trees_give_lightgbms_sums(n_leaves):
+@pytest.mark.parametrize(("n_leaves", "least"), [(2, 3), (64, 3), (8, 2000)])
+def test_the_compiled_trees_give_lightgbms_sums(n_leaves, least):
     rng = np.random.default_rng(0)
     table = rng.integers(-128, 128, (2500, 6), np.int8) // np.array(
         [1, 1, 1, 30, 100, 127], np.int8
     )
     targets = rng.random(len(table)) < np.sin(table.sum(axis=1)) ** 2
-    settings = {"num_leaves": n_leaves, "min_data_in_leaf": 3, "extra_trees": True}
+    settings = {"num_leaves": n_leaves, "min_data_in_leaf": least, "extra_trees": True}
     forest = Forest(grow(table.astype(np.float32), targets, 40, 0, settings))
     assert (forest._flat.log_odds(table) == forest.log_odds(table.astype(float))).all()
 
