@@ -47,7 +47,7 @@ class OwnFeatures:
             stays = np.arange(first, min(first + _STAYS_AT_ONCE, len(series)))
             if len(hourly := self._frame(series.take(stays), ids.iloc[stays])):
                 found = pd.concat([_columns(each, hourly) for each in self.functions], axis=1)
-                if sorted(found) != sorted(names):
+                if sorted(found.columns) != sorted(names):
                     raise UserError(
                         f"{', '.join(self.functions)} must always give the columns "
                         f"{', '.join(names)}. If you have changed them, train the model again."
@@ -103,11 +103,12 @@ def _checked(function: str, hourly: pd.DataFrame) -> list[str]:
         is_same = np.isclose(found, whole[rows], 1e-6, 1e-9, equal_nan=True).all(axis=0)
         if not is_same.all():
             raise UserError(
-                f"The feature {whole.columns[~is_same][0]} from {function} {fault}. A feature may "
+                f"The feature {whole.columns[int(is_same.argmin())]} from {function} {fault}. A feature may "
                 "use only the same stay's values up to that hour."
             )
 
-    stay, hour = hourly.index.codes[0], hourly.index.get_level_values("hour").to_numpy()
+    stay = pd.factorize(hourly.index.get_level_values("stay_id"))[0]
+    hour = hourly.index.get_level_values("hour").to_numpy()
     require_same(hourly, hour >= 0, "differs from one call to the next")
     others = np.abs(hourly.mean().fillna(1).to_numpy()) * rng.uniform(0.5, 2, hourly.shape)
     others[rng.random(hourly.shape) < 0.3] = np.nan
@@ -115,7 +116,8 @@ def _checked(function: str, hourly: pd.DataFrame) -> list[str]:
         require_same(hourly[is_kept], is_kept, "changes with the other stays")
     for share in _CUTS:
         is_past = hour <= share * np.bincount(stay)[stay]
-        rewritten = hourly.where(np.broadcast_to(is_past[:, None], hourly.shape), others)
+        rewritten = hourly.copy()
+        rewritten.iloc[~is_past] = others[~is_past]
         for changed in rewritten, hourly[is_past]:
             require_same(changed, is_past, "looks into the future: later hours change it")
     return list(whole.columns)
