@@ -102,8 +102,9 @@ def _checked(function: str, hourly: pd.DataFrame) -> list[str]:
         found = _columns(function, changed).reindex(hourly.index[rows], columns=whole.columns)
         is_same = np.isclose(found, whole[rows], 1e-6, 1e-9, equal_nan=True).all(axis=0)
         if not is_same.all():
+            name = whole.columns[int(is_same.argmin())]
             raise UserError(
-                f"The feature {whole.columns[int(is_same.argmin())]} from {function} {fault}. A feature may "
+                f"The feature {name} from {function} {fault}. A feature may "
                 "use only the same stay's values up to that hour."
             )
 
@@ -116,8 +117,9 @@ def _checked(function: str, hourly: pd.DataFrame) -> list[str]:
         require_same(hourly[is_kept], is_kept, "changes with the other stays")
     for share in _CUTS:
         is_past = hour <= share * np.bincount(stay)[stay]
-        rewritten = hourly.copy()
-        rewritten.iloc[~is_past] = others[~is_past]
+        rewritten = pd.DataFrame(
+            np.where(is_past[:, None], hourly, others), hourly.index, hourly.columns
+        )
         for changed in rewritten, hourly[is_past]:
             require_same(changed, is_past, "looks into the future: later hours change it")
     return list(whole.columns)
