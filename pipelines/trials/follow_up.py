@@ -99,7 +99,7 @@ def _request(trial: Trial, model: DeployedModel) -> tuple[Request, list[str]]:
         request = Request.of(named, source)
     except UserError as reason:
         # Its message can name the source's path.
-        said = str(reason).replace(str(source.place), "the source")
+        said = str(reason).replace(f"{source.place}/", "").replace(str(source.place), "The source")
         return bare, [f"The outcomes cannot be read, so no alert is scored. {said}"]
     return replace(request, hours=bare.hours, criteria=()), []
 

@@ -43,6 +43,7 @@ def ideas(tmp_path_factory):
     sys.modules.pop("ward_ideas")
 
 
+@pytest.mark.slow
 def test_they_are_trained_reported_and_monitored(ideas):
     root, study = ideas
     auroc = study.summary.query("measure == 'auroc'").set_index("model")["value"]
@@ -62,6 +63,7 @@ def test_they_are_trained_reported_and_monitored(ideas):
     assert "rise" in {*expected["variable_1"], *expected["variable_2"]}
 
 
+@pytest.mark.slow
 def test_a_trial_keeps_its_own_copy_of_their_code(ideas, tmp_path):
     root, source = ideas[0], write(onset_tables(2), tmp_path / "export")
     flags = "--model", "own", "--source", source, "--workspace", root
@@ -73,6 +75,7 @@ def test_a_trial_keeps_its_own_copy_of_their_code(ideas, tmp_path):
     assert result.exit_code == 0, result.output
 
 
+@pytest.mark.slow
 def test_the_search_is_reported(ideas):
     root, study = ideas
     searched = study.tables["tuning"]
@@ -83,6 +86,7 @@ def test_the_search_is_reported(ideas):
     assert "num_leaves from 4 to 64" in (root / "studies/own/report.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_file_runs_them_only_if_trusted_and_unchanged(ideas, tmp_path, monkeypatch):
     root, file = ideas[0], tmp_path / "own.safetensors"
     assert earlyward("models", "own", "export", file, "--workspace", root).exit_code == 0

@@ -155,6 +155,19 @@ def test_the_cohort_travels_with_the_model(studies, protocol, tmp_path):
     pd.testing.assert_frame_equal(live[columns], expected[columns], atol=1e-5, check_dtype=False)
 
 
+def test_a_trial_keeps_the_cohort_and_its_time_zero(studies):
+    source, place = studies.root.parent / "ward", ("--workspace", studies.root)
+    for action, *flags in ["start", "--model", "alarm", "--source", source], ["replay"], ["report"]:
+        result = earlyward("trial", action, "shadow", *flags, *place)
+        assert result.exit_code == 0, result.output
+    columns, folder = ["stay_id", "hour", "risk", "alert"], studies.trials / "shadow"
+    log = pd.read_parquet(folder / "log.parquet").sort_values(columns, ignore_index=True)
+    expected = api.predict("alarm", source, workspace=studies.root)
+    pd.testing.assert_frame_equal(log[columns], expected[columns], rtol=1e-6)
+    summary = pd.read_csv(folder / "summary.csv").query("measure == 'auroc'")
+    assert summary.set_index("model")["value"]["deployed"] > 0.6
+
+
 def test_evaluate_and_share_keep_the_cohort(studies, tmp_path):
     source, place = studies.root.parent / "ward", ("--workspace", studies.root)
     result = earlyward(
