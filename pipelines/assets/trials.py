@@ -18,11 +18,11 @@ _CHECK = "feed_is_live"
 
 
 def trial_definitions(workspace: Workspace) -> dg.Definitions:
-    found = []
-    for trial in Trial.all_in(workspace):
+    found, trials = [], Trial.all_in(workspace)
+    for trial in trials:
         with suppress(UserError, OSError):  # The sensor names a trial that cannot be read.
             found.append(_of_one(trial))
-    sensors = [watch_trials] if Trial.all_in(workspace) else []
+    sensors = [watch_trials] if trials else []
     return dg.Definitions.merge(dg.Definitions(sensors=sensors), *found)
 
 

@@ -1,5 +1,7 @@
 """The commands under `earlyward trial`. Heavy libraries load only once a command needs them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -108,8 +110,7 @@ def step(
     root: Root = Path(DEFAULT_ROOT),
 ) -> None:
     """Log each hour that has finished since the last step."""
-    with plain_errors(), trusting(trust):
-        trial = Trial.existing(Workspace.existing(root), name)
+    with _existing(name, root, trust) as trial:
         from pipelines.trials import step
 
         with TerminalDisplay().step("Log the finished hours") as progress:
@@ -135,8 +136,7 @@ def replay(
     root: Root = Path(DEFAULT_ROOT),
 ) -> None:
     """Rehearse on a past period: a step at every hour, on what was known then."""
-    with plain_errors(), trusting(trust):
-        trial = Trial.existing(Workspace.existing(root), name)
+    with _existing(name, root, trust) as trial:
         from pipelines.trials import step
 
         with TerminalDisplay().step("Replay") as progress:
@@ -146,12 +146,17 @@ def replay(
 @app.command()
 def report(name: Name, trust: Trust = None, root: Root = Path(DEFAULT_ROOT)) -> None:
     """Score the log against the outcomes known so far, and look for drift."""
-    with plain_errors(), trusting(trust):
-        trial = Trial.existing(Workspace.existing(root), name)
+    with _existing(name, root, trust) as trial:
         from pipelines.console.evidence import show_report
         from pipelines.trials.report import write_report
 
         show_report(write_report(trial, TerminalDisplay()), trial.folder)
+
+
+@contextmanager
+def _existing(name: str, root: Path, trust: list[str] | None) -> Iterator[Trial]:
+    with plain_errors(), trusting(trust):
+        yield Trial.existing(Workspace.existing(root), name)
 
 
 def _show(logged: "Logged", state: TrialState) -> None:

@@ -11,8 +11,7 @@ from pipelines.external_validation.site import evaluate_on, read_site
 from pipelines.runtime.errors import UserError, explain
 from pipelines.runtime.progress import Display
 from pipelines.serving.new_source import NewSource
-from pipelines.serving.stored_model import with_workspace_facts
-from pipelines.storage.model_file import read_model
+from pipelines.serving.stored_model import read_version
 from pipelines.storage.publication import Headline
 from pipelines.storage.versions import MODEL, Version
 from pipelines.studies.run import Run
@@ -36,8 +35,7 @@ def validate_externally(
         output = Path("external", str(number))
         try:
             new = NewSource(Address(source), run.workspace.root)
-            model = with_workspace_facts(read_model(path, run.workspace.root), path)
-            site = read_site(model, new, display)
+            site = read_site(read_version(path, run.workspace.root), new, display)
             found = write_evaluation(folder / output, site, *evaluate_on(site, run.name, display))
             found.cohort += f" Its report is in models/{version.number}/{output}."
         except (UserError, OSError) as error:

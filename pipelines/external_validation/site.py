@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from pipelines.cohort.criteria import common_columns
 from pipelines.cohort.hourly import Hourly
 from pipelines.cohort.request import Request
 from pipelines.cohort.selection import Cohort, data_fingerprint
@@ -25,7 +24,7 @@ from pipelines.reporting.report import Results
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import Display
 from pipelines.serving.for_sharing import WITHHELD_LABEL
-from pipelines.serving.new_source import NewSource
+from pipelines.serving.new_source import NewSource, study_at
 from pipelines.studies.steps import extract
 from pipelines.studies.steps.evaluate import stacked
 from pipelines.studies.steps.validate import validate_source
@@ -98,11 +97,7 @@ def read_site(
             f"The model's file leaves out the SQL that defined {study.task}. Name this source's "
             "outcome with --task."
         )
-    named = study.model_copy(update={"task": task, "label": None, "first_of": {}} if task else {})
-    if study.subgroups:
-        columns = [*common_columns(source), *source.own_columns()]
-        named = named.model_copy(update={"subgroups": [n for n in study.subgroups if n in columns]})
-    request = new.adapt(Request.of(named, source), model)
+    request = new.adapt(Request.of(study_at(source, study, task), source), model)
     with (
         display.step("Read the source") as progress,
         new.reading(source, request, progress) as reading,

@@ -16,6 +16,7 @@ from pipelines.features.dataset import Dataset, Split, assemble_dataset
 from pipelines.features.feature_set import Inputs
 from pipelines.features.time_series import TimeSeries
 from pipelines.models.calibrated import CalibratedModel
+from pipelines.models.calibration import log_losses
 from pipelines.models.family import built_in_families
 from pipelines.models.folds import draw_folds
 from pipelines.models.learner import N_THREADS
@@ -96,7 +97,7 @@ class Updater:
         for way, each in updates.items():
             rows = self.predictions(each)
             scored = self.site.evaluator.scored(rows[rows["stay_id"].isin(used)], self.stays)
-            losses[way] = -np.log(np.abs(~scored.targets - scored.risks).clip(1e-9))
+            losses[way] = log_losses(scored.targets, scored.risks)
         rivals = [way for way in (FINE_TUNED, RECALIBRATED, UNCHANGED, AFRESH) if way in updates]
         chosen = choose_by_patient(losses[rivals].to_numpy().T, scored.sample.patients)
         return rivals[chosen], losses.mean()

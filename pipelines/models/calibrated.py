@@ -11,7 +11,7 @@ import numpy as np
 from pipelines.config.training import Training
 from pipelines.features.feature_set import FREQUENCY, HOUR, VALUES, FeatureSet, Inputs
 from pipelines.features.time_series import TimeSeries
-from pipelines.models.calibration import calibrated, fit_weights
+from pipelines.models.calibration import calibrated, fit_weights, log_losses
 from pipelines.models.folds import draw_folds, fold_groups, trained_on
 from pipelines.models.learner import N_THREADS, Examples, Learner
 from pipelines.models.learners.correction import CORRECTION, Correction
@@ -171,7 +171,7 @@ class CalibratedModel(Model):
             fit = kind.fit(replace(examples, tuned=settings))
             log_odds = fit.log_odds(unseen, fit.initial_memory(len(stays)))[is_scored, None]
             risks = calibrated(log_odds, hour, fit_weights(log_odds, hour, targets))
-            return float(-np.log(np.abs(~targets - risks).clip(1e-9)).mean())
+            return float(log_losses(targets, risks).mean())
 
         key, path = digest(kind.__qualname__, self.arguments), data.features_file
         record = path and path.with_name(f"search-{key}.json")

@@ -42,3 +42,8 @@ def calibrated(
     """(rows,): the probability. An hour later than any in training is weighed as the last."""
     own = weights[hour.clip(max=len(weights) - 1)]
     return expit(own[:, 0] + (log_odds * own[:, 1:]).sum(axis=1) + added)
+
+
+def log_losses(targets: np.ndarray, risks: np.ndarray) -> np.ndarray:
+    """Of each row."""
+    return -np.log(np.abs(~targets - risks).clip(1e-9))

@@ -10,8 +10,8 @@ from pipelines.reporting.pages import render
 from pipelines.reporting.provenance import as_table
 from pipelines.runtime.files import replacing
 from pipelines.serving.for_sharing import for_sharing
-from pipelines.serving.stored_model import with_workspace_facts
-from pipelines.storage.model_file import model_bytes, read_model
+from pipelines.serving.stored_model import read_version
+from pipelines.storage.model_file import model_bytes
 from pipelines.storage.versions import Registry
 
 
@@ -30,8 +30,7 @@ def export_model(registry: Registry, number: int | None, path: Path) -> list[str
 def _as_exported(registry: Registry, number: int | None) -> tuple[DeployedModel, str, list[str]]:
     path = registry.model_file(number)
     version = registry.read().numbered(int(path.parent.name))
-    stored = read_model(path, registry.workspace.root)
-    model, notes = for_sharing(with_workspace_facts(stored, path))
+    model, notes = for_sharing(read_version(path, registry.workspace.root))
     data = model.provenance.recalibrated_on or model.provenance.trained_on
     card = render(
         "model_card.md",

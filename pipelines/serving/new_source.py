@@ -7,15 +7,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from pipelines.cohort.criteria import common_columns
 from pipelines.cohort.reading import Reading
 from pipelines.cohort.request import Request
 from pipelines.config.address import Address
-from pipelines.config.study import parse_study
+from pipelines.config.study import Study, parse_study
 from pipelines.decisions.deployed import DeployedModel
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.files import digest, write_text
 from pipelines.runtime.progress import Progress
-from pipelines.serving.stored_model import with_workspace_facts
+from pipelines.serving.stored_model import read_version
 from pipelines.sources.formats.spelling import Spelling
 from pipelines.sources.mapped.source import Mapped
 from pipelines.sources.recognition import open_source
@@ -64,6 +65,15 @@ class NewSource:
             yield reading
 
 
+def study_at(source: Source, study: Study, task: str | None) -> Study:
+    """With the outcome under that source's own name, if given, and the subgroups that it has."""
+    changes: dict[str, object] = {"task": task, "label": None, "first_of": {}} if task else {}
+    if study.subgroups:
+        columns = [*common_columns(source), *source.own_columns()]
+        changes["subgroups"] = [name for name in study.subgroups if name in columns]
+    return study.model_copy(update=changes)
+
+
 def as_written(
     order: str | None, mark: str | None, zone: str | None, units: Mapping[str, str] | None
 ) -> dict[str, Any]:
@@ -89,8 +99,7 @@ def is_file(model: str | Path) -> bool:
 def find_model(model: str | Path, version: int | None, root: Path) -> DeployedModel:
     if not is_file(model):
         registry = Registry.of_trained(Workspace.existing(root), str(model))
-        path = registry.model_file(version)
-        return with_workspace_facts(read_model(path, registry.workspace.root), path)
+        return read_version(registry.model_file(version), registry.workspace.root)
     if version is not None:
         raise UserError("An exported file holds one model. Leave out `version`.")
     if not (path := Path(model).expanduser()).is_file():

@@ -14,7 +14,7 @@ from pipelines.models.provenance import DataSet, Provenance
 from pipelines.protocols.evaluator import DEPLOYED, ENOUGH_PATIENTS
 from pipelines.reporting.provenance import NO_COUNT_IN, UNDERTRAINED, rounded
 from pipelines.runtime.errors import UserError
-from pipelines.storage.model_file import model_bytes
+from pipelines.storage.model_file import model_bytes, read_model
 from pipelines.storage.versions import MODEL, PATIENTS, PROFILE, Registry, Version, Versions
 from pipelines.validation.drift import Profile
 
@@ -48,9 +48,9 @@ def store_provenance(registry: Registry, version: Version, provenance: Provenanc
     registry.store(version, _PROVENANCE, _AS_JSON.dump_json(provenance, indent=1))
 
 
-def with_workspace_facts(model: DeployedModel, path: Path) -> DeployedModel:
-    """Add provenance, hashes and prevalence to a model read from `path`, in a version's folder."""
-    folder = path.parent
+def read_version(path: Path, workspace: Path) -> DeployedModel:
+    """The model in a version's folder, with the provenance, hashes and prevalence beside it."""
+    model, folder = read_model(path, workspace), path.parent
     try:
         if (folder / _HASHES).exists():
             with np.load(folder / _HASHES) as hashes:

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from pipelines.cohort.criteria import common_columns
 from pipelines.cohort.hourly import Hourly
 from pipelines.cohort.reading import Reading
 from pipelines.cohort.request import Request
@@ -16,6 +15,7 @@ from pipelines.features.scores import WardScores, score_stays
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import Progress, portion
 from pipelines.serving.for_sharing import WITHHELD_LABEL
+from pipelines.serving.new_source import study_at
 from pipelines.sources.source import Origin
 from pipelines.storage.trial import Trial, TrialState
 from pipelines.trials.feed import LONGEST_GAP, hours_until, new_source, open_feed
@@ -27,7 +27,7 @@ from pipelines.validation.unused_rows import unused_readings
 class FollowUp:
     stays: pd.DataFrame
     """The logged stays. `first_hour` and `n_hours` span their log, and `n_known` counts the hours
-    whose target is known. `is_censored` means that the outcome may still come."""
+    whose target is known."""
     hourly: Hourly
     """With hindsight: final values, in the hours in which they were measured."""
     scores: WardScores
@@ -81,16 +81,10 @@ def follow_up(
 
 def _request(trial: Trial, model: DeployedModel) -> tuple[Request, list[str]]:
     """A live feed may have no outcomes yet. Drift and alerts need none."""
-    source, task = (
-        new_source(trial.settings, trial.workspace.root).open(model),
-        trial.settings.site.task,
-    )
-    columns, study = [*common_columns(source), *source.own_columns()], model.study
-    changes: dict[str, object] = {
-        "subgroups": [name for name in study.subgroups if name in columns]
-    }
-    changes |= {"task": task, "label": None, "first_of": {}} if task != study.task else {}
-    named, bare = study.model_copy(update=changes), Request.to_predict(study)
+    source = new_source(trial.settings, trial.workspace.root).open(model)
+    study, task = model.study, trial.settings.site.task
+    named = study_at(source, study, task if task != study.task else None)
+    bare = Request.to_predict(study)
     try:
         if WITHHELD_LABEL in (named.label, *named.first_of.values()):
             raise UserError(
@@ -151,6 +145,5 @@ def _with_outcomes(
         onset_hour=onset,
         hours_to_outcome=onset,
         is_unknown=is_unknown & ~is_open,
-        is_censored=is_censored,
         n_known=n_known.where(~is_unknown & ~is_earlier, 0).astype(int),
     )

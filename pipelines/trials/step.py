@@ -127,8 +127,7 @@ class _Stepper:
             self.log.trial.save(state)
         spans = self._unfinished(now)
         self.reading.restrict(spans["admission_id"])
-        stays = self.reading.query("followed_stays").astype({"stay_id": "str"})
-        stays = new_cohort(stays, self.reading.request, self._query)[0]
+        stays = new_cohort(self._query("followed_stays"), self.reading.request, self._query)[0]
         stays = stays[stays["stay_id"].isin(spans["stay_id"])]
         rows = self._new_rows(stays, now)
         ends = rows.pop("time_zero") + (rows["hour"] + 1) * HOUR

@@ -20,7 +20,7 @@ from pipelines.config.names import plain_name
 from pipelines.runtime.progress import Progress
 from pipelines.sources.formats.blocks import Block, cut_into_blocks
 from pipelines.sources.formats.columns import BadRow, Damage, find_columns, typed_rows, with_unread
-from pipelines.sources.formats.spelling import Spelling
+from pipelines.sources.formats.spelling import Spelling, are_few
 from pipelines.sources.formats.table import UNREAD_ROWS, Table
 
 MAX_LINE_BYTES = 4 * 2**20
@@ -166,7 +166,7 @@ def _parse(
         if dropped is not None:
             lines = str(block.data, "utf-8", "replace").split(block.newline.decode())
             kept = ["" if "\ufffd" in line else line for line in lines]
-            if (n_bad := kept.count("") - lines.count("")) <= max(2, len(lines) // 10):
+            if are_few(n_bad := kept.count("") - lines.count(""), len(lines)):
                 dropped.append(n_bad)
                 data = memoryview(block.newline.join(line.encode() for line in kept))
                 return _parse(
@@ -184,7 +184,7 @@ def _parse(
 
     with suppress(pa.ArrowInvalid):
         cells = _cells(block, header, positions, judge)
-        if len(ragged) <= max(2, len(cells) // 10):
+        if are_few(len(ragged), len(cells)):
             (dropped if dropped is not None else []).append(len(ragged))
             return cells
     raise BadRow(

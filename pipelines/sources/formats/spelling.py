@@ -55,6 +55,11 @@ class BadCell(Exception):
         self.index = index
 
 
+def are_few(n_bad: int, n_rows: int) -> bool:
+    """Whether a lenient reading may drop so many."""
+    return n_bad <= max(2, n_rows // 10)
+
+
 @dataclass(frozen=True)
 class Spelling:
     date_order: DateOrder | None = None
@@ -113,7 +118,7 @@ class Spelling:
                 typed = self._convert(column, kind)
                 break
             except BadCell as bad:
-                is_many = column.null_count - n_blank > max(2, len(column) // 10)
+                is_many = not are_few(column.null_count - n_blank, len(column))
                 if not self.is_lenient or is_many or n_tries >= _MOST_BAD_CELLS:
                     raise
                 column = pc.if_else(pc.equal(column, column[bad.index]), None, column)
