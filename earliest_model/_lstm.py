@@ -9,6 +9,10 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
+
+from earliest_model import _lstm_kernel
+from earliest_model._vectors import WIDTH
 
 
 class Step(NamedTuple):
@@ -37,7 +41,26 @@ def step(weight: Tensor, x: Tensor, hidden: Tensor, cell: Tensor) -> Step:
 
 def unroll(weight: Tensor, x: Tensor) -> Tensor:
     """Hidden states (T, M, H, B) of `x` (T, M, V, B), differentiable in `weight` only."""
-    return _Unroll.apply(weight, x)
+    if weight.device.type != "cpu" or weight.dtype != torch.float32:
+        return _Unroll.apply(weight, x)
+    if missing := -x.shape[-1] % WIDTH:
+        return _Compiled.apply(weight, pad(x, (0, missing)))[..., :-missing]
+    return _Compiled.apply(weight, x)
+
+
+class _Compiled(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, weight: Tensor, x: Tensor) -> Tensor:
+        ctx.arrays = weight.detach().contiguous().numpy(), x.contiguous().numpy()
+        states = x.new_empty(len(x), len(weight), weight.shape[1] // 4, x.shape[-1])
+        _lstm_kernel.forward(*ctx.arrays, states.numpy())
+        return states
+
+    @staticmethod
+    def backward(ctx: Any, d_states: Tensor) -> tuple[Tensor, None]:
+        d_weight = d_states.new_zeros(ctx.arrays[0].shape)
+        _lstm_kernel.backward(*ctx.arrays, d_states.contiguous().numpy(), d_weight.numpy())
+        return d_weight, None
 
 
 class _Unroll(torch.autograd.Function):
