@@ -115,7 +115,7 @@ class Sql:
             if {"hourly", "reading_counts"} & set(names):
                 hourly = Hourly.of(reading.pieces("hourly_values"), results["cohort"])
                 results |= {
-                    "hourly": plain(hourly.with_lookback),
+                    "hourly": plain(hourly.with_lookback.whole()),
                     "reading_counts": hourly.readings,
                 }
             return {

@@ -1,7 +1,7 @@
 """What a release stored must open in every later one. Add a folder for a new format; edit none.
 
 Each folder is the lasting part of a workspace that was trained on invented stays: `format-1` on
-those of `ward.py`, `format-2` to `format-4` on those of `onsets.py`, and `febef43` on the
+those of `ward.py`, `format-2` to `format-5` on those of `onsets.py`, and `febef43` on the
 synthetic source, with a version for every family.
 """
 
@@ -52,7 +52,7 @@ def test_an_exported_model_keeps_its_risks_and_its_provenance():
     assert read_model(root / "exported.safetensors").provenance.trained_on.n_stays == 400
 
 
-@pytest.mark.parametrize("stored", ["format-2", "format-3", "format-4"])
+@pytest.mark.parametrize("stored", ["format-2", "format-3", "format-4", "format-5"])
 def test_a_stored_alarm_alerts_as_it_did(stored, tmp_path):
     root = shutil.copytree(STORED / stored, tmp_path / "workspace")
     found = predict("alarm", root / "new-stays", workspace=root)

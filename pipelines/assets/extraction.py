@@ -1,6 +1,5 @@
 """From the source's tables to the imputed series."""
 
-import numpy as np
 import pandas as pd
 
 from pipelines.assets.step import Metadata, Step, plot, study_asset, table
@@ -11,7 +10,7 @@ from pipelines.cohort.reading import Reading
 from pipelines.cohort.selection import Cohort
 from pipelines.cohort.splits import SPLITS, Splits, split_cohort
 from pipelines.evaluation.population import attrition, coverage, reading_counts
-from pipelines.features.dataset import Dataset, as_learnt, lengths_of
+from pipelines.features.dataset import Dataset, as_learnt
 from pipelines.features.scores import WardScores
 from pipelines.reporting.data_figures import coverage_figure
 from pipelines.reporting.flow import attrition_as_text
@@ -76,8 +75,7 @@ def cohort(step: Step, source_tables: SourceTables) -> tuple[Cohort, Metadata]:
     )
     study, n_stays = step.study, len(found.stays)
     n_variables = source_tables.n_variables(study.use_treatments)
-    n_hours = int(lengths_of(found.stays, study.protocol.design).sum())
-    require_room(n_hours, n_variables, step.run.folder)
+    require_room(study, found.stays, n_variables, step.run.folder)
     return found, {
         **({"dagster/row_count": n_stays} if n_stays >= study.min_cell else {}),
         "cohort": cohort_line(found, study.min_cell, study.source_label),
@@ -93,7 +91,7 @@ def hourly_vitals(
     hourly = step.cache.make(extract.average_by_hour, source_tables, cohort, reading=_reading(step))
     fates = reading_counts(hourly, step.study.min_cell)[["outcome", "rounded"]]
     return hourly, {
-        "rows": rough_count(len(hourly.values), step.study.min_cell),
+        "rows": rough_count(hourly.values.n_rows, step.study.min_cell),
         "readings": table(fates.set_axis(["outcome", "readings"], axis="columns")),
     }
 
@@ -106,9 +104,9 @@ def first_hours(step: Step, cohort: Cohort, hourly_vitals: Hourly) -> tuple[Hour
     hourly = step.cache.make(
         first_hours_of, cohort, hourly_vitals, study.variables, n_variables, study.use_treatments
     )
-    charted = coverage(cohort.stays, hourly.values, study.min_cell)
+    charted = coverage(cohort.stays, hourly, study.min_cell)
     return hourly, {
-        "rows": rough_count(len(hourly.values), study.min_cell),
+        "rows": rough_count(hourly.values.n_rows, study.min_cell),
         "variables": ", ".join(hourly.variables),
         "coverage": plot(coverage_figure(charted, study.hours), cohort.origin.is_synthetic),
     }
@@ -167,9 +165,12 @@ def imputed_series(
     design = study.protocol.design
     settings = design, study.min_cell, study.horizon_hours, study.split in BY_HOSPITAL
     sources = feature_sources(study, step.run.workspace.root)
-    dataset = step.cache.make(assemble_with_own_features, sources, *tables, *settings)
+    dataset = step.cache.make(
+        assemble_with_own_features, sources, *tables, *settings, folder=step.run.folder
+    )
+    series = dataset.series
     return dataset, {
-        "stays": rough_count(len(dataset.series), study.min_cell),
-        "hours": rough_count(len(dataset.series.values), study.min_cell),
-        "share imputed": round(float(np.isnan(dataset.series.values).mean()), 3),
+        "stays": rough_count(len(series), study.min_cell),
+        "hours": rough_count(series.n_rows, study.min_cell),
+        "share imputed": round(float(1 - series.n_values.sum() / series.table.size), 3),
     }

@@ -1,20 +1,23 @@
 """A cohort's hourly values, and which of their variables a study uses."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.cohort.places import places_among
+from pipelines.cohort.ordering import ExternalSort
+from pipelines.cohort.places import with_places
 from pipelines.cohort.pooling import variables_by_source
 from pipelines.cohort.selection import Cohort
 from pipelines.config.catalogue import VARIABLES, VITAL_SIGNS, variable_named
 from pipelines.config.names import nearest
 from pipelines.config.study import MAX_VARIABLES
+from pipelines.runtime.batches import Batches
 from pipelines.runtime.errors import UserError
 
 VALID = "valid"
@@ -29,26 +32,32 @@ def least_patients(min_cell: int, n_patients: int) -> float:
 
 @dataclass(frozen=True)
 class Hourly:
-    values: pd.DataFrame
-    """`stay_id, hour, variable, value`, in that order. Text is categorical."""
+    values: Batches
+    """`stay_id, hour, variable, value`, in that order. A batch has all of some stays' rows."""
     readings: pd.DataFrame
     """`variable, outcome, n_readings`: how many were valid, and how many dropped for what."""
-    earlier: pd.DataFrame | None = None
+    earlier: Batches | None = None
     """As `values`, for the look-back's negative hours. It is None if they have no value."""
     amounts: tuple[str, ...] = ()
     """The variables whose values are sums, and so hold for their own hour alone."""
 
     @classmethod
     def of(
-        cls, pieces: Iterable[pa.Table], stays: pd.DataFrame, amounts: Sequence[str] = ()
+        cls,
+        pieces: Iterable[pa.Table],
+        stays: pd.DataFrame,
+        amounts: Sequence[str] = (),
+        folder: Path | None = None,
     ) -> "Hourly":
-        """From the result of `sql/hourly_values.sql`, of which no text is held twice."""
+        """From the result of `sql/hourly_values.sql`. Many values are kept in `folder`."""
         ids, names = pa.array(stays["stay_id"]), dict[str, int]()
-        counts, keys, values, earlier, n_valid = [], [], [], [], Counter[str]()
+        rows, counts, n_valid = ExternalSort(stays["stay_id"], folder), [], Counter[str]()
+        has_earlier = False
         for piece in pieces:
             stay = pc.index_in(piece["stay_id"], ids.cast(piece["stay_id"].type))
             is_valid = pc.equal(piece["outcome"], VALID)
-            counts.append(piece.select(_COUNTED).filter(pc.and_not(stay.is_valid(), is_valid)))
+            dropped = piece.select(_COUNTED).filter(pc.and_not(stay.is_valid(), is_valid))
+            counts.append(dropped.group_by(_COUNTED[:2]).aggregate([("n_readings", "sum")]))
             used = np.flatnonzero(pc.and_(stay.is_valid(), is_valid))
             coded = piece["variable"].combine_chunks().dictionary_encode()
             found, code = coded.dictionary.to_pylist(), coded.indices.to_numpy()[used]
@@ -57,60 +66,57 @@ class Hourly:
             codes = [
                 names.setdefault(name, len(names)) if name in n_valid else -1 for name in found
             ]
-            variable = np.array(codes, np.int32)[code]
             place, hour, value = (
                 each.to_numpy()[used] for each in (stay.fill_null(0), piece["hour"], piece["value"])
             )
-            if (is_early := hour < 0).any():
-                earlier.append([each[is_early] for each in (place, hour, variable, value)])
-                place, hour, variable, value = (
-                    a[~is_early] for a in (place, hour, variable, value)
-                )
-            keys.append((place, hour, variable))
-            values.append(value)
+            rows.add(place, hour, np.array(codes, np.int32)[code], value)
+            has_earlier |= bool((hour < 0).any())
         valid = pd.DataFrame([(name, VALID, n) for name, n in n_valid.items()], columns=_COUNTED)
-        readings = pd.concat([pa.concat_tables(counts).to_pandas(), valid])
+        readings = pd.concat([pa.concat_tables(counts).rename_columns(_COUNTED).to_pandas(), valid])
         readings = readings.astype({"variable": "str", "outcome": "str", "n_readings": "int64"})
         readings = readings.groupby(["variable", "outcome"], as_index=False)[["n_readings"]].sum()
-        later = _in_order(stays["stay_id"], list(names), keys, values)
-        if not earlier:
-            return cls(later, readings)
-        place, hour, variable, value = map(np.concatenate, zip(*earlier, strict=True))
-        before = _in_order(
-            stays["stay_id"], list(names), [(place, hour - hour.min(), variable)], [value]
-        )
-        return cls(later, readings, before.assign(hour=before["hour"] + hour.min()), tuple(amounts))
+        values = rows.sorted(list(names))
+        if not has_earlier:
+            return cls(values, readings)
+        later = values.map(lambda batch: _rows(batch, batch["hour"] >= 0))
+        earlier = values.map(lambda batch: _rows(batch, batch["hour"] < 0))
+        return cls(later, readings, earlier, tuple(amounts))
 
     @property
-    def inputs(self) -> pd.DataFrame:
-        """The values that a model reads, in no order.
+    def inputs(self) -> Batches:
+        """The values that a model reads, in no order within a batch.
 
         A variable that hour 0 lacks has the look-back's latest value there, unless it is an amount.
         """
-        if self.earlier is None:
-            return self.values
-        keys, first = ["stay_id", "variable"], self.values[self.values["hour"] == 0]
-        latest = self.earlier.drop_duplicates(keys, keep="last").assign(hour=np.int32(0))
-        is_new = ~pd.concat([first, latest]).duplicated(keys).to_numpy()[len(first) :]
-        return _joined(self.values, latest[is_new & ~latest["variable"].isin(self.amounts)])
+
+        def seeded(earlier: pd.DataFrame, later: pd.DataFrame) -> pd.DataFrame:
+            keys, first = ["stay_id", "variable"], later[later["hour"] == 0]
+            latest = earlier.drop_duplicates(keys, keep="last").assign(hour=np.int32(0))
+            is_new = ~pd.concat([first, latest]).duplicated(keys).to_numpy()[len(first) :]
+            return _joined(later, latest[is_new & ~latest["variable"].isin(self.amounts)])
+
+        return self._with_earlier(seeded)
 
     @property
-    def with_lookback(self) -> pd.DataFrame:
+    def with_lookback(self) -> Batches:
         """As in hourly.parquet."""
-        if self.earlier is None:
+        keys = ["stay_id", "hour", "variable"]
+        return self._with_earlier(lambda *both: _joined(*both).sort_values(keys, ignore_index=True))
+
+    def _with_earlier(self, join: Callable[..., pd.DataFrame]) -> Batches:
+        if (earlier := self.earlier) is None:
             return self.values
-        return _joined(self.earlier, self.values).sort_values(
-            ["stay_id", "hour", "variable"], ignore_index=True
-        )
+        return Batches(lambda: map(join, earlier, self.values))
 
     def without_rare_names(
         self, stays: pd.DataFrame, min_cell: int, pinned: Sequence[str]
     ) -> "Hourly":
         """A name that few patients have may be a note on one of them. It is counted, not kept."""
-        own = self.values[~self.values["variable"].isin([*VARIABLES, *pinned])]
-        pairs = (
-            own[["stay_id", "variable"]].drop_duplicates().merge(stays[["stay_id", "subject_id"]])
-        )
+        if not (own := {*self.readings["variable"]} - {*VARIABLES, *pinned}):
+            return self
+        values = self.only([*own]).values
+        pairs = values.map(lambda batch: batch[["stay_id", "variable"]].drop_duplicates()).whole()
+        pairs = pairs.merge(stays[["stay_id", "subject_id"]])
         n_patients = pairs.groupby("variable")["subject_id"].nunique()
         common = n_patients.index[
             n_patients >= least_patients(min_cell, stays["subject_id"].nunique())
@@ -126,11 +132,14 @@ class Hourly:
         return sorted(self.readings.loc[self.readings["outcome"] == VALID, "variable"])
 
     def only(self, variables: Sequence[str]) -> "Hourly":
+        if self.readings["variable"].isin(variables).all():
+            return self
+
         def own(table: pd.DataFrame) -> pd.DataFrame:
             return _rows(table, table["variable"].isin(variables))
 
-        earlier = None if self.earlier is None else own(self.earlier)
-        return Hourly(own(self.values), own(self.readings), earlier, self.amounts)
+        earlier = self.earlier and self.earlier.map(own)
+        return Hourly(self.values.map(own), own(self.readings), earlier, self.amounts)
 
 
 def first_hours_of(
@@ -149,11 +158,13 @@ def first_hours_of(
     if cohort.origin.sources:
         hourly = hourly.only([*_shared(variables_by_source(stays, hourly.values), pinned), RARE])
     chosen = choose_variables(hourly, pinned, n_variables, cohort.origin.variables)
-    is_in = (
-        chosen.values["hour"]
-        < stays["n_hours"].to_numpy(np.int32)[places_among(stays, chosen.values)]
-    )
-    return replace(chosen, values=_rows(chosen.values, is_in))
+    n_hours = stays["n_hours"].to_numpy(np.int32)
+
+    def within_stays() -> Iterator[pd.DataFrame]:
+        for batch, stay in with_places(stays, chosen.values):
+            yield _rows(batch, batch["hour"] < n_hours[stay])
+
+    return replace(chosen, values=Batches(within_stays))
 
 
 def _shared(by_source: Mapping[str, set[str]], pinned: Sequence[str] | None) -> set[str]:
@@ -213,55 +224,14 @@ def _joined(*tables: pd.DataFrame) -> pd.DataFrame:
 
 
 def _rows(table: pd.DataFrame, is_kept: pd.Series) -> pd.DataFrame:
-    if is_kept.all():
-        return table
-    # By column, since pandas would first list the kept rows' numbers, which can take a gigabyte.
-    kept = pd.DataFrame(
-        {n: each.array[is_kept.to_numpy()] for n, each in table.items()}, copy=False
+    kept = table if is_kept.all() else table[is_kept].reset_index(drop=True)
+    if not isinstance(kept["variable"].dtype, pd.CategoricalDtype):
+        return kept
+    coded = kept["variable"].cat
+    is_used = np.bincount(coded.codes, minlength=len(coded.categories)) > 0
+    # A rare name must leave no trace.
+    return (
+        kept
+        if is_used.all()
+        else kept.assign(variable=coded.set_categories(coded.categories[is_used]))
     )
-    if isinstance(kept["variable"].dtype, pd.CategoricalDtype):  # A rare name must leave no trace.
-        kept["variable"] = kept["variable"].cat.set_categories(sorted(kept["variable"].unique()))
-    return kept
-
-
-def _in_order(
-    ids: pd.Series,
-    names: list[str],
-    keys: list[tuple[np.ndarray, np.ndarray, np.ndarray]],
-    values: list[np.ndarray],
-) -> pd.DataFrame:
-    """It empties the lists as it goes, since there may be tens of millions of rows."""
-    rank = np.argsort(np.argsort(names)).astype(int)
-    shape = (
-        max(len(ids), 1),
-        1 + max(hour.max(initial=0) for _, hour, _ in keys),
-        max(len(names), 1),
-    )
-    place = np.concatenate([np.ravel_multi_index((s, h, rank[v]), shape) for s, h, v in keys])
-    keys.clear()
-    value = np.concatenate(values)
-    values.clear()
-    value = value[_sort(place)]
-    variable = pd.Categorical.from_codes(place % shape[2], pd.Index(sorted(names), dtype="str"))
-    place //= shape[2]
-    hour = (place % shape[1]).astype(np.int32)
-    place //= shape[1]
-    is_text = pd.api.types.is_string_dtype(ids)
-    stay = pd.Categorical.from_codes(place, pd.Index(ids)) if is_text else ids.to_numpy()[place]
-    columns = {"stay_id": stay, "hour": hour, "variable": variable, "value": value}
-    return pd.DataFrame(columns, copy=False)
-
-
-def _sort(numbers: np.ndarray) -> np.ndarray:
-    """In place, giving where each came from. With that in their low bits, one plain sort does."""
-    n_bits = len(numbers).bit_length()
-    if int(numbers.max(initial=0)).bit_length() + n_bits > 63:
-        numbers[:] = numbers[order := numbers.argsort()]
-        return order
-    order = np.arange(len(numbers))
-    numbers <<= n_bits
-    numbers |= order
-    numbers.sort()
-    np.bitwise_and(numbers, 2**n_bits - 1, out=order)
-    numbers >>= n_bits
-    return order

@@ -1,15 +1,16 @@
 """Read several sources as one. Their ids may collide, so each begins with its source's name."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.cohort.places import places_among
+from pipelines.cohort.places import with_places
 from pipelines.cohort.reading import IDS, Reading, are_whole_numbers, in_order
 from pipelines.config.categories import common_word
+from pipelines.runtime.batches import Batches
 from pipelines.runtime.errors import UserError
 from pipelines.sources.source import Origin
 
@@ -25,6 +26,7 @@ class Readings(ExitStack):
         self.each = dict(sorted(each.items(), key=lambda item: str(item[1].source.place)))
         for reading in self.each.values():
             self.enter_context(reading)
+        self.scratch = next(iter(each.values())).scratch
         # A built-in task has the better words for the outcome.
         requests = (reading.request for reading in each.values())
         self.request = min(requests, key=lambda it: bool(it.task and it.task.is_given))
@@ -76,28 +78,44 @@ def pooled_origin(origins: Mapping[str, Origin]) -> Origin:
     )
 
 
-def variables_by_source(stays: pd.DataFrame, hourly: pd.DataFrame) -> dict[str, set[str]]:
+def variables_by_source(stays: pd.DataFrame, hourly: Batches) -> dict[str, set[str]]:
     """Those of which each source's stays have a value."""
     source, names = pd.factorize(stays[SOURCE])
-    of_row = source[places_among(stays, hourly)]
-    return {name: {*hourly["variable"][of_row == at].unique()} for at, name in enumerate(names)}
+    found: dict[str, set[str]] = {name: set() for name in names}
+    for batch, stay in with_places(stays, hourly):
+        for at, name in enumerate(names):
+            found[name] |= {*batch["variable"][source[stay] == at].unique()}
+    return found
 
 
-def with_own_ids(table: pd.DataFrame, origin: Origin) -> pd.DataFrame:
-    """As a public file has it: the source in a column, and the ids that the source itself has."""
+def own_ids(stays: pd.DataFrame, origin: Origin) -> Callable[[pd.DataFrame], pd.DataFrame]:
+    """What turns a table of these stays into a public one.
+
+    That has the source in a column, and the ids that the source itself has.
+    """
     if not origin.sources:
-        return table
-    own = {}
-    for name in table.columns.intersection([*IDS, "hospital"]):
-        codes, ids = pd.factorize(table[name])
-        source, _, bare = (
-            part for _, part in pd.Series(ids.astype("str")).str.partition("/").items()
-        )
-        is_whole = name in IDS and are_whole_numbers(bare)
-        own[name] = (bare.astype("int64") if is_whole else bare.where(bare != "")).array.take(codes)
-        if name == "stay_id":
-            own[SOURCE] = source.astype("category").array.take(codes)
-    return table.assign(**own)
+        return lambda table: table
+    numeric = [
+        n for n in IDS if n in stays and are_whole_numbers(_parts(stays[n].dropna().unique())[1])
+    ]
+
+    def convert(table: pd.DataFrame) -> pd.DataFrame:
+        own = {}
+        for name in table.columns.intersection([*IDS, "hospital"]):
+            codes, ids = pd.factorize(table[name])
+            source, bare = _parts(ids)
+            bare = bare.astype("int64") if name in numeric else bare.where(bare != "")
+            own[name] = bare.array.take(codes)
+            if name == "stay_id":
+                own[SOURCE] = source.astype("category").array.take(codes)
+        return table.assign(**own)
+
+    return convert
+
+
+def _parts(ids: Iterable[str]) -> tuple[pd.Series, pd.Series]:
+    parts = pd.Series(ids).astype("str").str.partition("/").reindex(columns=[0, 2]).astype("str")
+    return parts[0], parts[2]
 
 
 def with_pooled_ids(table: pd.DataFrame) -> pd.DataFrame:

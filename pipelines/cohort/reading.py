@@ -46,6 +46,12 @@ class Reading(ExitStack):
         self._results = results
 
     @property
+    def scratch(self) -> Path:
+        """A private folder for what does not fit in memory."""
+        self._store.mkdir(parents=True, exist_ok=True)
+        return self._store
+
+    @property
     def is_zoned(self) -> bool:
         """Whether the source's times have a time zone, and so are given in UTC."""
         return self._session.facts.is_zoned

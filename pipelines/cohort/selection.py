@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import pandas as pd
 
@@ -9,6 +10,7 @@ from pipelines.cohort.criteria import Rule
 from pipelines.cohort.eligibility import Query, assess
 from pipelines.cohort.request import Request
 from pipelines.config.tasks import Task
+from pipelines.runtime.batches import Batches
 from pipelines.runtime.errors import UserError
 from pipelines.sources.source import Origin
 
@@ -128,9 +130,10 @@ def _require_somebody(broken: pd.DataFrame, request: Request, origin: Origin) ->
         raise UserError(f"{own[last]} leaves no stay in the cohort. Change it in studies.toml.")
 
 
-def data_fingerprint(stays: pd.DataFrame, hourly: pd.DataFrame) -> str:
+def data_fingerprint(stays: pd.DataFrame, hourly: Batches) -> str:
     """The same for the same stays, labels and values. Engines differ below the rounding."""
     checksum = hashlib.sha256()
-    for table in stays[["stay_id", "subject_id", "label"]], hourly.round({"value": 6}):
+    rounded = hourly.map(lambda batch: batch.round({"value": 6}))
+    for table in chain([stays[["stay_id", "subject_id", "label"]]], rounded):
         checksum.update(pd.util.hash_pandas_object(table, index=False).to_numpy().tobytes())
     return checksum.hexdigest()[:16]

@@ -16,6 +16,7 @@ from pipelines.cohort.holdouts import (
     periods,
     validation_hospitals,
 )
+from pipelines.runtime.batches import Batches
 from pipelines.runtime.errors import UserError
 
 SPLITS = TRAIN, VALIDATION, TEST = "train", "validation", "test"
@@ -40,7 +41,7 @@ class Splits:
 
 def split_cohort(
     stays: pd.DataFrame,
-    hourly: pd.DataFrame,
+    hourly: Batches,
     repeats: int | None,
     seed: int,
     balance: bool,

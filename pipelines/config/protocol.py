@@ -67,8 +67,9 @@ class Protocol:
     """A function from `reporting.report.Results` to its `Contents`."""
     model: str = "pipelines.protocols.window_model:WindowModel"
     """The subclass of `models.calibrated.CalibratedModel` that fits a family's learners."""
-    thesis_families: tuple[str, ...] = ()
-    """Further families, which are trained if `training.thesis_models` asks for them."""
+    optional_families: tuple[str, ...] = ()
+    optional_if: str = ""
+    """The setting under `training` that asks for those. So does `deploy`, if it names one."""
     wording: Wording = Wording()
     targets: tuple[str, ...] = ()
     """The settings under `alarm` that can set its threshold."""

@@ -31,6 +31,8 @@ class Training(BaseModel):
     """The most stays of each class that CALCHAS is given. None is all."""
     thesis_models: bool = False
     """Whether a clinical study also trains EARLIEST, CALCHAS and their baselines, to compare."""
+    lstm: bool = False
+    """Whether an alarm study also trains an LSTM, and its blend with the trees."""
     folds: int = Field(default=5, ge=2, le=20)
     risk_epochs: int = Field(default=40, ge=1, le=10_000)
     trees: int = Field(default=500, ge=1, le=10_000)

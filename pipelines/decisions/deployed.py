@@ -3,6 +3,7 @@
 import pkgutil
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -12,13 +13,14 @@ from scipy.special import expit, logit
 from pipelines.config.study import Study
 from pipelines.decisions.calls import Caller
 from pipelines.features.follow_up import follow_up_of
-from pipelines.features.own import OwnFeatures, with_room
+from pipelines.features.own import OwnFeatures
 from pipelines.features.preparation import Preparation
 from pipelines.features.time_series import TimeSeries
 from pipelines.models.family import Family, families_of
 from pipelines.models.model import Arguments, Model, Setting, State
 from pipelines.models.own import stored_factories
 from pipelines.models.provenance import Provenance
+from pipelines.runtime.batches import Batches
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import Progress, unwatched
 
@@ -109,11 +111,14 @@ class DeployedModel:
     def without_stays(self) -> Self:
         return replace(self, learnt_from=None, adapted_on=None)
 
-    def observe(self, stays: pd.DataFrame, lengths: np.ndarray, hourly: pd.DataFrame) -> TimeSeries:
-        variables, static_features = self.preparation.variables, self.preparation.static_features
-        follow_up = follow_up_of(self.study.protocol.design)
-        series = follow_up.observe(stays, lengths, hourly, variables, static_features)
-        self.add_own_features(series := with_room(series, self.preparation.own_features), stays)
+    def observe(
+        self, stays: pd.DataFrame, lengths: np.ndarray, hourly: Batches, folder: Path | None = None
+    ) -> TimeSeries:
+        """Large series are kept in `folder`."""
+        prepared, follow_up = self.preparation, follow_up_of(self.study.protocol.design)
+        columns = prepared.variables, prepared.static_features, len(prepared.own_features)
+        series = follow_up.observe(stays, lengths, hourly, *columns, folder)
+        self.add_own_features(series, stays)
         return series
 
     def add_own_features(self, series: TimeSeries, stays: pd.DataFrame) -> None:
@@ -145,7 +150,7 @@ class DeployedModel:
 
     def risks(self, series: TimeSeries, progress: Progress = unwatched) -> np.ndarray:
         """The model's raw risks, before recalibration or correction for prevalence."""
-        risks, n_done = np.empty(len(series.values)), 0
+        risks, n_done = np.empty(series.n_rows), 0
         for group in series.groups(_HOURS_AT_ONCE):
             progress(n_done / len(risks))
             risks[series.rows_of(group)] = self.model.risks(series.take(group))

@@ -117,7 +117,7 @@ def _for_utility(timeline: Timeline, risks: np.ndarray) -> Threshold:
     Utility is nearly flat around its maximum. Taking the middle of that plateau avoids choosing a
     peak that is only noise.
     """
-    order = np.argsort(-risks, kind="stable")
+    order = np.argsort(-risks)
     ends = np.flatnonzero(np.diff(risks[order], append=-np.inf) < 0)
     earned = timeline.gains[order].cumsum()[ends] / timeline.gains.clip(min=0).sum()
     top = np.flatnonzero(earned >= earned.max() - 0.003)

@@ -176,7 +176,8 @@ def score_calls(
     stay, hour, tables = test.repeat(hours), np.tile(np.arange(hours), len(test)), {}
     halted, n_called = hour == hours - 1, model["label"][model["hour"] == hours - 1].sum()
     is_settled = hour >= stays["first_hour"].to_numpy()[stay]
-    for name, risks in scores.shares(stay, hour).items():
+    for name in scores.points:
+        risks = scores.share(name, stay, hour)
         places = np.argsort(np.argsort(-with_ties_broken(risks[halted], test)))
         calls = (places < n_called).astype(np.int64).repeat(hours)
         tables[name] = pd.DataFrame(

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
 
 from pipelines.cohort.hourly import VALID, Hourly
-from pipelines.cohort.places import places_among
+from pipelines.cohort.places import columns_among, with_places
 from pipelines.cohort.selection import Cohort
 from pipelines.evaluation.disclosure import Disclosure
 from pipelines.evaluation.groups import groupings
+from pipelines.runtime.batches import Batches
 from pipelines.validation.counts import count_range, rough_count
 
 _SHARE_STEPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5)
@@ -115,13 +115,13 @@ def attrition(cohort: Cohort, min_cell: int) -> pd.DataFrame:
 
 
 def baseline(
-    stays: pd.DataFrame, hourly: pd.DataFrame, min_cell: int, subgroups: Sequence[str] = ()
+    stays: pd.DataFrame, hourly: Batches, min_cell: int, subgroups: Sequence[str] = ()
 ) -> pd.DataFrame:
     """For each class, or for all stays if one is small: its groups, and its first values."""
     everyone, labels = _disclosure(stays, min_cell), stays["label"].to_numpy()
     if any(everyone[labels == each].is_small or each not in labels for each in (0, 1)):
         labels = np.full(len(stays), -1)
-    first = hourly.drop_duplicates(["stay_id", "variable"])
+    first = hourly.map(lambda batch: batch.drop_duplicates(["stay_id", "variable"])).whole()
     first = first.pivot(index="stay_id", columns="variable", values="value").reindex(
         stays["stay_id"]
     )
@@ -147,26 +147,30 @@ def baseline(
     return pd.DataFrame(rows, columns=columns)
 
 
-def coverage(stays: pd.DataFrame, hourly: pd.DataFrame, min_cell: int) -> pd.DataFrame:
+def coverage(stays: pd.DataFrame, hourly: Hourly, min_cell: int) -> pd.DataFrame:
     """`variable, hour, share`: of the stays that last so long, for the ten commonest."""
-    patient_of, tables = pd.factorize(stays["subject_id"])[0], []
-    stay = places_among(stays, hourly)
-    n_lasting = np.bincount(stays["n_hours"] - 1)[::-1].cumsum()[::-1]
-    counts = hourly["variable"].value_counts()
-    for name in sorted(counts.index[counts > 0][:10]):
-        rows = np.flatnonzero(hourly["variable"] == name)
-        hour = hourly["hour"].to_numpy()[rows]
-        # A row for each hour and a column for each patient, whose stays are added up.
-        seen = csr_array((np.ones(len(rows)), (hour, patient_of[stay[rows]])))
-        cells = pd.DataFrame({"size": seen.sum(axis=1), "nunique": np.diff(seen.indptr)})
-        cells = cells[cells["size"] > 0]
-        # A step spans a small group, so that nearly all stays cannot be told from all.
-        whole = n_lasting[cells.index]
-        step = np.array([*_SHARE_STEPS, 1])[np.searchsorted(_SHARE_STEPS, (min_cell - 1) / whole)]
-        share = ((cells["size"] / whole / step).round() * step).round(2)
-        tables.append((name, share.where(cells["nunique"] >= min_cell)))
-    shares = [(name, hour, each) for name, share in tables for hour, each in share.items()]
-    return pd.DataFrame(shares, columns=["variable", "hour", "share"])
+    n_lasting, names = np.bincount(stays["n_hours"] - 1)[::-1].cumsum()[::-1], hourly.variables
+    patient_of, shape = pd.factorize(stays["subject_id"])[0], (len(names), len(n_lasting))
+    n_values, n_patients = np.zeros((2, np.prod(shape)), int)
+    pairs = np.zeros(0, int)  # Of a cell and a patient, until the cell has enough patients.
+    for batch, stay in with_places(stays, hourly.values):
+        cell = columns_among(names, batch) * shape[1] + batch["hour"].to_numpy()
+        n_values += np.bincount(cell, minlength=len(n_values))
+        few = (n_patients < min_cell)[cell]
+        pairs = pd.unique(np.append(pairs, cell[few] * len(stays) + patient_of[stay[few]]))
+        n_patients = np.maximum(n_patients, np.bincount(pairs // len(stays), None, len(n_values)))
+        pairs = pairs[n_patients[pairs // len(stays)] < min_cell]
+    n_values, n_patients = n_values.reshape(shape), n_patients.reshape(shape)
+    # A step spans a small group, so that nearly all stays cannot be told from all.
+    step = np.array([*_SHARE_STEPS, 1])[np.searchsorted(_SHARE_STEPS, (min_cell - 1) / n_lasting)]
+    shares = ((n_values / n_lasting / step).round() * step).round(2)
+    shares[n_patients < min_cell] = np.nan
+    rows = [
+        (names[at], hour, shares[at, hour])
+        for at in sorted(np.argsort(-n_values.sum(axis=1), kind="stable")[:10])
+        for hour in np.flatnonzero(n_values[at])
+    ]
+    return pd.DataFrame(rows, columns=["variable", "hour", "share"])
 
 
 def _few(n_rows: int, min_cell: int) -> str:

@@ -7,6 +7,7 @@ from pipelines.config.catalogue import variable_named
 from pipelines.evaluation.disclosure import Disclosure
 from pipelines.features.preparation import Preparation
 from pipelines.features.time_series import TimeSeries
+from pipelines.runtime.mapped import rows_from
 
 _COLUMNS = [
     "variable", "unit", "median_then", "median_now", "shift",
@@ -26,8 +27,9 @@ def shift_table(prepared: Preparation, series: TimeSeries, stays: Disclosure) ->
     is_recorded = series.is_recorded
     for name in names:
         column, is_hourly = columns.index(name), name in prepared.variables
-        is_known, quantiles = ~np.isnan(series.values[:, column]), prepared.quantiles[:, column]
-        values, charted = series.values[is_known, column], round(is_known[is_recorded].mean(), 3)
+        cells = rows_from(series.table[:, column], series.rows_in_table)
+        is_known, quantiles = ~np.isnan(cells), prepared.quantiles[:, column]
+        values, charted = cells[is_known], round(is_known[is_recorded].mean(), 3)
         now = np.nan, np.nan
         if stays[np.unique(stay[is_known])].is_small or not len(values):
             charted = np.nan if len(values) else 0

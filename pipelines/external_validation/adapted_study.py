@@ -10,7 +10,9 @@ from pipelines.config.names import checked_name
 from pipelines.decisions.deployed import DeployedModel
 from pipelines.external_validation.site import Site
 from pipelines.protocols.evaluator import DEPLOYED
+from pipelines.protocols.predictions import Predictions
 from pipelines.reporting.report import Results, contents_of
+from pipelines.runtime.batches import Batches
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import Display
 from pipelines.serving.new_source import NewSource
@@ -31,7 +33,7 @@ class Adapted:
     how: str
     """Such as "recalibrated"."""
     results: Results
-    predictions: pd.DataFrame
+    predictions: Predictions
     splits: pd.DataFrame
     """`repeat, stay_id, split`, as it was tested."""
     patients: pd.DataFrame
@@ -80,7 +82,7 @@ def _settings(site: Site, new: NewSource) -> dict[str, Any]:
 
 def _store(run: Run, site: Site, adapted: Adapted) -> Version:
     cohort, model = site.cohort, adapted.model
-    tested = adapted.predictions[adapted.predictions["model"] == DEPLOYED]
+    tested = adapted.predictions[DEPLOYED]
     with run.registry.editing() as versions:
         version = Version(
             number=versions.next_number,
@@ -107,14 +109,14 @@ def _store(run: Run, site: Site, adapted: Adapted) -> Version:
 def _publish(run: Run, site: Site, adapted: Adapted, version: Version) -> Headline:
     cohort, contents = site.cohort, contents_of(adapted.results)
     headline = contents.headline(cohort_line(cohort, adapted.model.study.min_cell))
-    data = {
+    data: dict[str, pd.DataFrame | Batches] = {
         "cohort": cohort.stays,
         "hourly": site.hourly.with_lookback,
         "splits": adapted.splits[["repeat", "stay_id", "split"]],
         "scores": site.scores.long(cohort.stays),
     }
     with run.publication.edition(Label(headline=headline)) as folder:
-        write_results(folder, adapted.results, contents, adapted.predictions)
+        write_results(folder, adapted.results, contents, adapted.predictions.batches)
         for name, table in data.items():
             write_table(table, folder / f"{name}.parquet", cohort.origin.is_synthetic)
         run.registry.store(version, "summary.csv", (folder / "summary.csv").read_bytes())

@@ -20,12 +20,12 @@ from pipelines.protocols.evaluator import (
     UNCHANGED,
     UPDATES,
 )
+from pipelines.protocols.predictions import Predictions
 from pipelines.reporting.provenance import data_set_of
 from pipelines.runtime.progress import Display, portion
 from pipelines.serving.new_source import NewSource
 from pipelines.storage.publication import Headline
 from pipelines.storage.workspace import Workspace
-from pipelines.studies.steps.evaluate import stacked
 
 _SHARES = (1 / 8, 1 / 4, 1 / 2)
 _LEAST_PATIENTS = 40
@@ -47,7 +47,7 @@ def finetune(
         tested = {way: _tested(site, each) for way, each in updates.items()}
         chosen, losses = updater.choose(updates)
         found = tested[chosen] | {way: each[DEPLOYED] for way, each in tested.items()}
-        predictions, update = stacked(found), updates[chosen]
+        predictions, update = Predictions(found), updates[chosen]
         results = site.results(
             name, replace(update.model, provenance=site.model.provenance), predictions
         )

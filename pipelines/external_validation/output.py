@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-import pandas as pd
-
 from pipelines.external_validation.site import Site
+from pipelines.protocols.predictions import Predictions
 from pipelines.reporting.report import Results, contents_of
 from pipelines.storage.output_folder import output_folder
 from pipelines.storage.publication import Headline
@@ -13,14 +12,12 @@ from pipelines.studies.steps.publish import cohort_line, write_results
 
 
 def write_evaluation(
-    folder: Path, site: Site, results: Results, predictions: pd.DataFrame
+    folder: Path, site: Site, results: Results, predictions: Predictions
 ) -> Headline:
     contents, cohort = contents_of(results), site.cohort
     with output_folder(folder) as draft:
-        write_results(draft, results, contents, predictions)
-        for name, table in {
-            "cohort": cohort.stays,
-            "scores": site.scores.long(cohort.stays),
-        }.items():
-            write_table(table, draft / f"{name}.parquet", cohort.origin.is_synthetic)
+        write_results(draft, results, contents, predictions.batches)
+        is_synthetic = cohort.origin.is_synthetic
+        write_table(cohort.stays, draft / "cohort.parquet", is_synthetic)
+        write_table(site.scores.long(cohort.stays), draft / "scores.parquet", is_synthetic)
     return contents.headline(cohort_line(cohort, results.study.min_cell))

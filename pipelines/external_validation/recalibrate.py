@@ -11,13 +11,13 @@ from pipelines.external_validation.adapted_study import Adapted, keep_as_study
 from pipelines.external_validation.site import Site
 from pipelines.features.stay_hashes import stay_hashes
 from pipelines.protocols.evaluator import BEFORE, DEPLOYED, ENOUGH_OUTCOMES, LEAST_PATIENTS
+from pipelines.protocols.predictions import Predictions
 from pipelines.reporting.provenance import data_set_of
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import Display
 from pipelines.serving.new_source import NewSource
 from pipelines.storage.publication import Headline
 from pipelines.storage.workspace import Workspace
-from pipelines.studies.steps.evaluate import stacked
 
 
 def recalibrate(
@@ -39,7 +39,7 @@ def recalibrate(
         model = replace(model, adapted_on=adapted_on, mapping=site.cohort.origin.mapping)
         found = site.predictions(model, tested)
         found[BEFORE] = site.predictions(site.model, tested)[DEPLOYED]
-        predictions = stacked({each: [rows] for each, rows in found.items()})
+        predictions = Predictions({each: [rows] for each, rows in found.items()})
         results = site.results(name, model, predictions)
     few = [
         f"The model was recalibrated on under {ENOUGH_OUTCOMES} patients with the outcome. That "

@@ -19,6 +19,7 @@ from pipelines.features.scores import WardScores
 from pipelines.features.stay_hashes import stay_hashes
 from pipelines.features.time_series import TimeSeries
 from pipelines.protocols.evaluator import Evaluator, Tables
+from pipelines.protocols.predictions import Predictions
 from pipelines.reporting import external
 from pipelines.reporting.report import Results
 from pipelines.runtime.errors import UserError
@@ -26,7 +27,6 @@ from pipelines.runtime.progress import Display
 from pipelines.serving.for_sharing import WITHHELD_LABEL
 from pipelines.serving.new_source import NewSource, study_at
 from pipelines.studies.steps import extract
-from pipelines.studies.steps.evaluate import stacked
 from pipelines.studies.steps.validate import validate_source
 from pipelines.validation import new_stays
 from pipelines.validation.counts import rough_count
@@ -65,10 +65,10 @@ class Site:
         return pkgutil.resolve_name(self.model.study.protocol.evaluator)(self.model.study)
 
     def predictions(self, model: DeployedModel, places: np.ndarray) -> Tables:
-        series, risks = self.series.take(places), self.risks[self.series.rows_of(places)]
+        series, risks = self.series.view(places), self.risks[self.series.rows_of(places)]
         return self.evaluator.apply(model, self.stays, places, series, risks, self.scores)
 
-    def results(self, name: str, model: DeployedModel, predictions: pd.DataFrame) -> Results:
+    def results(self, name: str, model: DeployedModel, predictions: Predictions) -> Results:
         cohort, study = self.cohort, model.study
         tables = self.evaluator.tabulate(predictions, self.stays)
         tables |= population_tables(cohort, self.hourly, study.min_cell)
@@ -121,9 +121,8 @@ def read_site(
         scores = extract.score_cohort(tables, cohort, every, reading=reading)
     with display.step("Predict") as progress:
         hourly = every.only(model.preparation.variables)
-        series = model.observe(
-            cohort.stays, lengths_of(cohort.stays, study.protocol.design), hourly.inputs
-        )
+        lengths = lengths_of(cohort.stays, study.protocol.design)
+        series = model.observe(cohort.stays, lengths, hourly.inputs, new.scratch)
         risks = model.risks(series, progress)
     cohort = replace(cohort, origin=cohort.origin.labelled(new.label))
     overlaps = list(_overlaps(model, cohort.stays, series))
@@ -140,10 +139,10 @@ def read_site(
     )
 
 
-def evaluate_on(site: Site, name: str, display: Display) -> tuple[Results, pd.DataFrame]:
+def evaluate_on(site: Site, name: str, display: Display) -> tuple[Results, Predictions]:
     with display.step("Evaluate"):
         found = site.predictions(site.model, np.arange(len(site.series)))
-        predictions = stacked({model: [rows] for model, rows in found.items()})
+        predictions = Predictions({model: [rows] for model, rows in found.items()})
         results = site.results(name, site.model, predictions)
     return replace(results, warnings=(*results.warnings, *site.model.scale_warnings)), predictions
 

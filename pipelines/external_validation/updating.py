@@ -153,7 +153,7 @@ class Updater:
             study, self.site.cohort.origin.is_synthetic,
         )  # fmt: skip
         series, others = dataset.series, np.flatnonzero(dataset.splits[0] == _UNUSED)
-        risks = np.empty(len(series.values))
+        risks = np.empty(series.n_rows)
         risks[series.rows_of(local.stays)] = fitted.out_of_fold
         if len(others):
             risks[series.rows_of(others)] = model.risks(series.take(others))

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,11 +12,15 @@ from pipelines.cohort.splits import SPLITS, TRAIN
 from pipelines.config.protocol import Design
 from pipelines.features.follow_up import follow_up_of
 from pipelines.features.onsets import Onsets
-from pipelines.features.own import OwnFeatures, with_room
+from pipelines.features.own import OwnFeatures
 from pipelines.features.preparation import Preparation
 from pipelines.features.time_series import TimeSeries, static_column
+from pipelines.runtime.batches import Batches
+from pipelines.runtime.mapped import rows_from
 
 _CATEGORIES = ("sex", "unit_type")
+_HOURS_FOR_PREPARATION = 1_000_000
+"""Of a larger training split, evenly spaced stays give the means and percentiles."""
 
 
 @dataclass(frozen=True)
@@ -36,10 +42,10 @@ class Split:
     hospitals: np.ndarray | None = None
     """A number that a hospital's stays share, if the model is meant for other hospitals."""
 
-    @property
-    def onsets(self) -> Onsets:
-        """Of its rows."""
-        return Onsets(self.series.hour, self.onset_hours[self.series.stay], self.horizon)
+    @cached_property
+    def leads(self) -> np.ndarray:
+        """(rows,): the hours from the prediction to the onset."""
+        return Onsets(self.series.hour, self.series.each_hour(self.onset_hours), self.horizon).lead
 
 
 @dataclass(frozen=True)
@@ -70,7 +76,7 @@ class Dataset:
         stays = np.flatnonzero(self.splits[repeat] == SPLITS.index(name))
         rows = self.series.rows_of(stays)
         return Split(
-            stays, self.series.take(stays), self.labels[stays], self.patients[stays],
+            stays, self.series.view(stays), self.labels[stays], self.patients[stays],
             self.at_risk[rows], self.targets[rows], self.onset_hours[stays], self.horizon,
             None if self.hospitals is None else self.hospitals[stays],
         )  # fmt: skip
@@ -78,20 +84,22 @@ class Dataset:
 
 def assemble_dataset(
     stays: pd.DataFrame,
-    hourly: pd.DataFrame,
+    hourly: Batches,
     splits: pd.DataFrame,
     design: Design,
     min_cell: int,
     horizon: int = 0,
     is_by_hospital: bool = False,
     functions: Sequence[str] = (),
+    folder: Path | None = None,
 ) -> Dataset:
-    """`functions` give the study's own features."""
-    follow_up, variables = follow_up_of(design), sorted(hourly["variable"].unique())
-    static = static_features_of(stays, design, min_cell)
-    series = follow_up.observe(stays, follow_up.lengths(stays), hourly, variables, static)
+    """`functions` give the study's own features. Large series are kept in `folder`."""
+    variables = sorted({name for batch in hourly for name in batch["variable"].unique()})
+    follow_up, static = follow_up_of(design), static_features_of(stays, design, min_cell)
+    observe = partial(follow_up.observe, stays, follow_up.lengths(stays), hourly, variables, static)
     own_features = OwnFeatures(functions, variables)
-    series = with_room(series, names := own_features.names(series, stays["stay_id"]))
+    names = own_features.names(observe(0, folder), stays["stay_id"]) if functions else []
+    series = observe(len(names), folder)
     own_features.fill(series, stays["stay_id"], names)
     labels, stay = stays["label"].to_numpy(), series.stay
     at_risk, targets = follow_up.targets(stays, stay, series.hour, horizon)
@@ -100,8 +108,10 @@ def assemble_dataset(
     drawn[splits["repeat"], places] = pd.Index(SPLITS).get_indexer(pd.Index(splits["split"]))
     patients, preparations = pd.factorize(stays["subject_id"])[0], []
     for own in drawn == SPLITS.index(TRAIN):
-        rows = own[stay] & at_risk
-        learnt = series.values[rows], labels[own], design.gaps, patients[stay[rows]]
+        step = -(-series.lengths[own].sum() // _HOURS_FOR_PREPARATION)
+        rows = series.rows_of(np.flatnonzero(own)[::step])
+        rows = rows[at_risk[rows]]
+        learnt = rows_from(series.table, rows), labels[own], design.gaps, patients[stay[rows]]
         prepared = Preparation.learn(variables, static, *learnt, min_cell)
         example = own_features.example(prepared.means, names) if names else None
         preparations.append(replace(prepared, own_features=names, own_example=example))

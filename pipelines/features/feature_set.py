@@ -44,12 +44,13 @@ class Inputs:
 
     series: TimeSeries
     preparation: Preparation
-    make_features: Callable[[], np.ndarray]
+    features_of: Callable[[np.ndarray | None], np.ndarray]
+    """The `features` of some rows, or of all. A learner that draws a sample reads no others."""
 
     @cached_property
     def features(self) -> np.ndarray:
         """(rows, features), in steps of 1 / `STEPS_PER_UNIT`."""
-        return self.make_features()
+        return self.features_of(None)
 
     @cached_property
     def imputed(self) -> TimeSeries:
@@ -57,5 +58,9 @@ class Inputs:
         return TimeSeries(self.series.map(self.preparation.inputs), self.series.lengths)
 
     def take(self, stays: np.ndarray) -> "Inputs":
-        rows = self.series.rows_of(stays)
-        return Inputs(self.series.take(stays), self.preparation, lambda: self.features[rows])
+        own = self.series.rows_of(stays)
+        return Inputs(
+            self.series.view(stays),
+            self.preparation,
+            lambda rows: self.features_of(own if rows is None else own[rows]),
+        )

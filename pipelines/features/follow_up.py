@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 from pipelines.config.protocol import Design
 from pipelines.features.onsets import HOURS_AFTER_ONSET, Onsets
 from pipelines.features.time_series import TimeSeries
+from pipelines.runtime.batches import Batches
 
 
 class FollowUp(ABC):
@@ -18,18 +20,26 @@ class FollowUp(ABC):
 
     more_static_features: ClassVar[tuple[str, ...]] = ()
     """Columns of the cohort that a model reads beside age, sex and care unit."""
+    precision: ClassVar[type] = np.float64
 
     def observe(
         self,
         stays: pd.DataFrame,
         lengths: np.ndarray,
-        hourly: pd.DataFrame,
+        hourly: Batches,
         variables: Sequence[str],
         static_features: Sequence[str],
+        n_more: int = 0,
+        folder: Path | None = None,
     ) -> TimeSeries:
-        found = TimeSeries.observe(stays, lengths, hourly, variables, static_features)
+        columns = variables, static_features, self.precision, n_more
+        found = TimeSeries.observe(stays, lengths, hourly, *columns, folder)
         first = stays["first_hour"].to_numpy(int)
         return replace(found, first_hours=first) if first.any() else found
+
+    @abstractmethod
+    def least_room(self, n_variables: int, n_repeats: int) -> tuple[int, int]:
+        """The bytes of memory and of disk for each hour. Measured studies have needed more."""
 
     @abstractmethod
     def lengths(self, cohort: pd.DataFrame) -> np.ndarray:
@@ -57,6 +67,9 @@ class FollowUp(ABC):
 class Window(FollowUp):
     """The first hours of every stay. Each hour's target is the stay's label."""
 
+    def least_room(self, n_variables: int, n_repeats: int) -> tuple[int, int]:
+        return 20 * n_variables, 4 * n_variables  # Its networks read all the stays at once.
+
     def lengths(self, cohort: pd.DataFrame) -> np.ndarray:
         return cohort["n_hours"].to_numpy(int)
 
@@ -79,18 +92,10 @@ class WholeStay(FollowUp):
     """Every hour until the onset or the stay's end. The target is an onset within the horizon."""
 
     more_static_features = ("hours_before_icu",)
+    precision = np.float32  # Whole stays are many times the rows of a window.
 
-    def observe(
-        self,
-        stays: pd.DataFrame,
-        lengths: np.ndarray,
-        hourly: pd.DataFrame,
-        variables: Sequence[str],
-        static_features: Sequence[str],
-    ) -> TimeSeries:
-        # Whole stays are many times the rows of a window, so they are held in single precision.
-        found = TimeSeries.observe(stays, lengths, hourly, variables, static_features, np.float32)
-        return replace(found, first_hours=stays["first_hour"].to_numpy(int))
+    def least_room(self, n_variables: int, n_repeats: int) -> tuple[int, int]:
+        return 120 + 20 * n_repeats, (4 + 5 * n_repeats) * n_variables
 
     def lengths(self, cohort: pd.DataFrame) -> np.ndarray:
         until_onset = np.floor(cohort["onset_hour"]) + 1 + HOURS_AFTER_ONSET

@@ -1,7 +1,7 @@
 """The features that a study adds with functions of its own, named in `training.features`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ import pandas as pd
 from pipelines.cohort.reading import are_whole_numbers
 from pipelines.features.time_series import TimeSeries
 from pipelines.runtime.errors import UserError
+from pipelines.runtime.mapped import release_pages
 from pipelines.runtime.plug_ins import called, loaded
 
 MAX_FEATURES = 200
@@ -24,10 +25,8 @@ class OwnFeatures:
 
     def names(self, series: TimeSeries, ids: pd.Series) -> list[str]:
         """Of their columns. It refuses a function that could not give the same at the bedside."""
-        if not self.functions:
-            return []
         # The most charted stays have a value of most variables, and the others are typical.
-        n_values = np.add.reduceat((~np.isnan(series.values)).sum(axis=1), series.starts)
+        n_values = series.n_values.sum(axis=1)
         drawn = np.random.default_rng(0).permutation(len(series))[:_STAYS_CHECKED]
         stays = np.union1d(np.argsort(n_values)[-_STAYS_CHECKED:], drawn)
         hourly = self._frame(series.take(stays), ids.iloc[stays])
@@ -52,7 +51,8 @@ class OwnFeatures:
                         f"{', '.join(self.functions)} must always give the columns "
                         f"{', '.join(names)}. If you have changed them, train the model again."
                     )
-                series.values[series.rows_of(stays), -len(names) :] = found[names]
+                series.table[series.rows_of(stays), -len(names) :] = found[names]
+                release_pages()
 
     def example(self, means: np.ndarray, names: list[str]) -> np.ndarray:
         """Their values for two invented stays, by which a later change in the code is noticed."""
@@ -70,12 +70,6 @@ class OwnFeatures:
         )
         values = series.values[:, : len(self.variables)].astype(float)
         return pd.DataFrame(values, index, self.variables)
-
-
-def with_room(series: TimeSeries, names: list[str]) -> TimeSeries:
-    if not names:
-        return series
-    return replace(series, values=np.pad(series.values, [(0, 0), (0, len(names))]))
 
 
 def _columns(function: str, hourly: pd.DataFrame) -> pd.DataFrame:

@@ -65,7 +65,7 @@ class RunningFeatures(FeatureSet):
     def only(self, table: np.ndarray, kinds: Set[str]) -> np.ndarray:
         is_kept = np.isin(self._kinds, [*kinds])
         is_leading = is_kept[: is_kept.sum()].all()  # They then need no copy.
-        return table[:, : is_kept.sum()] if is_leading else table.compress(is_kept, axis=1)
+        return table[..., : is_kept.sum()] if is_leading else table.compress(is_kept, axis=-1)
 
     @cached_property
     def _kinds(self) -> list[str]:

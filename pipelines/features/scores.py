@@ -5,15 +5,18 @@ Sepsis-3's (Singer and others, 2016), and SIRS that of Bone and others (1992).
 """
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from pipelines.cohort.ordering import STAYS_PER_BATCH
+from pipelines.cohort.places import with_places
 from pipelines.config.catalogue import SCORE_INPUTS, VITAL_SIGNS
 from pipelines.features.time_series import TimeSeries
+from pipelines.runtime.batches import Batches
 
 _LEAST_PARTS = 2
 
@@ -135,17 +138,24 @@ class WardScores:
     described: pd.DataFrame
     """`score, title, most, missing`: the last names the parts that the source lacks."""
 
-    def shares(self, stay: np.ndarray, hour: np.ndarray) -> dict[str, np.ndarray]:
+    def share(self, name: str, stay: np.ndarray, hour: np.ndarray) -> np.ndarray:
         """Of the highest that is possible, in these hours of the stays at these places."""
-        rows = self.starts[stay] + hour
-        return {name: points[rows] / SCORES[name].most for name, points in self.points.items()}
+        return self.points[name][self.starts[stay] + hour] / SCORES[name].most
 
-    def long(self, stays: pd.DataFrame) -> pd.DataFrame:
+    def long(self, stays: pd.DataFrame) -> Batches:
         """As in scores.parquet."""
-        stay = np.arange(len(stays), dtype=np.int32).repeat(stays["n_hours"])
-        hour = (np.arange(len(stay)) - self.starts[stay]).astype(np.int32)
+        firsts = range(0, len(stays), STAYS_PER_BATCH)
+        return Batches(
+            lambda: (self._long(stays[at : at + STAYS_PER_BATCH], self.starts[at]) for at in firsts)
+        )
+
+    def _long(self, stays: pd.DataFrame, first_row: int) -> pd.DataFrame:
+        lengths = stays["n_hours"].to_numpy(int)
+        stay = np.arange(len(stays), dtype=np.int32).repeat(lengths)
+        hour = (np.arange(len(stay)) - (lengths.cumsum() - lengths)[stay]).astype(np.int32)
         is_recorded, n = hour >= stays["first_hour"].to_numpy()[stay], len(self.points)
         ids, stay = stays["stay_id"], stay[is_recorded].repeat(n)
+        rows = first_row + np.flatnonzero(is_recorded)
         is_text = pd.api.types.is_string_dtype(ids)
         codes = np.tile(np.arange(n, dtype=np.int8), is_recorded.sum())
         return pd.DataFrame(
@@ -156,40 +166,51 @@ class WardScores:
                 "hour": hour[is_recorded].repeat(n),
                 "score": pd.Categorical.from_codes(codes, pd.Index(self.points, dtype="str")),
                 "value": np.array(
-                    [each[is_recorded] for each in self.points.values()], np.int16
+                    [each[rows] for each in self.points.values()], np.int16
                 ).T.ravel(),
             }
         )
 
 
 def score_stays(
-    stays: pd.DataFrame, hourly: pd.DataFrame, sofa: pd.DataFrame | None = None
+    stays: pd.DataFrame, hourly: Batches, sofa: Iterable[pd.DataFrame] | None = None
 ) -> WardScores:
     """`sofa` is the result of `sql/sofa_scores.sql`."""
-    present = set(hourly["variable"].unique())
-    wanted = present | {"supplemental_oxygen"}
-    variables = [name for name in (*VITAL_SIGNS, *SCORE_INPUTS) if name in wanted]
-    series = TimeSeries.observe(
-        stays, stays["n_hours"].to_numpy(int), hourly, variables, (), np.float32
-    )
+    lengths, present = stays["n_hours"].to_numpy(int), set[str]()
+    hours = TimeSeries(np.empty((0, 0)), lengths)
+    points = {name: np.zeros(hours.n_rows, np.int8) for name in SCORES}
+    for batch, stay in with_places(stays, hourly):
+        present |= (names := {*batch["variable"].unique()})
+        own = pd.unique(stay[stay >= 0])
+        latest, rows = _latest(stays.iloc[own], batch, names), hours.rows_of(own)
+        for name, score in BEDSIDE_SCORES.items():
+            points[name][rows] = score.points(latest)
+    parts = {
+        name: {p.title: p.variables for p in each.parts} for name, each in BEDSIDE_SCORES.items()
+    }
+    described = []
+    for name, own_parts in (parts | ({} if sofa is None else {"sofa": _SOFA_PARTS})).items():
+        missing = [title for title, inputs in own_parts.items() if not present & {*inputs}]
+        if len(own_parts) - len(missing) >= _LEAST_PARTS:
+            described.append((name, SCORES[name].title, SCORES[name].most, ", ".join(missing)))
+    points = {name: points[name] for name, *_ in described}
+    for batch, stay in with_places(stays, sofa if sofa and "sofa" in points else ()):
+        hour = batch["hour"].to_numpy()
+        used = (stay >= 0) & (hour < lengths[stay])
+        points["sofa"][(hours.starts[stay] + hour)[used]] = batch["value"].to_numpy()[used]
+    columns = ["score", "title", "most", "missing"]
+    return WardScores(points, hours.starts, pd.DataFrame(described, columns=columns))
+
+
+def _latest(stays: pd.DataFrame, hourly: pd.DataFrame, present: set[str]) -> Latest:
+    variables = [n for n in (*VITAL_SIGNS, *SCORE_INPUTS) if n in {*present, "supplemental_oxygen"}]
+    lengths = stays["n_hours"].to_numpy(int)
+    series = TimeSeries.observe(stays, lengths, [hourly], variables, (), np.float32)
     _note_oxygen_settings(Latest(variables, series.values))
     for _, rows in itertools.islice(series.steps(), 1, None):
         own = series.values[rows]
         series.values[rows] = np.where(np.isnan(own), series.values[rows - 1], own)
-    latest = Latest(variables, series.values)
-    points, described = {}, []
-    for name, score in BEDSIDE_SCORES.items():
-        missing = [part.title for part in score.parts if not present & {*part.variables}]
-        if len(score.parts) - len(missing) >= _LEAST_PARTS:
-            points[name] = score.points(latest).astype(np.int8)
-            described.append((name, score.title, score.most, ", ".join(missing)))
-    missing = [part for part, names in _SOFA_PARTS.items() if not present & {*names}]
-    if sofa is not None and len(_SOFA_PARTS) - len(missing) >= _LEAST_PARTS:
-        known = TimeSeries.observe(stays, series.lengths, sofa.assign(variable="sofa"), ["sofa"])
-        points["sofa"] = np.nan_to_num(known.values[:, 0]).astype(np.int8)
-        described.append(("sofa", "SOFA", SCORES["sofa"].most, ", ".join(missing)))
-    columns = ["score", "title", "most", "missing"]
-    return WardScores(points, series.starts, pd.DataFrame(described, columns=columns))
+    return Latest(variables, series.values)
 
 
 def with_ties_broken(values: np.ndarray, stay: np.ndarray) -> np.ndarray:

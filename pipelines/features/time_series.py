@@ -1,16 +1,18 @@
 """Stays' hourly values as one array, in which no stay is padded to another's length."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from pipelines.cohort.places import places_among
+from pipelines.cohort.places import columns_among, with_places
 from pipelines.config.categories import common_word
+from pipelines.runtime.mapped import filled, release_pages, row_slices, rows_from
 
-_HOURS_AT_ONCE, _VALUES_AT_ONCE = 50_000, 2**21
+_HOURS_AT_ONCE, HOURS_PER_BATCH = 50_000, 250_000
 _ROWS_PER_BLOCK = 1024
 
 
@@ -26,41 +28,70 @@ def static_column(stays: pd.DataFrame, name: str) -> pd.Series:
 class TimeSeries:
     """A **row** is one hour of one stay. A stay's rows follow each other, from its hour 0."""
 
-    values: np.ndarray
-    """(rows, columns): the variables, NaN where not measured, and then the static features."""
+    table: np.ndarray
+    """It holds the `values`, and may be mapped from a file."""
     lengths: np.ndarray
     """(stays,)"""
     first_hours: np.ndarray | None = None
     """(stays,): the first hour to predict for, where a record or the time at risk begins later."""
+    offsets: np.ndarray | None = None
+    """(stays,): each one's first row in the table, if that has other stays too."""
 
     @classmethod
     def observe(
         cls,
         stays: pd.DataFrame,
         lengths: np.ndarray,
-        hourly: pd.DataFrame,
+        hourly: Iterable[pd.DataFrame],
         variables: Sequence[str],
         static_features: Sequence[str] = (),
         dtype: type = np.float64,
+        n_more: int = 0,
+        folder: Path | None = None,
     ) -> "TimeSeries":
-        """A static feature, such as `age` or `sex=female`, is the same in all of a stay's rows."""
-        shape = lengths.sum(), len(variables) + len(static_features)
-        values = np.full(shape, np.nan, dtype)
-        series = cls(values, lengths)
-        for start in range(0, len(hourly), _VALUES_AT_ONCE):
-            some = hourly.iloc[start : start + _VALUES_AT_ONCE]
-            stay = places_among(stays, some)
-            column = pd.Index(variables).get_indexer(pd.Index(some["variable"]))
-            hour, value = some["hour"].to_numpy(), some["value"].to_numpy()
+        """It leaves `n_more` columns empty. A large table is kept in `folder`.
+
+        A static feature, such as `age` or `sex=female`, is the same in all of a stay's rows.
+        """
+        shape = lengths.sum(), len(variables) + len(static_features) + n_more
+        series = cls(table := filled(shape, np.nan, dtype, folder), lengths)
+        for batch, stay in with_places(stays, hourly):
+            column = columns_among(variables, batch)
+            hour, value = batch["hour"].to_numpy(), batch["value"].to_numpy()
             used = (stay >= 0) & (column >= 0) & (hour < lengths[stay])
-            values.put(((series.starts[stay] + hour) * shape[1] + column)[used], value[used])
-        for index, feature in enumerate(static_features, start=len(variables)):
-            name, _, category = feature.partition("=")
-            own = static_column(stays, name)
-            cells = own.astype("str").str.lower() == category.lower() if category else own
-            known = cells.astype(float).where(own.notna())
-            series.values[:, index] = known.to_numpy().repeat(lengths)
+            table.put(((series.starts[stay] + hour) * shape[1] + column)[used], value[used])
+            release_pages()
+        if static_features:
+            static = np.column_stack([_static_values(stays, each) for each in static_features])
+            stay = series.stay
+            for rows in row_slices(len(table)):
+                table[rows, len(variables) : shape[1] - n_more] = static[stay[rows]]
         return series
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """(rows, columns): the variables, NaN where not measured, and then the static features.
+
+        They are all in memory. Work on a whole cohort goes through `batches`.
+        """
+        return self.table if self.offsets is None else rows_from(self.table, self.rows_in_table)
+
+    @property
+    def rows_in_table(self) -> np.ndarray:
+        return _ranges(self._offsets, self.lengths)
+
+    @property
+    def _offsets(self) -> np.ndarray:
+        return self.starts if self.offsets is None else self.offsets
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.lengths.sum())
+
+    @cached_property
+    def n_values(self) -> np.ndarray:
+        """(stays, columns): in how many hours each is known."""
+        return self.by_stay(lambda values: (~np.isnan(values)).astype(np.int32))
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -76,11 +107,15 @@ class TimeSeries:
 
     @property
     def hour(self) -> np.ndarray:
-        return np.arange(len(self.values)) - self.starts.repeat(self.lengths)
+        return np.arange(self.n_rows) - self.starts.repeat(self.lengths)
 
-    @property
+    @cached_property
     def is_recorded(self) -> np.ndarray:
-        return self.hour >= (0 if self.first_hours is None else self.first_hours[self.stay])
+        return self.hour >= (0 if self.first_hours is None else self.each_hour(self.first_hours))
+
+    def each_hour(self, of_stays: np.ndarray) -> np.ndarray:
+        """(rows,), from (stays,)."""
+        return of_stays.repeat(self.lengths)
 
     def backfilled(self, risks: np.ndarray) -> np.ndarray:
         """With the risk of each stay's first hour in the rows before it."""
@@ -109,13 +144,31 @@ class TimeSeries:
             stays, hour = stays[self.lengths[stays] > end], end
 
     def rows_of(self, stays: np.ndarray) -> np.ndarray:
-        lengths = self.lengths[stays]
-        shift = self.starts[stays] - (lengths.cumsum() - lengths)
-        return np.arange(lengths.sum()) + shift.repeat(lengths)
+        return _ranges(self.starts[stays], self.lengths[stays])
+
+    def view(self, stays: np.ndarray) -> "TimeSeries":
+        """Those stays. No value is read until it is asked for."""
+        firsts = None if self.first_hours is None else self.first_hours[stays]
+        return TimeSeries(self.table, self.lengths[stays], firsts, self._offsets[stays])
 
     def take(self, stays: np.ndarray) -> "TimeSeries":
-        firsts = None if self.first_hours is None else self.first_hours[stays]
-        return TimeSeries(self.values[self.rows_of(stays)], self.lengths[stays], firsts)
+        """A copy of those stays."""
+        some = self.view(stays)
+        return TimeSeries(some.values, some.lengths, some.first_hours)
+
+    def batches(self) -> Iterator[tuple[np.ndarray, "TimeSeries"]]:
+        """All the stays in order, some at a time: their places, and a view of them."""
+        cuts = np.flatnonzero(np.diff(self.starts // HOURS_PER_BATCH)) + 1
+        return ((stays, self.view(stays)) for stays in np.split(np.arange(len(self)), cuts))
+
+    def by_stay(
+        self, function: Callable[[np.ndarray], np.ndarray], reduction: np.ufunc = np.add
+    ) -> np.ndarray:
+        """(stays, ...): a function of the values, reduced over each stay's hours."""
+        parts = (
+            reduction.reduceat(function(each.values), each.starts) for _, each in self.batches()
+        )
+        return np.concatenate(list(parts))
 
     def dense(self) -> np.ndarray:
         """(stays, the longest one's hours, columns), with NaN after a stay's end."""
@@ -140,7 +193,18 @@ class TimeSeries:
             some = self.take(group)
             found = function(some.dense())[some.stay, some.hour]
             if result is None:
-                result = np.empty((len(self.values), *found.shape[1:]), found.dtype)
+                result = np.empty((self.n_rows, *found.shape[1:]), found.dtype)
             result[self.rows_of(group)] = found
         assert result is not None
         return result
+
+
+def _ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    return np.arange(lengths.sum()) + (starts - (lengths.cumsum() - lengths)).repeat(lengths)
+
+
+def _static_values(stays: pd.DataFrame, feature: str) -> np.ndarray:
+    name, _, category = feature.partition("=")
+    own = static_column(stays, name)
+    cells = own.astype("str").str.lower() == category.lower() if category else own
+    return cells.astype(float).where(own.notna()).to_numpy()

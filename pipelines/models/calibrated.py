@@ -1,23 +1,28 @@
 """A calibrated risk at each hour: features, cross-fitted learners, and then their weights."""
 
-from collections.abc import Sequence
+import functools
+import threading
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
 
+from pipelines.cohort.splits import TRAIN
 from pipelines.config.training import Training
 from pipelines.features.feature_set import FREQUENCY, HOUR, VALUES, FeatureSet, Inputs
 from pipelines.features.time_series import TimeSeries
+from pipelines.models.cache import RepeatCache
 from pipelines.models.calibration import calibrated, fit_weights, log_losses
 from pipelines.models.folds import draw_folds, fold_groups, trained_on
 from pipelines.models.learner import N_THREADS, Examples, Learner
 from pipelines.models.learners.correction import CORRECTION, Correction
 from pipelines.models.model import Arguments, Model, State, TrainingData, flattened, grouped
 from pipelines.models.tuning import Settings, search
-from pipelines.runtime.files import digest, replacing
+from pipelines.runtime.files import digest
+from pipelines.runtime.mapped import rows_from
 from pipelines.runtime.progress import Progress, portion
 
 TUNED = "tuned"
@@ -36,6 +41,8 @@ class CalibratedModel(Model):
     examples: ClassVar[type[Examples]]
     _fits: dict[str, Learner]
     """By the learner's name and the fold, as in "lightgbm.0"."""
+    _taken_over: Collection[str] = ()
+    """The fits that another family made."""
     _corrections: Sequence[Correction] = ()
     """What fine-tuning has added."""
 
@@ -55,6 +62,7 @@ class CalibratedModel(Model):
         for (model, _), states in zip(pairs, stored, strict=True):
             # A repeat's models share their folds, so what another family has fitted is taken over.
             model._fits = model._loaded(states)
+            model._taken_over = {*model._fits}
         for index, (name, kind) in enumerate(learners.items()):
             share, wanted = portion(progress, 0.85 * index, 0.85, len(learners)), []
             n_trials, n_folds = pairs[0][0].arguments["tune"], len(folds[0][1])
@@ -76,6 +84,10 @@ class CalibratedModel(Model):
 
     def risks(self, series: TimeSeries) -> np.ndarray:
         return self.advance(series, self.initial_memory(len(series)))
+
+    def risks_of_split(self, name: str, series: TimeSeries, cache: RepeatCache) -> np.ndarray:
+        log_odds = self._split_log_odds(name, self._split_inputs(name, series, cache), cache)
+        return calibrated(log_odds, self._clock(series.hour), self._weights)
 
     def initial_memory(self, n_stays: int) -> State:
         if any(each.needs_whole_stays for each in self._fits.values()):
@@ -130,14 +142,35 @@ class CalibratedModel(Model):
         kinds = {key: self.learners.get(key.partition(".")[0]) for key in groups}
         return {key: kind(groups[key]) for key, kind in kinds.items() if kind}
 
-    def _inputs(self, series: TimeSeries, table: Any) -> Inputs:
-        kinds = {*self.arguments[_FEATURES]}
-        return Inputs(series, self.preparation, lambda: self._features.only(table(), kinds))
+    def _inputs(self, series: TimeSeries, make_table: Callable[[], np.ndarray]) -> Inputs:
+        kinds, make_once, lock = (
+            {*self.arguments[_FEATURES]},
+            functools.cache(make_table),
+            threading.Lock(),
+        )
+
+        def features_of(rows: np.ndarray | None) -> np.ndarray:
+            with lock:
+                table = make_once()
+            return self._features.only(table if rows is None else rows_from(table, rows), kinds)
+
+        return Inputs(series, self.preparation, features_of)
+
+    def _split_inputs(self, name: str, series: TimeSeries, cache: RepeatCache) -> Inputs:
+        """The first family to want a split's features makes them, a batch of stays at a time."""
+
+        def table(stays: np.ndarray) -> np.ndarray:
+            return self._features.table(
+                series.take(stays), self._features.initial_memory(len(stays))
+            )
+
+        make = partial(_by_batch, series, table)
+        return self._inputs(series, partial(cache.rows, f"features-{name}", series.n_rows, make))
 
     def _folds(self, data: TrainingData) -> tuple[np.ndarray, list[Examples]]:
         """Each training stay's fold, and what is left to learn from without each fold."""
         split, seed = data.training, self.arguments["random_state"]
-        inputs = self._inputs(split.series, lambda: self._training_table(data))
+        inputs = self._split_inputs(TRAIN, split.series, data.cache)
         groups = fold_groups(split.patients, split.hospitals, self.arguments["folds"])
         fold_of = draw_folds(groups, split.labels, self.arguments["folds"], seed)
         return fold_of, [
@@ -169,39 +202,42 @@ class CalibratedModel(Model):
 
         def loss(settings: Settings) -> float:
             fit = kind.fit(replace(examples, tuned=settings))
-            log_odds = fit.log_odds(unseen, fit.initial_memory(len(stays)))[is_scored, None]
+            parts = _by_batch(unseen.series, lambda some: _mean_log_odds([fit], unseen.take(some)))
+            log_odds = np.concatenate(list(parts))[is_scored, None]
             risks = calibrated(log_odds, hour, fit_weights(log_odds, hour, targets))
             return float(log_losses(targets, risks).mean())
 
-        key, path = digest(kind.__qualname__, self.arguments), data.features_file
-        record = path and path.with_name(f"search-{key}.json")
+        record = data.cache.file(f"search-{digest(kind.__qualname__, self.arguments)}.json")
         found = search(kind.search_space, loss, n_trials, examples.seed, record, progress)
         self.arguments = self.arguments | {TUNED: self.arguments.get(TUNED, {}) | {name: found}}
         return found
 
-    def _training_table(self, data: TrainingData) -> np.ndarray:
-        series, path = data.training.series, data.features_file
-        if path and path.exists():
-            return np.load(path, mmap_mode="r").view(np.ndarray)
-        table = self._features.table(series, self._features.initial_memory(len(series)))
-        if path:
-            with replacing(path) as draft, draft.open("wb") as file:
-                np.save(file, table)
-        return table
+    def _split_log_odds(
+        self, name: str, inputs: Inputs, cache: RepeatCache, fold_of: np.ndarray | None = None
+    ) -> np.ndarray:
+        """(rows, learners). With `fold_of`, a stay's are from the fit that did not see it."""
+
+        def of_batch(fits: list[Learner], stays: np.ndarray) -> np.ndarray:
+            some = inputs.take(stays)
+            if fold_of is None:
+                return _mean_log_odds(fits, some)
+            found = np.empty(some.series.n_rows)
+            for fold in np.unique(fold_of[stays]):
+                own = np.flatnonzero(fold_of[stays] == fold)
+                found[some.series.rows_of(own)] = _mean_log_odds([fits[fold]], some.take(own))
+            return found
+
+        columns, n_folds = [], len(self._fits) // len(self.learners)
+        for learner in self.learners:
+            fits = [self._fits[f"{learner}.{fold}"] for fold in range(n_folds)]
+            key = digest([fit.state[each].tobytes() for fit in fits for each in sorted(fit.state)])
+            make = partial(_by_batch, inputs.series, partial(of_batch, fits))
+            is_new = f"{learner}.0" not in self._taken_over
+            columns.append(cache.rows(f"{name}-{key}", inputs.series.n_rows, make, is_new))
+        return np.column_stack(columns)
 
     def _calibrate(self, data: TrainingData, fold_of: np.ndarray, inputs: Inputs) -> None:
-        split = data.training
-        log_odds = np.empty((len(split.targets), len(self.learners)))
-
-        def predict_unseen(fold: int) -> None:
-            stays = np.flatnonzero(fold_of == fold)
-            unseen, rows = inputs.take(stays), split.series.rows_of(stays)
-            for column, name in enumerate(self.learners):
-                fit = self._fits[f"{name}.{fold}"]
-                log_odds[rows, column] = fit.log_odds(unseen, fit.initial_memory(len(stays)))
-
-        with ThreadPoolExecutor(N_THREADS) as threads:
-            list(threads.map(predict_unseen, range(fold_of.max() + 1)))
+        split, log_odds = data.training, self._split_log_odds(TRAIN, inputs, data.cache, fold_of)
         hour, rows = self._clock(split.series.hour), split.at_risk
         self._weights = fit_weights(log_odds[rows], hour[rows], split.targets[rows])
         self.out_of_fold = calibrated(log_odds, hour, self._weights)
@@ -209,3 +245,15 @@ class CalibratedModel(Model):
     def _clock(self, hour: np.ndarray) -> np.ndarray:
         """The hours used for calibration. A model trained without the hour does not use it here."""
         return hour * (HOUR in self.arguments[_FEATURES])
+
+
+def _by_batch(
+    series: TimeSeries, function: Callable[[np.ndarray], np.ndarray]
+) -> Iterator[np.ndarray]:
+    with ThreadPoolExecutor(N_THREADS) as threads:
+        yield from threads.map(function, [stays for stays, _ in series.batches()])
+
+
+def _mean_log_odds(fits: Sequence[Learner], inputs: Inputs) -> np.ndarray:
+    n_stays = len(inputs.series)
+    return np.mean([each.log_odds(inputs, each.initial_memory(n_stays)) for each in fits], axis=0)

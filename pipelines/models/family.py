@@ -1,7 +1,7 @@
 """A family of models: one kind, under the name by which a study trains and reports it."""
 
 import pkgutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from pipelines.config.protocol import Protocol
@@ -40,14 +40,17 @@ class Family:
         return self.model(arguments, preparation, self.learners)
 
 
-def built_in_families(protocol: Protocol, with_thesis_models: bool = True) -> dict[str, Family]:
-    names = [*protocol.thesis_families * with_thesis_models, *protocol.families]
-    return _under(protocol, {each.name: each for each in map(pkgutil.resolve_name, names)})
+def built_in_families(protocol: Protocol) -> dict[str, Family]:
+    return _named(protocol, [*protocol.optional_families, *protocol.families])
 
 
 def trained_families(study: Study) -> dict[str, Family]:
     """The built-in ones that this study trains."""
-    return built_in_families(study.protocol, study.training.thesis_models)
+    protocol, training = study.protocol, study.training
+    usual = _named(protocol, protocol.families)
+    is_asked = getattr(training, protocol.optional_if, False)
+    is_deployed = training.deploy in {*protocol.deployable} - {*usual}
+    return built_in_families(protocol) if is_asked or is_deployed else usual
 
 
 def families_of(study: Study) -> dict[str, Family]:
@@ -69,6 +72,10 @@ def _own_family(name: str, factory: str) -> Family:
         {"own": Own},
         variants=lambda training, hours: [{"factory": factory}],
     )
+
+
+def _named(protocol: Protocol, names: Sequence[str]) -> dict[str, Family]:
+    return _under(protocol, {each.name: each for each in map(pkgutil.resolve_name, names)})
 
 
 def _under(protocol: Protocol, families: Mapping[str, Family]) -> dict[str, Family]:

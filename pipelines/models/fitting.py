@@ -12,6 +12,7 @@ import numpy as np
 from pipelines.cohort.splits import TEST, TRAIN, VALIDATION
 from pipelines.features.dataset import Dataset
 from pipelines.features.preparation import Preparation
+from pipelines.models.cache import RepeatCache
 from pipelines.models.family import Family
 from pipelines.models.model import Arguments, Learners, Model, State, TrainingData
 from pipelines.models.own import is_stored_whole
@@ -70,10 +71,7 @@ def train(
         for arguments in sweep
     ]
     size = len(sweep)
-    if (
-        kind.trains_in_stacks
-        and dataset.series.values.size < _MAX_STACKED_VALUES / len(plan) * size
-    ):
+    if kind.trains_in_stacks and dataset.series.table.size < _MAX_STACKED_VALUES / len(plan) * size:
         size = math.ceil(len(plan) / max(2, math.ceil(len(plan) / _MAX_STACK)))
     stacks = [plan[start : start + size] for start in range(0, len(plan), size)]
     jobs = [
@@ -113,7 +111,7 @@ def _fit(
             dataset.split(r, TRAIN),
             dataset.split(r, VALIDATION),
             pretrained[r],
-            features and features / f"{r}.npy",
+            RepeatCache(features and features / str(r)),
         )
         for r in pretrained
     }
@@ -124,7 +122,8 @@ def _fit(
     fitted = []
     for repeat, model in models:
         risks = {
-            name: model.risks(dataset.split(repeat, name).series) for name in (VALIDATION, TEST)
+            name: model.risks_of_split(name, dataset.split(repeat, name).series, data[repeat].cache)
+            for name in (VALIDATION, TEST)
         }
         if model.out_of_fold is not None:
             risks[TRAIN] = model.out_of_fold

@@ -1,11 +1,12 @@
-"""Cut a training split into folds, so that each stay can get a risk that did not see it."""
+"""Draw samples of a training split, and folds that give each stay a risk that did not see it."""
 
 import numpy as np
-from sklearn.model_selection import KFold, StratifiedKFold
 
 
 def draw_folds(patients: np.ndarray, labels: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
     """Each stay's fold, by patient, and stratified if each class has a patient for every fold."""
+    from sklearn.model_selection import KFold, StratifiedKFold  # Predicting needs neither.
+
     _, patient_of = np.unique(patients, return_inverse=True)
     is_positive = np.bincount(patient_of, labels) > 0
     n_folds = max(2, min(n_folds, len(is_positive)))
@@ -32,3 +33,10 @@ def fold_groups(patients: np.ndarray, hospitals: np.ndarray | None, n_folds: int
 def trained_on(fold: int, fold_of: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """The other folds' stays, and those of a class that only this fold has."""
     return (fold_of != fold) | ~np.isin(labels, labels[fold_of != fold])
+
+
+def thinned(rows: np.ndarray, most: int, rng: np.random.Generator) -> tuple[np.ndarray, float]:
+    """At most so many of the rows, drawn at random, and their share of all."""
+    if len(rows) <= most:
+        return rows, 1
+    return np.sort(rng.choice(rows, most, replace=False, shuffle=False)), most / len(rows)

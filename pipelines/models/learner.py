@@ -10,11 +10,13 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from pipelines.features.dataset import Split
-from pipelines.features.feature_set import Inputs
+from pipelines.features.feature_set import STEPS_PER_UNIT, Inputs
+from pipelines.models.folds import thinned
 from pipelines.models.model import Arguments, State
 from pipelines.runtime.progress import Progress
 
 N_THREADS = min(4, os.cpu_count() or 1)
+_ROWS_FOR_MEANS = 20_000
 
 Range = tuple[float, float]
 """It is searched on a logarithmic scale, in whole numbers if its ends are such."""
@@ -28,7 +30,7 @@ class Sample(NamedTuple):
     table: np.ndarray
     targets: np.ndarray
     offset: float
-    """The log-odds to add, which make up for the negative hours that were left out."""
+    """The log-odds to add, which make up for the hours that were left out."""
     rows_per_case: int
     """How many of the rows count as one case, since a stay's hours are much alike."""
 
@@ -57,7 +59,13 @@ class Examples(ABC):
     @property
     def is_used(self) -> np.ndarray:
         """(rows,)"""
-        return self.split.at_risk & self.stays[self.split.series.stay]
+        return self.split.at_risk & self.split.series.each_hour(self.stays)
+
+    def centre(self) -> np.ndarray:
+        """(features,): their means, from a sample of the rows that are used."""
+        rng = np.random.default_rng(self.seed)
+        rows, _ = thinned(np.flatnonzero(self.is_used), _ROWS_FOR_MEANS, rng)
+        return (self.inputs.features_of(rows).mean(axis=0) / STEPS_PER_UNIT).astype(np.float32)
 
     @abstractmethod
     def sample(self, is_large: bool = False) -> Sample:

@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -13,6 +12,7 @@ from pipelines.config.training import Training
 from pipelines.features.dataset import Split
 from pipelines.features.preparation import Preparation
 from pipelines.features.time_series import TimeSeries
+from pipelines.models.cache import RepeatCache
 from pipelines.runtime.progress import Progress, portion
 
 if TYPE_CHECKING:
@@ -49,8 +49,7 @@ class TrainingData:
     validation: Split
     pretrained: State = field(default_factory=dict)
     """The states of the families that it builds on, from the same repeat."""
-    features_file: Path | None = None
-    """Where the training split's features are kept, so that all families share them."""
+    cache: RepeatCache = field(default_factory=RepeatCache)
 
 
 class Model(ABC):
@@ -72,6 +71,10 @@ class Model(ABC):
     @abstractmethod
     def risks(self, series: TimeSeries) -> np.ndarray:
         """(rows,): the outcome's probability, from each row and its stay's earlier ones alone."""
+
+    def risks_of_split(self, name: str, series: TimeSeries, cache: RepeatCache) -> np.ndarray:
+        """As `risks`, where other families have been given the same stays."""
+        return self.risks(series)
 
     @abstractmethod
     def state_dict(self) -> State:

@@ -39,6 +39,8 @@ from pipelines.protocols.evaluator import (
     describe_test_set,
     gathered,
 )
+from pipelines.protocols.predictions import Predictions
+from pipelines.runtime.mapped import release_pages
 from pipelines.runtime.progress import Progress
 
 LEARNT_TIMING = "learnt_timing"
@@ -50,16 +52,13 @@ _ABLATIONS = ("without_hour", "without_ordering")
 
 
 class Rows:
-    """The recorded hours of some of a trial's splits, one split after the other."""
+    """The recorded hours of some of a repeat's splits, one split after the other."""
 
     def __init__(self, experiment: Experiment, *names: str) -> None:
-        splits, self._trial, self._names = (
-            [experiment.splits[name] for name in names],
-            experiment,
-            names,
-        )
+        self._experiment, self._names = experiment, names
+        splits = [experiment.splits[name] for name in names]
         self._is_recorded = np.concatenate([each.series.is_recorded for each in splits])
-        self.places = self._joined([each.stays[each.series.stay] for each in splits])
+        self.places = self._joined([each.series.each_hour(each.stays) for each in splits])
         hour = self._joined([each.series.hour for each in splits])
         onset = experiment.stays["onset_hour"].to_numpy(float)[self.places]
         stay = (np.diff(self.places, prepend=-1) != 0).cumsum()
@@ -68,12 +67,14 @@ class Rows:
             stay, Onsets(hour, onset, study.horizon_hours), study.alarm.snooze_hours
         )
 
-    def risks(self) -> dict[str, np.ndarray]:
-        """Of each family, and each of the ward's scores as a share of its highest."""
-        return {
-            family: self._joined([fitted.risks[name] for name in self._names])
-            for family, fitted in self._trial.models()
-        } | self._trial.scores.shares(self.places, self.timeline.onsets.hour)
+    def risks(self, name: str) -> np.ndarray:
+        """Of a family, or one of the ward's scores as a share of its highest."""
+        if name not in self._experiment.trained:
+            return self._experiment.scores.share(name, self.places, self.timeline.onsets.hour)
+        fitted = dict(self._experiment.models())[name]
+        risks = self._joined([fitted.risks[each] for each in self._names])
+        release_pages()
+        return risks
 
     def _joined(self, parts: list[np.ndarray]) -> np.ndarray:
         return np.concatenate(parts)[self._is_recorded]
@@ -83,18 +84,26 @@ class AlarmEvaluator(Evaluator):
     def judge(self, experiment: Experiment) -> RepeatResult:
         study, target = self.study, alarm_target(self.study)
         known, test = Rows(experiment, TRAIN, VALIDATION), Rows(experiment, TEST)
-        seen, risks = known.risks(), test.risks()
+        risks = {
+            name: test.risks(name) for name in (*experiment.trained, *experiment.scores.points)
+        }
         # Where the test stays are later or elsewhere, only the validation stays are like them.
         rows = known if study.split == "random" else Rows(experiment, VALIDATION)
-        family = self._choose(experiment, rows, seen if rows is known else rows.risks())
-        threshold = alarm_threshold(known.timeline, seen[family], *target)
+        family = self._choose(experiment, rows)
+        seen = known.risks(family)
+        threshold = alarm_threshold(known.timeline, seen, *target)
         deployed = risks[family] >= threshold.risk
         burden = test.timeline.burden(deployed)
 
-        timing = Timing(known.timeline, seen[family], study.training.use_hour, study.seed)
-        seen[LEARNT_TIMING] = timing.cost_of_waiting(known.timeline, seen[family])
+        timing = Timing(known.timeline, seen, study.training.use_hour, study.seed)
         ranks = risks | {LEARNT_TIMING: timing.cost_of_waiting(test.timeline, risks[family])}
         risks[LEARNT_TIMING] = risks[family]
+
+        def known_ranks(name: str) -> np.ndarray:
+            if name == LEARNT_TIMING:
+                return timing.cost_of_waiting(known.timeline, seen)
+            return known.risks(name)
+
         alarms, metrics = {}, []
         for name in risks:
             settings = {
@@ -103,7 +112,7 @@ class AlarmEvaluator(Evaluator):
                 else at_burden(test.timeline, ranks[name], burden)
             }
             if target[0] != "risk" or name in experiment.trained:
-                own = alarm_threshold(known.timeline, seen[name], *target)
+                own = alarm_threshold(known.timeline, known_ranks(name), *target)
                 settings[OWN_THRESHOLD] = ranks[name] >= own.risk
             alarms[name] = settings[EQUAL_BURDEN]
             measured = _areas(test.timeline, risks[name])
@@ -116,9 +125,9 @@ class AlarmEvaluator(Evaluator):
                 for setting, alarm in settings.items()
             ]
 
-        ids = experiment.stays["stay_id"].array[test.places]
+        shared = _hours(experiment.stays["stay_id"].array[test.places], test.timeline)
         predictions = {
-            name: alarm_rows(ids, test.timeline, risks[each], alarms[each])
+            name: alarm_rows(shared, test.timeline, risks[each], alarms[each])
             for name, each in ({DEPLOYED: family} | {name: name for name in risks}).items()
         }
         setting = _setting(threshold.risk)
@@ -136,27 +145,29 @@ class AlarmEvaluator(Evaluator):
     def rounded(self, metrics: pd.DataFrame) -> pd.DataFrame:
         return rounded_alarm_metrics(metrics, self.study.min_cell)
 
-    def tabulate(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> Tables:
-        groups = predictions.groupby("model", sort=False, observed=True)
-        deployed = AlarmPerformance.of(groups.get_group(DEPLOYED), stays, self.study)
-        models = {str(name): deployed.by(rows) for name, rows in groups} | {DEPLOYED: deployed}
-        measured = {name: _summary(each, name not in _RANKS) for name, each in models.items()}
-        test_set = describe_test_set(deployed.stays, self.study.min_cell)
-        is_withheld = test_set["is_withheld"].item()
-        tables = {"summary": summary_table(measured, is_withheld), "test_set": test_set}
+    def tabulate(self, predictions: Predictions, stays: pd.DataFrame) -> Tables:
+        deployed, study = AlarmPerformance.of(predictions[DEPLOYED], stays, self.study), self.study
+        test_set = describe_test_set(deployed.stays, study.min_cell)
+        is_withheld, tables = test_set["is_withheld"].item(), {"test_set": test_set}
+        measured, shown, curves = {}, {}, {}
+        for name in predictions:
+            each = deployed if name == DEPLOYED else deployed.by(predictions[name])
+            measured[name] = _summary(each, name not in _RANKS)
+            shown[name] = exact(each.quality.areas) | each.measures
+            if name in _CURVES and not is_withheld:
+                curves[name] = each.burden_curve()
+            if name == HOUR_ALONE and not is_withheld:
+                rule = described_hour_rule(each.timeline, study.hours, each.risks, each.alarm)
+                tables |= {"hour_rule": rule} if len(rule) else {}
+        tables = {"summary": summary_table(measured, is_withheld), **tables}
         if is_withheld:
             return tables
-        shown = {name: exact(each.quality.areas) | each.measures for name, each in models.items()}
-        min_cell, quality = self.study.min_cell, deployed.quality
-        curves = {name: models[name].burden_curve() for name in _CURVES if name in models}
-        if hour := models.get(HOUR_ALONE):
-            rule = described_hour_rule(hour.timeline, self.study.hours, hour.risks, hour.alarm)
-            tables |= {"hour_rule": rule} if len(rule) else {}
+        min_cell, quality = study.min_cell, deployed.quality
         return tables | {
             "models": by_model({name: page_table(each) for name, each in shown.items()}),
             "differences": _differences(shown),
             "lead_times": deployed.lead_times(),
-            "burden_curve": by_model(curves),
+            "burden_curve": by_model({name: curves[name] for name in _CURVES if name in curves}),
             "alert_burden": deployed.threshold_table(),
             "risk": estimates(quality.areas | quality.calibration).assign(risk="hourly"),
             "calibration_curve": quality.calibration_curve(min_cell),
@@ -202,11 +213,13 @@ class AlarmEvaluator(Evaluator):
             Timeline(stay, onsets, self.study.alarm.snooze_hours),
             rows["alarm"].to_numpy(),
         )
-        found = {DEPLOYED: alarm_rows(ids, timeline, rows["risk"].to_numpy(), alarm)}
+        shared = _hours(ids, timeline)
+        found = {DEPLOYED: alarm_rows(shared, timeline, rows["risk"].to_numpy(), alarm)}
         burden = timeline.burden(alarm)
         rivals = {HOUR_ALONE: hour_rule(timeline, self.study.hours, burden)}
-        for name, ranks in (rivals | scores.shares(stay, onsets.hour)).items():
-            found[name] = alarm_rows(ids, timeline, ranks, at_burden(timeline, ranks, burden))
+        rivals |= {name: scores.share(name, stay, onsets.hour) for name in scores.points}
+        for name, ranks in rivals.items():
+            found[name] = alarm_rows(shared, timeline, ranks, at_burden(timeline, ranks, burden))
         return found
 
     def scored(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> Risks:
@@ -240,7 +253,7 @@ class AlarmEvaluator(Evaluator):
         kept = {name: float(rates[name]) for name in ("sensitivity", BURDEN)}
         return {"auroc": auroc, **kept, "cost": 1 - auroc}
 
-    def _choose(self, experiment: Experiment, rows: Rows, risks: dict[str, np.ndarray]) -> str:
+    def _choose(self, experiment: Experiment, rows: Rows) -> str:
         """The prespecified model, unless another is significantly better by the study's measure.
 
         That is the utility, or else the onsets caught at the prespecified model's alert burden.
@@ -249,23 +262,30 @@ class AlarmEvaluator(Evaluator):
         names, timeline, target = experiment.deployable, rows.timeline, usual_target(self.study)
 
         def alarm(name: str) -> np.ndarray:
-            return risks[name] >= alarm_threshold(timeline, risks[name], *target).risk
+            risks = rows.risks(name)
+            return risks >= alarm_threshold(timeline, risks, *target).risk
 
         if target[0] == "utility":
-            gains = [alarm(name) * timeline.gains for name in names]
+            gains = (alarm(name) * timeline.gains for name in names)
         else:
             burden = timeline.burden(alarm(names[0]))
-            alarms = (at_burden(timeline, risks[name], burden) for name in names)
-            gains = [timeline.firsts(each & timeline.targets) * 1.0 for each in alarms]
-        return names[choose_by_patient(-np.stack(gains), experiment.dataset.patients[rows.places])]
+            alarms = (at_burden(timeline, rows.risks(name), burden) for name in names)
+            gains = (timeline.firsts(each & timeline.targets) * 1.0 for each in alarms)
+        stays = np.unique(rows.places)
+        by_stay = np.stack([np.bincount(rows.places, each)[stays] for each in gains])
+        return names[choose_by_patient(-by_stay, experiment.dataset.patients[stays])]
+
+
+def _hours(ids: object, timeline: Timeline) -> pd.DataFrame:
+    return pd.DataFrame({"stay_id": ids, "hour": timeline.onsets.hour})
 
 
 def alarm_rows(
-    ids: object, timeline: Timeline, risks: np.ndarray, alarm: np.ndarray
+    hours: pd.DataFrame, timeline: Timeline, risks: np.ndarray, alarm: np.ndarray
 ) -> pd.DataFrame:
-    """The hours just past an onset are there for the utility alone."""
-    columns = {"stay_id": ids, "hour": timeline.onsets.hour, "risk": risks, "alarm": alarm}
-    return pd.DataFrame(columns | {"alert": timeline.alerts(alarm), "at_risk": timeline.at_risk})
+    """All models share one copy of the `hours`. Those just past an onset are for the utility."""
+    alert = timeline.alerts(alarm)
+    return hours.assign(risk=risks, alarm=alarm, alert=alert, at_risk=timeline.at_risk)
 
 
 def _setting(threshold: float) -> Setting:

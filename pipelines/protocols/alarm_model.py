@@ -1,5 +1,6 @@
 """The calibrated model of an alarm: it learns from the hours before onsets, and some others."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,12 @@ from pipelines.config.training import Training
 from pipelines.features.feature_set import FREQUENCY, HOUR, VALUES
 from pipelines.features.running import RunningFeatures
 from pipelines.models.calibrated import CalibratedModel
+from pipelines.models.folds import thinned
 from pipelines.models.learner import Examples, Sample
 from pipelines.models.model import Arguments
 
-_NEGATIVES_PER_TARGET = 12
-_LEAST_NEGATIVES = 20_000
+_NEGATIVES_PER_TARGET = 5
+_LEAST_NEGATIVES, _MOST_NEGATIVES, _MOST_POSITIVES = 20_000, 300_000, 100_000
 
 
 class AlarmExamples(Examples):
@@ -23,35 +25,36 @@ class AlarmExamples(Examples):
         They show the illness at its plainest, and an alarm in them is late but still of use. Risks
         are calibrated and scored only on the hours at risk.
         """
-        return self.split.series.is_recorded & self.stays[self.split.series.stay]
+        return self.split.series.is_recorded & self.split.series.each_hour(self.stays)
 
     @property
     def targets(self) -> np.ndarray:
-        return self.split.onsets.lead < self.split.horizon
+        return self.split.leads < self.split.horizon
 
     def sample(self, is_large: bool = False) -> Sample:
-        """Every positive hour, and a share of the negative ones."""
+        """Every positive hour, unless there are very many, and a share of the negative ones."""
         is_used, targets = self.is_used, self.targets
-        n_positive, n_negative = (is_used & targets).sum(), (is_used & ~targets).sum()
-        n_wanted = max(_LEAST_NEGATIVES, _NEGATIVES_PER_TARGET * n_positive)
-        share = min(1, n_wanted / max(n_negative, 1))
-        is_drawn = np.random.default_rng(self.seed).random(len(targets)) < share
-        rows = np.flatnonzero(is_used & (targets | is_drawn))
-        return Sample(
-            rows, self.inputs.features[rows], targets[rows], np.log(share), self.split.horizon
-        )
+        positive, negative = np.flatnonzero(is_used & targets), np.flatnonzero(is_used & ~targets)
+        n_wanted = np.clip(_NEGATIVES_PER_TARGET * len(positive), _LEAST_NEGATIVES, _MOST_NEGATIVES)
+        rng = np.random.default_rng(self.seed)
+        positive, of_positives = thinned(positive, _MOST_POSITIVES, rng)
+        negative, of_negatives = thinned(negative, n_wanted, rng)
+        rows, offset = np.sort(np.append(positive, negative)), np.log(of_negatives / of_positives)
+        rows_per_case = math.ceil(self.split.horizon * of_positives)
+        return Sample(rows, self.inputs.features_of(rows), targets[rows], offset, rows_per_case)
 
     def tree_settings(self, sample: Sample, n_trees: int) -> dict[str, Any]:
         has_many_features = sample.table.shape[1] > 20
         return {
-            "learning_rate": min(0.2, 12 / n_trees),
+            "learning_rate": min(0.2, 16 / n_trees),
             "num_leaves": int(np.clip(sample.targets.sum() // 300, 6, 24)),
             # A stay's hours are much alike, so a leaf must hold many.
-            "min_data_in_leaf": int(np.clip(len(sample.table) // 100, 5, 300)),
-            "feature_fraction": 0.2 if has_many_features else 1,
+            "min_data_in_leaf": int(np.clip(len(sample.table) // 100, 5, 150)),
+            "feature_fraction": 0.3 if has_many_features else 1,
             "extra_trees": has_many_features,  # Random cut-offs fit one hospital less tightly.
             "lambda_l2": 30,
             "max_bin": 63,
+            "bin_construct_sample_cnt": 20_000,  # The features are in steps already.
         }
 
 

@@ -20,6 +20,7 @@ from pipelines.features.scores import WardScores
 from pipelines.features.time_series import TimeSeries
 from pipelines.models.fitting import Fitted, Trained
 from pipelines.models.model import Setting
+from pipelines.protocols.predictions import Predictions
 from pipelines.runtime.progress import Progress
 
 Tables = dict[str, pd.DataFrame]
@@ -65,11 +66,9 @@ class Experiment:
         """The families to choose from, the favourite first."""
         training = self.study.training
         models, names = dict(self.models()), [*self.study.protocol.deployable, *training.own_models]
-        return (
-            [training.deploy]
-            if training.deploy
-            else [n for n in names if models[n].can_be_deployed]
-        )
+        if training.deploy:
+            return [training.deploy]
+        return [name for name in names if name in models and models[name].can_be_deployed]
 
     def deploy(
         self, family: str, fitted: Fitted, setting: Setting, threshold: float
@@ -112,7 +111,7 @@ class Evaluator(ABC):
         """All repeats' metrics as metrics.csv has them, which reveals no small count."""
 
     @abstractmethod
-    def tabulate(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> Tables:
+    def tabulate(self, predictions: Predictions, stays: pd.DataFrame) -> Tables:
         """All that follows from predictions and outcomes alone, with `summary` and `test_set`."""
 
     @abstractmethod

@@ -36,6 +36,7 @@ from pipelines.protocols.evaluator import (
     gathered,
 )
 from pipelines.protocols.options import Option, Options
+from pipelines.protocols.predictions import Predictions
 from pipelines.runtime.progress import Progress
 
 BEST_FIXED_HOUR = "best_fixed_hour"
@@ -86,8 +87,8 @@ class WindowEvaluator(Evaluator):
         metrics = pd.concat(result.metrics for result in results)
         return metrics if len(results) > 2 else self.rounded(metrics)
 
-    def tabulate(self, predictions: pd.DataFrame, stays: pd.DataFrame) -> Tables:
-        rows_of = dict(iter(predictions.groupby("model", sort=False)))
+    def tabulate(self, predictions: Predictions, stays: pd.DataFrame) -> Tables:
+        rows_of = dict(predictions)
         deployed = CallPerformance.of(rows_of[DEPLOYED], stays, self.study)
         models = {
             str(name): CallPerformance.of(rows, stays, self.study, deployed.sample)

@@ -30,7 +30,7 @@ class WindowExamples(Examples):
         if series.first_hours is not None:
             rows = np.maximum(rows, (series.starts + series.first_hours)[stays, None])
         rows = rows.ravel()
-        return Sample(rows, self.inputs.features[rows], self.split.targets[rows], 0.0, n_hours)
+        return Sample(rows, self.inputs.features_of(rows), self.split.targets[rows], 0.0, n_hours)
 
     def tree_settings(self, sample: Sample, n_trees: int) -> dict[str, Any]:
         n_drawn = min(0.7 * self.stays.sum(), 6000)

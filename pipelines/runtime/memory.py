@@ -8,6 +8,8 @@ from functools import cache
 
 import pyarrow as pa
 
+from pipelines.runtime.mapped import release_pages
+
 _LARGE = 1.5e9 if sys.platform == "darwin" else 1.5e6  # Bytes there, and kilobytes on Linux.
 
 
@@ -20,6 +22,7 @@ def give_back() -> None:
 
 
 def release_unused() -> None:
+    release_pages()
     pa.default_memory_pool().release_unused()
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # Only glibc has it, or needs it.
         trim(0)

@@ -16,6 +16,7 @@ from typing import TypeVar
 import loky
 import numpy as np
 
+from pipelines.runtime.mapped import by_name
 from pipelines.runtime.memory import give_back
 from pipelines.runtime.progress import Progress, portion
 
@@ -37,6 +38,7 @@ def run_jobs(jobs: Sequence[Callable[[Progress], T]], progress: Progress) -> lis
     workers = loky.get_reusable_executor(
         loky.cpu_count(),
         timeout=30,
+        job_reducers={np.memmap: by_name},
         env=_ONE_THREAD | _FRUGAL,
         initializer=_serve,
         initargs=(os.getpid(),),

@@ -217,7 +217,7 @@ class Monitor:
         model, starts = self._model.model, np.array([state.start for state in states], int)
         rest = replace(
             series,
-            values=series.values[series.hour >= starts[series.stay]],
+            table=series.values[series.hour >= starts[series.stay]],
             lengths=series.lengths - starts,
         )
         memory = model.initial_memory(len(states))

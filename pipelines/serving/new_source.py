@@ -37,6 +37,11 @@ class NewSource:
     label: str | None = None
     """What a report calls it, such as "Hospital B, 2023"."""
 
+    @property
+    def scratch(self) -> Path:
+        (folder := self.root / "sources").mkdir(exist_ok=True)
+        return folder
+
     def open(self, model: DeployedModel) -> Source:
         """By its own mapping, or else by the model's if that fits it."""
         if model.mapping and not self.address.mapping_in(self.root):
@@ -57,9 +62,8 @@ class NewSource:
 
     @contextmanager
     def reading(self, source: Source, request: Request, progress: Progress) -> Iterator[Reading]:
-        (self.root / "sources").mkdir(exist_ok=True)
         with (
-            TemporaryDirectory(".prediction", ".", self.root / "sources") as store,
+            TemporaryDirectory(".prediction", ".", self.scratch) as store,
             Reading(source, request, Path(store), progress) as reading,
         ):
             yield reading

@@ -56,9 +56,9 @@ def predict_with(
         of_units = new_stays.require_units(model.preparation, readings, new.units)
         if stay_id is not None:
             stays = _chosen(stays, stay_id)
-        hourly = Hourly.of(reading.pieces("hourly_values"), stays, request.amounts)
+        hourly = Hourly.of(reading.pieces("hourly_values"), stays, request.amounts, new.scratch)
     values = hourly.only(model.preparation.variables).inputs
-    series = model.observe(stays, stays["n_hours"].to_numpy(int), values)
+    series = model.observe(stays, stays["n_hours"].to_numpy(int), values, new.scratch)
     risks = model.risks(series, portion(progress, 1, 1, n_steps))
     table = model.predict(stays, series, risks).join(_endings(stays, series)).reset_index(drop=True)
     why = None
@@ -71,7 +71,7 @@ def predict_with(
         *model.scale_warnings,
         *of_units,
         *new_stays.unlike_training(model.preparation, series, readings),
-        *new_stays.unmeasured(stays, values),
+        *new_stays.unmeasured(series, len(model.preparation.variables)),
         *model.caller.doubts(stays, table, request.hours),
         *unused_rows.unused_readings(readings),
         *unused_rows.wrong_ends(all_stays),

@@ -17,7 +17,7 @@ _KINDS_OF_FEATURE = {"ordering": "measurement_frequency"}
 def migrated(packed: Packed, version: int) -> Packed:
     """A model of that format, which gives the same risks for the same hourly values."""
     facts, arrays = json.loads(packed.facts), dict(packed.arrays)
-    for step in (_to_format_2, _to_format_3, _to_format_4)[version - 1 :]:
+    for step in (_to_format_2, _to_format_3, _to_format_4, _to_format_5)[version - 1 :]:
         facts = step(facts, arrays)
     return Packed(json.dumps(facts), arrays)
 
@@ -72,6 +72,13 @@ def _to_format_4(facts: Facts, arrays: dict[str, np.ndarray]) -> Facts:
     """An alarm that read both the hour and the measurement frequency also read running counts."""
     if {"hour", "measurement_frequency"} <= {*(kinds := facts["arguments"].get("features", []))}:
         kinds.append("count")
+    return facts
+
+
+def _to_format_5(facts: Facts, arrays: dict[str, np.ndarray]) -> Facts:
+    """Every alarm study trained an LSTM."""
+    if facts["study"].get("protocol") == "alarm":
+        facts["study"].setdefault("training", {})["lstm"] = True
     return facts
 
 

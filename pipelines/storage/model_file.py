@@ -19,7 +19,7 @@ from pipelines.runtime.plug_ins import loaded
 from pipelines.storage.migration import migrated
 from pipelines.storage.packing import Packed, pack, unpack
 
-FORMAT = "4"
+FORMAT = "5"
 
 
 def model_bytes(model: DeployedModel, card: str = "") -> bytes:
@@ -37,7 +37,7 @@ def read_model(path: Path, workspace: Path | None = None) -> DeployedModel:
     try:
         with safe_open(path, framework="numpy") as file:
             metadata = file.metadata() or {}
-            if (found := metadata["format"]) not in ("1", "2", "3", FORMAT):
+            if (found := metadata["format"]) not in ("1", "2", "3", "4", FORMAT):
                 raise UserError(
                     f"{path} holds a model of format {found}, and this Earlyward reads formats up "
                     f"to {FORMAT}. Upgrade Earlyward."

@@ -10,6 +10,8 @@ import pandas as pd
 from pydantic import ConfigDict, TypeAdapter
 from pydantic_core import to_jsonable_python
 
+from pipelines.runtime.batches import Batches
+
 T = TypeVar("T")
 
 
@@ -19,16 +21,20 @@ class Packed:
     """JSON, in which an array or a table is its name."""
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    batches: dict[str, Batches] = field(default_factory=dict)
 
 
 def pack(value: object) -> Packed:
-    """`value` is made of dataclasses, settings, lists, dictionaries, arrays and data frames."""
+    """`value` is made of dataclasses, settings, lists, dictionaries, arrays and tables."""
     packed = Packed()
 
     def set_aside(part: Any) -> object:
         if isinstance(part, pd.DataFrame):
             packed.tables[name := str(len(packed.tables))] = part
             return {"$table": name}
+        if isinstance(part, Batches):
+            packed.batches[name := str(len(packed.batches))] = part
+            return {"$batches": name}
         if isinstance(part, np.ndarray):
             packed.arrays[name := str(len(packed.arrays))] = np.asarray(part, order="C")
             return {"$array": name}
@@ -45,6 +51,8 @@ def unpack(packed: Packed, kind: type[T]) -> T:
         match part:
             case {"$table": name}:
                 return packed.tables[name]
+            case {"$batches": name}:
+                return packed.batches[name]
             case {"$array": name}:
                 return packed.arrays[name]
         return part

@@ -3,21 +3,22 @@
 import hashlib
 import shutil
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import pandas as pd
-import pyarrow.parquet as pq
 from pydantic import BaseModel, ValidationError
 from safetensors.numpy import load_file, save
 
+from pipelines.runtime.batches import Batches
 from pipelines.runtime.files import sync, write_text
-from pipelines.runtime.memory import release_unused
+from pipelines.runtime.mapped import LARGE, read_array, write_array
 from pipelines.storage.packing import Packed, pack, unpack
 
 T = TypeVar("T")
-_LONG = 1_000_000
 
 
 class Lineage(BaseModel):
@@ -32,6 +33,7 @@ class Lineage(BaseModel):
 
 
 class Record(BaseModel):
+    format: Literal[2]
     version: str
     """Of the value itself. A step that is redone to the same end leaves later steps as they are."""
     lineage: Lineage
@@ -54,13 +56,17 @@ class Values:
     def load(self, name: str, kind: type[T]) -> T:
         folder = self.folder / name / self.version(name)
         facts = (folder / "facts.json").read_text(encoding="utf-8")
-        tables = {path.stem: _read_table(path) for path in folder.glob("*.parquet")}
-        return unpack(Packed(facts, load_file(folder / "arrays.safetensors"), tables), kind)
+        arrays = load_file(folder / "arrays.safetensors")
+        arrays |= {path.stem: read_array(path) for path in folder.glob("*.npy")}
+        tables = {path.stem: pd.read_parquet(path) for path in folder.glob("*.parquet")}
+        names = (path.name.partition(".")[0] for path in folder.glob("*.0.arrow"))
+        batches = {each: Batches(partial(_read_batches, folder, each)) for each in names}
+        return unpack(Packed(facts, arrays, tables, batches), kind)
 
     def save(self, name: str, value: object, lineage: Lineage, is_new: bool = True) -> None:
         """The record is written last, so a value that was cut short is never read."""
         version = self._write(self.folder / name, pack(value)) if is_new else self.version(name)
-        record = Record(version=version, lineage=lineage)
+        record = Record(format=2, version=version, lineage=lineage)
         write_text(self.folder / f"{name}.json", record.model_dump_json())
         for earlier in set((self.folder / name).iterdir()) - {self.folder / name / version}:
             shutil.rmtree(earlier)
@@ -69,7 +75,13 @@ class Values:
         parent.mkdir(parents=True, exist_ok=True)
         draft, checksum = Path(tempfile.mkdtemp(dir=parent)), hashlib.sha256()
         (draft / "facts.json").write_text(packed.facts, encoding="utf-8")
-        (draft / "arrays.safetensors").write_bytes(save(packed.arrays))
+        small = {name: each for name, each in packed.arrays.items() if each.nbytes < LARGE}
+        (draft / "arrays.safetensors").write_bytes(save(small))
+        for name in packed.arrays.keys() - small:
+            write_array(packed.arrays[name], draft / f"{name}.npy")
+        for name, batches in packed.batches.items():
+            for number, batch in enumerate(batches.ahead()):
+                batch.reset_index(drop=True).to_feather(draft / f"{name}.{number}.arrow")
         for name, table in packed.tables.items():
             table.to_parquet(draft / f"{name}.parquet", index=False)
         for path in sorted(draft.iterdir()):
@@ -82,12 +94,6 @@ class Values:
         return version
 
 
-def _read_table(path: Path) -> pd.DataFrame:
-    """A column at a time, so that a long table is never held twice."""
-    if pq.read_metadata(path).num_rows < _LONG:
-        return pd.read_parquet(path)
-    columns = {}
-    for name in pq.read_schema(path).names:
-        columns[name] = pd.read_parquet(path, columns=[name])[name]
-        release_unused()
-    return pd.DataFrame(columns, copy=False)
+def _read_batches(folder: Path, name: str) -> Iterator[pd.DataFrame]:
+    n_batches = max(1, len(list(folder.glob(f"{name}.*.arrow"))))
+    return (pd.read_feather(folder / f"{name}.{number}.arrow") for number in range(n_batches))

@@ -14,6 +14,7 @@ from pipelines.cohort.hourly import Hourly
 from pipelines.cohort.request import Request
 from pipelines.cohort.stored_results import StoredResults
 from pipelines.config.study import Study
+from pipelines.runtime.batches import Batches
 from pipelines.runtime.code import version_of, whole_version
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.files import digest
@@ -70,7 +71,7 @@ class StepCache:
                 return self.run.values.version(name)
             if isinstance(value, Hourly) and part is value.values:  # Too long to hash again.
                 return self.run.values.version(name), "values"
-        if isinstance(part, tuple | list):
+        if isinstance(part, tuple | list | Batches):
             return [self._version(each) for each in part]
         if isinstance(part, dict):
             return {key: self._version(each) for key, each in part.items()}

@@ -4,13 +4,13 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+import pandas as pd
 import psutil
 
+from pipelines.config.study import Study
+from pipelines.features.follow_up import follow_up_of
 from pipelines.runtime.errors import UserError
 
-_MEMORY_PER_VALUE, _DISK_PER_VALUE = 20, 4
-"""Bytes for each hour and variable. Both are well under what studies have been measured to need, so
-that none is refused that would have run."""
 _CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
 
 
@@ -22,17 +22,19 @@ def memory_size() -> int:
     return min(sizes)
 
 
-def require_room(n_hours: int, n_variables: int, folder: Path) -> None:
+def require_room(study: Study, stays: pd.DataFrame, n_variables: int, folder: Path) -> None:
     """What the study already keeps in `folder` counts as free, since it will be replaced."""
-    kept = sum(path.stat().st_size for path in folder.rglob("*.safetensors"))
+    follow_up = follow_up_of(study.protocol.design)
+    memory, disk = follow_up.least_room(n_variables, study.repeats or 1)
+    kept = sum(path.stat().st_size for path in folder.glob("assets/**/*") if path.is_file())
     rooms = {
-        "memory": (_MEMORY_PER_VALUE, memory_size()),
-        "free disk space": (_DISK_PER_VALUE, shutil.disk_usage(folder).free + kept),
+        "memory": (memory, memory_size()),
+        "free disk space": (disk, shutil.disk_usage(folder).free + kept),
     }
-    for what, (per_value, size) in rooms.items():
-        if (needed := per_value * n_hours * n_variables) > size:
+    for what, (per_hour, size) in rooms.items():
+        if (needed := per_hour * int(follow_up.lengths(stays).sum())) > size:
             raise UserError(
                 f"This study needs at least {needed / 1e9:,.2f} GB of {what}, and this machine has "
-                f"{size / 1e9:,.2f} GB. In studies.toml, lower `hours`, list fewer `variables` or "
-                "narrow the `cohort`, or else use a larger machine."
+                f"{size / 1e9:,.2f} GB. In studies.toml, lower `hours` or `repeats`, list fewer "
+                "`variables` or narrow the `cohort`, or else use a larger machine."
             )

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from pipelines.cohort.hourly import Hourly
 from pipelines.cohort.reading import Reading
@@ -60,7 +59,7 @@ def follow_up(
         stays = _with_outcomes(stays, reading, state, model.study.horizon_hours)
         known = Hourly.of(reading.pieces("hourly_values"), stays, request.amounts)
         sofa = (
-            pa.concat_tables(reading.pieces("sofa_scores")).to_pandas().astype({"stay_id": "str"})
+            each.to_pandas().astype({"stay_id": "str"}) for each in reading.pieces("sofa_scores")
         )
         scores = score_stays(stays, known.inputs, sofa if request.task else None)
         notes += unused_readings(reading.query("checked_readings"), min_cell)

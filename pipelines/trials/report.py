@@ -15,6 +15,7 @@ from pipelines.features.dataset import as_learnt, lengths_of
 from pipelines.features.onsets import Onsets
 from pipelines.protocols.alarm import AlarmEvaluator
 from pipelines.protocols.evaluator import DEPLOYED, Tables
+from pipelines.protocols.predictions import Predictions
 from pipelines.reporting.provenance import as_table
 from pipelines.reporting.trial import DEVELOPMENT, HINDSIGHT, TrialResults, trial_files
 from pipelines.runtime.errors import UserError
@@ -23,7 +24,6 @@ from pipelines.storage.output_folder import output_folder
 from pipelines.storage.publication import Headline
 from pipelines.storage.tables import write_table
 from pipelines.storage.trial import Trial, TrialState
-from pipelines.studies.steps.evaluate import stacked
 from pipelines.trials.drift import weekly_drift
 from pipelines.trials.feed import HOUR, hours_until
 from pipelines.trials.fixed_model import fixed_model
@@ -131,7 +131,7 @@ def _of_outcomes(
         model, stays, places, series, model.risks(series, progress), found.scores
     )
     predictions[HINDSIGHT] = [hindsight[DEPLOYED].assign(hours_late=0.0)]
-    tables = evaluator.tabulate(stacked(predictions), stays)
+    tables = evaluator.tabulate(Predictions(predictions), stays)
     tables["summary"] = pd.concat([tables["summary"], earlier], ignore_index=True)
     return tables | {
         "ward_scores": found.scores.described,

@@ -2,20 +2,21 @@
 
 from collections.abc import Mapping
 
-import pandas as pd
-
 from pipelines.config.study import Expectation
+from pipelines.runtime.batches import Batches
 from pipelines.runtime.errors import UserError
 from pipelines.validation.expect import Suite, class_of, must, should
 
 
-def custom_suite(given: Expectation, tables: Mapping[str, pd.DataFrame]) -> Suite:
-    table, subject = tables[given.table], f"Your own, on {given.table}"
+def custom_suite(given: Expectation, tables: Mapping[str, Batches]) -> Suite:
+    """An expectation may be of a whole column, so its table is held in memory."""
+    batches, subject = tables[given.table], f"Your own, on {given.table}"
     if given.variable is not None:
-        if given.table != "hourly" or not (table["variable"] == given.variable).any():
+        batches = batches.map(lambda each: each[each["variable"] == given.variable])
+        if given.table != "hourly" or not batches.n_rows:
             raise _wrong(given, f"the table {given.table} has no variable {given.variable}")
-        table = table[table["variable"] == given.variable]
         subject += f" {given.variable}"
+    table = batches.whole()
     arguments = given.model_extra or {}
     if "column" in arguments and arguments["column"] not in list(table):
         raise _wrong(given, f"its column must be one of {', '.join(table.columns)}")

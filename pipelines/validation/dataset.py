@@ -9,6 +9,7 @@ from pipelines.cohort.splits import SPLITS
 from pipelines.config.catalogue import variable_named
 from pipelines.config.protocol import Design
 from pipelines.features.dataset import Dataset
+from pipelines.runtime.batches import Batches
 from pipelines.validation.cohort import RERUN
 from pipelines.validation.expect import Suite, counts_none, doubt, is_between, is_true, must, should
 from pipelines.validation.leaks import can_be_sought, find_leaks
@@ -38,13 +39,14 @@ def series_suites(
     dataset: Dataset,
     design: Design,
     cohort: pd.DataFrame,
-    hourly: pd.DataFrame,
+    hourly: Batches,
     splits: pd.DataFrame,
 ) -> list[Suite]:
     names, series = dataset.preparations[0].variables, dataset.series
-    is_observed = ~np.isnan(series.values[:, : len(names)])
-    stays = pd.DataFrame({"has_value": np.add.reduceat(is_observed.any(axis=1), series.starts) > 0})
-    variables = pd.DataFrame({"charted": is_observed.mean(axis=0)}, index=names)
+    n_observed, hours = series.n_values[:, : len(names)], cohort["n_hours"].max()
+    stays = pd.DataFrame({"has_value": n_observed.any(axis=1)})
+    variables = pd.DataFrame({"charted": n_observed.sum(axis=0) / series.n_rows}, index=names)
+    counts = hourly.map(lambda batch: _hourly_counts(batch, hours)).whole()
     mostly_charted = should(
         is_between("charted", 0.5, None),
         "Variables charted in under half of the hours",
@@ -52,7 +54,7 @@ def series_suites(
         "studies.toml.",
     ).of(variables.index[variables["charted"] < 0.5])
     return [
-        Suite("Hourly values", _hourly_counts(hourly, cohort["n_hours"].max()), _HOURLY),
+        Suite("Hourly values", counts.agg(["sum"]), _HOURLY),
         # Labs are rarely drawn, and where values are carried forward a mask tells a model so.
         *[Suite("Variables", variables, [mostly_charted])] * (design.gaps == "training mean"),
         Suite("Stays", stays, _STAYS),
@@ -137,12 +139,10 @@ def _patient_counts(cohort: pd.DataFrame, splits: pd.DataFrame) -> pd.DataFrame:
 
 
 def _parts(dataset: Dataset) -> pd.DataFrame:
-    rows = []
+    rows, has_infinity = [], dataset.series.by_stay(np.isinf, np.logical_or).any()
     for preparation, drawn in zip(dataset.preparations, dataset.splits, strict=True):
         # A gap takes a mean or an earlier value, so these are all that could leave one.
-        is_finite = (
-            np.isfinite(preparation.means).all() and not np.isinf(dataset.series.values).any()
-        )
+        is_finite = np.isfinite(preparation.means).all() and not has_infinity
         rows += [
             (len(np.unique(labels)) == 2, labels.mean(), is_finite)
             for labels in (dataset.labels[drawn == split] for split in range(len(SPLITS)))

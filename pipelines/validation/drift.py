@@ -1,17 +1,22 @@
 """How an extraction differs from the one that the current model learnt from."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
+from pipelines.cohort.places import with_places
+from pipelines.runtime.batches import Batches
 from pipelines.validation.counts import count_range, rough_count
 
 LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
 MIN_PATIENTS = 20
 """Fewer say too little of a distribution, and too much of a patient."""
+_HOURS_FOR_QUANTILES = 1_000_000
+"""A larger cohort's quantiles are of evenly spaced values, about as many as these hours have."""
 
 
 class Distribution(BaseModel):
@@ -37,20 +42,24 @@ class Profile(BaseModel):
     variables: dict[str, Distribution]
 
     @classmethod
-    def of(cls, cohort: pd.DataFrame, hourly: pd.DataFrame, min_cell: int = 1) -> "Profile":
-        by_variable = hourly[hourly["stay_id"].isin(cohort["stay_id"])].groupby("variable")
-        patient_of = cohort.set_index("stay_id")["subject_id"]
-        variables = {
-            str(name): Distribution(
-                charted=len(rows) / cohort["n_hours"].sum(),
-                share_of_stays=rows["stay_id"].nunique() / len(cohort),
-                quantiles=rows["value"].quantile(LEVELS).tolist()
-                if patient_of[np.asarray(rows["stay_id"].unique())].nunique()
-                >= max(MIN_PATIENTS, min_cell)
-                else None,
+    def of(cls, cohort: pd.DataFrame, hourly: Batches, min_cell: int = 1) -> "Profile":
+        patient_of, n_hours = pd.factorize(cohort["subject_id"])[0], cohort["n_hours"].sum()
+        step, parts = math.ceil(n_hours / _HOURS_FOR_QUANTILES), defaultdict(list)
+        for batch, stay in with_places(cohort, hourly):
+            own, stay = batch[stay >= 0], stay[stay >= 0]
+            for name, rows in own.groupby("variable").indices.items():
+                values = own["value"].to_numpy()[rows[:: min(step, 1 + len(rows) // 1000)]]
+                parts[str(name)].append((len(rows), pd.unique(stay[rows]), values))
+        variables = {}
+        for name in sorted(parts):
+            counts, stays, kept = zip(*parts[name], strict=True)
+            patients = patient_of[np.concatenate(stays)]
+            is_enough = len(pd.unique(patients)) >= max(MIN_PATIENTS, min_cell)
+            variables[name] = Distribution(
+                charted=sum(counts) / n_hours,
+                share_of_stays=len(patients) / len(cohort),
+                quantiles=np.quantile(np.concatenate(kept), LEVELS).tolist() if is_enough else None,
             )
-            for name, rows in by_variable
-        }
         return cls(n_stays=len(cohort), prevalence=cohort["label"].mean(), variables=variables)
 
     def shown_prevalence(self, min_cell: int) -> str:

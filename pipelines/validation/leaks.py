@@ -33,11 +33,11 @@ def can_be_sought(dataset: Dataset) -> bool:
 
 def find_leaks(dataset: Dataset) -> Iterator[Leak]:
     preparation, labels = dataset.preparations[0], dataset.labels == 1
-    stay = dataset.series.stay
-    for name, column in zip(preparation.columns, dataset.series.values.T, strict=True):
-        is_known = ~np.isnan(column)
-        by_stay = pd.Series(column[is_known]).groupby(stay[is_known]).agg(["first", "last"])
-        by_stay = by_stay.reindex(range(len(labels)))
+    batches = (pd.DataFrame(each.values).groupby(each.stay) for _, each in dataset.series.batches())
+    ends = [(each.first(), each.last()) for each in batches]
+    first, last = (pd.concat(each, ignore_index=True) for each in zip(*ends, strict=True))
+    for column, name in enumerate(preparation.columns):
+        by_stay = pd.DataFrame({"first": first[column], "last": last[column]})
         name, is_present = name.partition("=")[0], by_stay["first"].notna().to_numpy()
         if _tells(is_present, labels, dataset.patients):
             yield Leak(name, "whether it was recorded at all")

@@ -93,9 +93,8 @@ def synthetic(is_model: bool, is_source: bool) -> Iterator[str]:
         yield "The source is synthetic."
 
 
-def unmeasured(stays: pd.DataFrame, hourly: pd.DataFrame) -> Iterator[str]:
-    """`hourly` holds the values that the model reads."""
-    if n_blank := (~stays["stay_id"].isin(hourly["stay_id"].unique())).sum():
+def unmeasured(series: TimeSeries, n_variables: int) -> Iterator[str]:
+    if n_blank := (~series.n_values[:, :n_variables].any(axis=1)).sum():
         yield (
             f"Stays with no valid reading in their window so far: {n_blank:,}. The model's "
             "predictions for these stays are not based on any measurement."
@@ -147,4 +146,5 @@ def unlike_training(
 
 
 def _means_by_stay(series: TimeSeries) -> np.ndarray:
-    return pd.DataFrame(series.values).groupby(series.stay).mean().to_numpy()
+    totals = series.by_stay(lambda values: np.nan_to_num(values.astype(float)))
+    return totals / np.where(series.n_values, series.n_values, np.nan)

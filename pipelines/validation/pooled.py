@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from pipelines.cohort.pooling import SOURCE
 from pipelines.config.catalogue import variable_named
+from pipelines.runtime.batches import Batches
 from pipelines.validation.drift import Profile, is_other_unit
 
 _FREQUENCY_RATIO = 2
@@ -18,7 +19,7 @@ class SourceComparison(BaseModel):
     profiles: dict[str, Profile]
 
     @classmethod
-    def of(cls, stays: pd.DataFrame, hourly: pd.DataFrame, min_cell: int) -> Self:
+    def of(cls, stays: pd.DataFrame, hourly: Batches, min_cell: int) -> Self:
         groups = stays.groupby(SOURCE)
         return cls(profiles={str(name): Profile.of(own, hourly, min_cell) for name, own in groups})
 

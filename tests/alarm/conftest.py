@@ -15,7 +15,8 @@ def home(tmp_path_factory):
 @pytest.fixture(scope="session")
 def alarm(home):
     """Its data are frames, as a notebook would give them."""
-    return run("alarm", onset_tables(700), workspace=home, repeats=2, training=BRIEF, **ALARM)
+    training = BRIEF | {"lstm": True, "deploy": "blend"}  # Its state is the hardest to carry on.
+    return run("alarm", onset_tables(700), workspace=home, repeats=2, training=training, **ALARM)
 
 
 @pytest.fixture(scope="session")

@@ -13,11 +13,11 @@ from pipelines.decisions.timeline import BURDEN, Timeline
 from pipelines.evaluation.rivals import at_burden, hour_rule
 from pipelines.features.onsets import Onsets
 from pipelines.protocols.alarm import AlarmEvaluator, alarm_rows
+from pipelines.protocols.predictions import Predictions
 from pipelines.reporting import alarm as report
 from pipelines.reporting.formats import keyed
 from pipelines.reporting.report import Results
 from pipelines.sources.source import Origin
-from pipelines.studies.steps.evaluate import stacked
 
 
 def ward(n_onsets=60, n_negative=200, onset=(40, 60)):
@@ -40,11 +40,12 @@ def judged(stays, watch, risks, threshold, min_cell=11):
         "news2": (noise + 0.1 * watch.targets).round(1),
         "sirs": (noise + 0.2 * watch.targets).round(1),
     }
-    rows = {"deployed": [alarm_rows(watch.stay, watch, risks, risks >= threshold)]} | {
-        name: [alarm_rows(watch.stay, watch, ranks, at_burden(watch, ranks, burden))]
+    hours = pd.DataFrame({"stay_id": watch.stay, "hour": watch.onsets.hour})
+    rows = {"deployed": [alarm_rows(hours, watch, risks, risks >= threshold)]} | {
+        name: [alarm_rows(hours, watch, ranks, at_burden(watch, ranks, burden))]
         for name, ranks in rivals.items()
     }
-    tables = AlarmEvaluator(study).tabulate(stacked(rows), stays)
+    tables = AlarmEvaluator(study).tabulate(Predictions(rows), stays)
     model = SimpleNamespace(family=SimpleNamespace(title="Blend"))
     return Results("", study, TASKS["sepsis"], Origin("", False, False, ""), tables, model, "")
 

@@ -1,7 +1,5 @@
 """No model of an alarm sees the future, or learns from the hours after an onset."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hospital import Sql
@@ -16,11 +14,12 @@ from pipelines.features.dataset import as_learnt, assemble_dataset
 from pipelines.features.time_series import TimeSeries
 from pipelines.models.family import families_of
 from pipelines.models.model import TrainingData
+from pipelines.runtime.batches import Batches
 from pipelines.runtime.progress import unwatched
 from pipelines.storage.workspace import Workspace
 
 OWN = "sklearn.linear_model:RidgeClassifier"
-STUDY = Study(**ALARM, training=BRIEF | {"models": [OWN]})
+STUDY = Study(**ALARM, training=BRIEF | {"models": [OWN], "lstm": True})
 FAMILIES = families_of(STUDY)
 
 
@@ -34,7 +33,7 @@ def tables(tmp_path_factory):
 
 def series_of(stays, hourly):
     return assemble_dataset(
-        stays, hourly, draw_splits(stays, 1, 0, False), STUDY.protocol.design, 11, 6
+        stays, Batches.of(hourly), draw_splits(stays, 1, 0, False), STUDY.protocol.design, 11, 6
     )
 
 
@@ -64,7 +63,7 @@ def test_cutting_or_rewriting_what_follows_changes_no_earlier_risk(model, datase
     cut = TimeSeries(series.values[is_kept], lengths)
     np.testing.assert_allclose(model.risks(cut), risks[is_kept], rtol=1e-9)
     others = np.where(is_kept[:, None], series.values, rng.permutation(series.values))
-    rewritten = model.risks(replace(series, values=others))
+    rewritten = model.risks(TimeSeries(others, series.lengths, series.first_hours))
     np.testing.assert_allclose(rewritten[is_kept], risks[is_kept], rtol=1e-9)
 
 
@@ -99,8 +98,7 @@ def test_it_learns_the_signal_from_the_training_stays_alone(name, tables, datase
     np.testing.assert_equal(
         fitted(name, series_of(stays, changed)).state_dict(), model.state_dict()
     )
-    at_risk = test.onsets.at_risk
-    assert roc_auc_score(test.onsets.targets[at_risk], model.risks(test.series)[at_risk]) > 0.8
+    assert roc_auc_score(test.targets[test.at_risk], model.risks(test.series)[test.at_risk]) > 0.8
 
 
 def test_without_the_hour_and_ordering_a_steady_patient_has_a_steady_risk(dataset):

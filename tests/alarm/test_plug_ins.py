@@ -9,7 +9,7 @@ from hospital import earlyward
 from onsets import ALARM, BRIEF, START, hours, onset_tables, write
 
 from pipelines.api import UserError, load_model, run
-from pipelines.features.own import OwnFeatures, with_room
+from pipelines.features.own import OwnFeatures
 from pipelines.features.time_series import TimeSeries
 from pipelines.models.learners.own_network import checked_module
 
@@ -38,7 +38,7 @@ OWN = {"features": ["ward_ideas:rise"], "models": ["ward_ideas:Gru"], "deploy": 
 def ideas(tmp_path_factory):
     root = tmp_path_factory.mktemp("ideas")
     (root / "ward_ideas.py").write_text(IDEAS)
-    training = BRIEF | OWN | {"tune": 1}
+    training = BRIEF | OWN | {"tune": 1, "lstm": True}
     yield root, run("own", onset_tables(), workspace=root, repeats=1, training=training, **ALARM)
     sys.modules.pop("ward_ideas")
 
@@ -151,9 +151,9 @@ def test_a_feature_gets_real_ids_and_may_reorder_its_rows(monkeypatch):
         return (ids + hourly["x"]).rename("sum").sort_index()
 
     monkeypatch.setattr(pd, "made", made, raising=False)
-    series, ids = TimeSeries(np.arange(4.0)[:, None], np.array([1, 3])), pd.Series([70, 20])
+    series, ids = TimeSeries(np.arange(4.0)[:, None] * [1, 0], np.array([1, 3])), pd.Series([70, 20])
     own = OwnFeatures(["pandas:made"], ["x"])
-    own.fill(series := with_room(series, names := own.names(series, ids)), ids, names)
+    own.fill(series, ids, own.names(series, ids))
     assert series.values[:, 1].tolist() == [70, 21, 22, 23]
 
 

@@ -11,6 +11,7 @@ from pipelines.decisions.thresholds import alarm_threshold
 from pipelines.decisions.timeline import BURDEN, Timeline
 from pipelines.features.onsets import Onsets
 from pipelines.features.scores import SCORES, Latest, score_stays
+from pipelines.runtime.batches import Batches
 
 
 def watch_of(lengths, onsets, horizon=6, snooze=6):
@@ -113,8 +114,8 @@ def test_a_score_carries_values_forward_and_names_its_missing_parts():
     stays = pd.DataFrame({"stay_id": [7, 8], "n_hours": [3, 1], "first_hour": 0})
     readings = [(7, 1, "respiratory_rate", 30), (7, 2, "systolic_bp", 80)]
     scores = score_stays(
-        stays, pd.DataFrame(readings, columns=["stay_id", "hour", "variable", "value"])
+        stays, Batches.of(pd.DataFrame(readings, columns=["stay_id", "hour", "variable", "value"]))
     )
-    assert scores.long(stays).query("score == 'qsofa'")["value"].tolist() == [0, 1, 2, 0]
+    assert scores.long(stays).whole().query("score == 'qsofa'")["value"].tolist() == [0, 1, 2, 0]
     assert scores.described.set_index("score")["missing"]["qsofa"] == "consciousness"
     assert "sirs" not in scores.points

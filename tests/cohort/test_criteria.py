@@ -213,7 +213,7 @@ def test_the_look_backs_latest_value_fills_hour_0_unless_it_is_an_amount():
     rows = [(-3, "a", 1.0), (-1, "a", 2.0), (-1, "b", 3.0), (0, "b", 4.0), (-1, "drain", 5.0)]
     table = pd.DataFrame(rows, columns=["hour", "variable", "value"])
     piece = pa.table(table.assign(stay_id=1, outcome="valid", n_readings=1))
-    inputs = Hourly.of([piece], pd.DataFrame({"stay_id": [1]}), ["drain"]).inputs
+    inputs = Hourly.of([piece], pd.DataFrame({"stay_id": [1]}), ["drain"]).inputs.whole()
     assert sorted(inputs[list(table)].to_numpy().tolist()) == [[0, "a", 2], [0, "b", 4]]
 
 

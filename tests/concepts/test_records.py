@@ -5,6 +5,7 @@ import pytest
 from hospital import ENTRY, HOUR, Hospital, Sql, earlyward
 
 from pipelines.features.scores import score_stays
+from pipelines.runtime.batches import Batches
 from pipelines.studies.steps.extract import survey_tables
 from pipelines.studies.steps.validate import validate_source
 
@@ -354,7 +355,7 @@ def test_news2_reads_the_oxygen_device_or_a_later_setting(workspace):
         1, ENTRY + 5 * HOUR, 2, 223834
     )
     found = hospital.sql(workspace, protocol="clinical", hours=7).queries("cohort", "hourly")
-    assert score_stays(found["cohort"], found["hourly"]).points["news2"].tolist() == [
+    assert score_stays(found["cohort"], Batches.of(found["hourly"])).points["news2"].tolist() == [
         0,
         2,
         2,

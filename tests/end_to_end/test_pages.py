@@ -13,6 +13,7 @@ from playwright.sync_api import sync_playwright
 from pipelines.cohort.hourly import Hourly
 from pipelines.cohort.selection import Cohort
 from pipelines.reporting.validation_page import validation_page
+from pipelines.runtime.batches import Batches
 from pipelines.storage.workspace import Workspace
 from pipelines.studies.run import Run
 from pipelines.studies.steps.record_findings import require_validated
@@ -50,7 +51,9 @@ def files(tmp_path_factory):
 
     ward = Run(workspace, "ward", is_quick=True)
     cohort, hourly = ward.values.load("cohort", Cohort), ward.values.load("hourly_vitals", Hourly)
-    hourly.values["value"] *= 1 + (hourly.values["variable"] == "heart_rate")
+    values = hourly.values.whole()
+    values["value"] *= 1 + (values["variable"] == "heart_rate")
+    hourly = Hourly(Batches.of(values), hourly.readings)
     drifted = against_current_model(ward, require_validated(ward).findings, cohort, hourly)
     page = validation_page("ward", ward.study, cohort.origin, drifted, pd.DataFrame())
     (root / "drifted.html").write_text(page, encoding="utf-8")

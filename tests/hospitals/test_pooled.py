@@ -14,6 +14,7 @@ from pipelines.api import UserError, predict, results, run
 from pipelines.cohort.splits import split_cohort
 from pipelines.evaluation.meta_analysis import random_effects
 from pipelines.evaluation.transport import AVERAGE, NEXT
+from pipelines.runtime.batches import Batches
 
 NAMES = ["east", "north", "west"]
 
@@ -112,7 +113,7 @@ def test_hospitals_are_held_out_whole_for_testing_and_for_choosing():
     stays = pd.DataFrame({"stay_id": ids, "subject_id": ids, "hospital": (ids % 8).astype(str)})
     stays["label"] = (rng.random(len(ids)) < 0.2).astype(int)
     hourly = stays[["stay_id"]].assign(hour=0, variable="spo2", value=rng.random(len(ids)))
-    splits = split_cohort(stays, hourly, None, 0, False, "hospital")
+    splits = split_cohort(stays, Batches.of(hourly), None, 0, False, "hospital")
     tested = splits.tested.merge(stays)
     assert (tested.groupby(["repeat", "hospital"])["split"].nunique() == 1).all()
     assert sorted(tested.query("split == 'test'")["stay_id"]) == ids.tolist()

@@ -9,6 +9,7 @@ from pipelines.config.protocols import thesis
 from pipelines.features.dataset import assemble_dataset
 from pipelines.features.preparation import Preparation
 from pipelines.features.time_series import TimeSeries
+from pipelines.runtime.batches import Batches
 from pipelines.runtime.errors import UserError
 
 
@@ -80,7 +81,7 @@ def test_the_five_variables_go_by_valid_readings_and_then_by_name():
         ],
         columns=["variable", "outcome", "n_readings"],
     )
-    hourly = Hourly(counts, counts)
+    hourly = Hourly(Batches.of(counts), counts)
     assert choose_variables(hourly, None, 5).variables == list("bcdeg")
     assert choose_variables(hourly, ["a"], 5).variables == ["a"]
     with pytest.raises(UserError, match=r"\bz\b.*`variables`"):
@@ -100,7 +101,7 @@ SPLITS = pd.DataFrame(
 
 
 def thesis_series(hourly):
-    return assemble_dataset(COHORT, hourly, SPLITS, thesis.PROTOCOL.design, min_cell=11)
+    return assemble_dataset(COHORT, Batches.of(hourly), SPLITS, thesis.PROTOCOL.design, min_cell=11)
 
 
 def test_a_gap_takes_its_own_repeats_training_mean():
@@ -111,7 +112,7 @@ def test_a_gap_takes_its_own_repeats_training_mean():
 
 
 def test_another_stays_values_are_not_observed():
-    assert TimeSeries.observe(COHORT[1:], np.array([2]), HOURLY, ["spo2"]).values.tolist() == [
+    assert TimeSeries.observe(COHORT[1:], np.array([2]), [HOURLY], ["spo2"]).values.tolist() == [
         [90],
         [94],
     ]
@@ -149,10 +150,11 @@ def test_a_variable_that_training_never_saw_is_refused():
 
 
 def test_the_fingerprint_follows_labels_and_values():
+    moved = HOURLY.assign(value=[90, 94, 70.01])
     prints = {
-        fingerprint(COHORT, HOURLY),
-        fingerprint(COHORT.assign(label=[0, 1]), HOURLY),
-        fingerprint(COHORT, HOURLY.assign(value=[90, 94, 70.01])),
+        fingerprint(COHORT, Batches.of(HOURLY)),
+        fingerprint(COHORT.assign(label=[0, 1]), Batches.of(HOURLY)),
+        fingerprint(COHORT, Batches.of(moved)),
     }
     assert len(prints) == 3
-    assert fingerprint(COHORT.copy(), HOURLY.copy()) in prints
+    assert fingerprint(COHORT.copy(), Batches.of(HOURLY[:2], HOURLY[2:])) in prints

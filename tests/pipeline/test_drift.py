@@ -8,13 +8,14 @@ from pipelines.evaluation.disclosure import Disclosure
 from pipelines.evaluation.shift import shift_table
 from pipelines.features.preparation import Preparation
 from pipelines.features.time_series import TimeSeries
+from pipelines.runtime.batches import Batches
 from pipelines.validation.drift import Drift, Profile
 
 
 def profile(values):
     stays = pd.DataFrame({"stay_id": range(len(values)), "label": 1, "n_hours": 1})
     stays["subject_id"] = stays["stay_id"]
-    return Profile.of(stays, stays.assign(variable="lab", value=values))
+    return Profile.of(stays, Batches.of(stays.assign(variable="lab", value=values)))
 
 
 def blocks(old, new):

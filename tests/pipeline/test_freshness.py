@@ -94,7 +94,7 @@ def studied(tmp_path_factory):
         patch.setattr(StepCache, "make", make_and_watch)
         patch.setattr(fitting, "run_jobs", run_in_turn)
         for name, settings in {
-            "alarm": ALARM | {"training": TRAINING, "validate_on": [str(there)]},
+            "alarm": ALARM | {"training": TRAINING | {"lstm": True}, "validate_on": [str(there)]},
             "clinical": WINDOW | {"protocol": "clinical"},
         }.items():
             workspace.save_study(name, {"source": str(here), "repeats": 1, **settings})

@@ -14,6 +14,7 @@ from pipelines.evaluation.bootstrap import Sample
 from pipelines.evaluation.call_performance import CallPerformance, halting_spans
 from pipelines.evaluation.disclosure import Disclosure
 from pipelines.reporting.formats import keyed
+from pipelines.runtime.batches import Batches
 
 tables = arrays(int, st.tuples(st.integers(1, 7), st.just(2)), elements=st.integers(0, 30))
 STATIC_FEATURES = {"age": np.nan, "sex": None, "care_unit": None, "hospital": None}
@@ -111,7 +112,7 @@ def test_the_baseline_pools_small_groups_and_never_names_a_rare_one():
     )
     rows = [(stay, hour, "lactate", hour) for stay in range(36) for hour in (2, 5)]
     hourly = pd.DataFrame(rows, columns=["stay_id", "hour", "variable", "value"])
-    table = population.baseline(cohort, hourly, min_cell=11)
+    table = population.baseline(cohort, Batches.of(hourly), min_cell=11)
     assert table.dropna(subset="n").groupby("name")["n"].agg(list).to_dict() == {
         "Stays": [121, 67],
         "female": [60, 36],

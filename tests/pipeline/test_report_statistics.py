@@ -17,9 +17,9 @@ from pipelines.evaluation.risk_quality import Risks
 from pipelines.features.dataset import Split
 from pipelines.features.time_series import TimeSeries
 from pipelines.protocols.clinical import ClinicalEvaluator
+from pipelines.protocols.predictions import Predictions
 from pipelines.reporting.formats import keyed
 from pipelines.runtime.progress import unwatched
-from pipelines.studies.steps.evaluate import stacked
 
 
 def cases(n=300, seed=0):
@@ -137,7 +137,7 @@ def test_the_contrast_is_the_difference_in_cost_and_testing_stays_again_does_not
     }
 
     def contrast(n_repeats):
-        predictions = stacked(
+        predictions = Predictions(
             {name: [window_rows(*rule)] * n_repeats for name, rule in rules.items()}
         )
         cost = keyed(ClinicalEvaluator(STUDY).tabulate(predictions, stays)["against_fixed_hour"])[

@@ -1,10 +1,12 @@
 """What lets a large study run: quick trees, a search that resumes, and an early refusal."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from onsets import ALARM, onset_tables
 
 from pipelines.api import UserError, run
+from pipelines.config.study import Study
 from pipelines.models.forest import Forest, grow
 from pipelines.models.tuning import search
 from pipelines.runtime.progress import unwatched
@@ -52,5 +54,6 @@ def test_a_study_that_cannot_fit_is_refused_before_its_hourly_values(tmp_path, m
         run("large", onset_tables(60), workspace=tmp_path, **ALARM)
     assert not (tmp_path / "studies/large/assets/hourly_vitals.json").exists()
     monkeypatch.setattr(capacity, "memory_size", lambda: 10**20)
+    stays = pd.DataFrame({"n_hours": [10**13], "onset_hour": np.nan})
     with pytest.raises(UserError, match="disk"):
-        capacity.require_room(10**15, 40, tmp_path)
+        capacity.require_room(Study(**ALARM), stays, 40, tmp_path)

@@ -9,10 +9,12 @@ import pytest
 from hospital import Sql
 from ward import FIRST_ID, write_ward
 
+from pipelines.cohort.hourly import Hourly
 from pipelines.cohort.selection import Cohort
 from pipelines.evaluation import population
 from pipelines.reporting.flow import attrition_as_text, flow_figure
 from pipelines.reporting.validation_page import validation_page
+from pipelines.runtime.batches import Batches
 from pipelines.storage.workspace import Workspace
 from pipelines.studies.steps import extract, validate
 from pipelines.studies.steps.publish import cohort_line
@@ -113,8 +115,9 @@ def test_the_flow_keeps_its_large_counts_and_hides_each_small_one():
 
 def test_coverage_does_not_count_the_few_stays_without_a_value():
     stays = pd.DataFrame({"stay_id": range(60), "subject_id": range(60), "n_hours": 1})
-    hourly = stays.assign(hour=0, variable="spo2")
-    shares = [population.coverage(stays, hourly[n:], 11)["share"].item() for n in range(25)]
+    values = stays.assign(hour=0, variable="spo2", outcome="valid")
+    hourly = [Hourly(Batches.of(values[n:40], values[40:]), values[:1]) for n in range(25)]
+    shares = [population.coverage(stays, each, 11)["share"].item() for each in hourly]
     assert min(map(shares.count, shares[:11])) > 5
     assert shares == pytest.approx(1 - np.arange(25) / 60, abs=0.101)
 

@@ -13,6 +13,7 @@ from pipelines.cohort.copies import patient_groups
 from pipelines.cohort.splits import draw_splits, split_cohort
 from pipelines.config.protocols import clinical
 from pipelines.features.dataset import assemble_dataset
+from pipelines.runtime.batches import Batches
 from pipelines.validation.leaks import find_leaks
 
 N = 400
@@ -26,7 +27,8 @@ NOISE = np.random.default_rng(0).normal(size=N)
 def leaks(values, name="code"):
     hourly = pd.DataFrame({"stay_id": IDS, "hour": 0, "variable": name, "value": values}).dropna()
     splits = draw_splits(STAYS, 1, 0, balance=False)
-    return list(find_leaks(assemble_dataset(STAYS, hourly, splits, clinical.PROTOCOL.design, 11)))
+    design = clinical.PROTOCOL.design
+    return list(find_leaks(assemble_dataset(STAYS, Batches.of(hourly), splits, design, 11)))
 
 
 @pytest.mark.parametrize(
@@ -66,7 +68,7 @@ def series(n_stays, hours=6):
 def test_copies_are_kept_in_one_split_even_if_moved_in_time(moved):
     originals = series(N // 2)
     copies = originals.assign(stay_id=originals["stay_id"] + N // 2, hour=originals["hour"] + moved)
-    hourly = pd.concat([originals, copies[copies["hour"] < 6]])
+    hourly = Batches.of(originals, copies[copies["hour"] < 6])
     found = split_cohort(STAYS, hourly, repeats=2, seed=0, balance=False)
     assert found.groups["is_copy"].tolist() == [False] * (N // 2) + [True] * (N // 2)
     pairs = found.drawn.groupby(["repeat", found.drawn["stay_id"] % (N // 2)])
@@ -76,7 +78,7 @@ def test_copies_are_kept_in_one_split_even_if_moved_in_time(moved):
 def test_stays_that_are_merely_alike_are_no_copies():
     hourly = series(N)
     paced = hourly["value"].mask(hourly["stay_id"] < 20, 80 + 20 * (hourly["variable"] == "spo2"))
-    assert not patient_groups(STAYS, hourly.assign(value=paced))["is_copy"].any()
+    assert not patient_groups(STAYS, Batches.of(hourly.assign(value=paced)))["is_copy"].any()
 
 
 @pytest.mark.slow

@@ -28,6 +28,7 @@ from pipelines.models.device import require_device
 from pipelines.models.family import families_of
 from pipelines.models.folds import draw_folds
 from pipelines.protocols.clinical import ClinicalEvaluator
+from pipelines.runtime.batches import Batches
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import unwatched
 from pipelines.sources.source import Origin
@@ -59,7 +60,7 @@ def ward(n_stays, n_positive, hours, shift=1.2):
     hourly = pd.MultiIndex.from_product(levels.values(), names=levels).to_frame(index=False)
     is_shifted = (hourly["stay_id"] < n_positive) & (hourly["variable"] == "a")
     hourly["value"] = rng.normal(size=len(hourly)) + shift * is_shifted
-    hourly = hourly[rng.random(len(hourly)) < 0.8]
+    hourly = Batches.of(hourly[rng.random(len(hourly)) < 0.8])
     splits = draw_splits(cohort, 1, 0, balance=False)
     return cohort, hourly, assemble_dataset(cohort, hourly, splits, STUDY.protocol.design, 11)
 
@@ -126,7 +127,7 @@ def test_the_smallest_cohort_and_window_are_trained_and_evaluated():
     cohort = Cohort(stays, none, [], TASKS["mrsa"], origin, none)
     study, readings = (
         STUDY.model_copy(update={"hours": 1}),
-        hourly.assign(outcome="valid", n_readings=1),
+        pd.DataFrame({"variable": ["a", "b"], "outcome": "valid", "n_readings": 1}),
     )
     found = evaluate(
         ClinicalEvaluator,
@@ -195,6 +196,20 @@ def test_a_clinical_study_trains_the_thesis_models_only_when_asked():
     by_default = families_of(Study(task="any", protocol="clinical"))
     assert list(by_default) == ["optimal_stopping", "boosted_trees", "blend"]
     assert set(FAMILIES) == {*by_default, *families_of(Study(task="any"))}
+
+
+@pytest.mark.parametrize(
+    ("training", "is_trained"),
+    [
+        ({}, False),
+        ({"deploy": "boosted_trees"}, False),
+        ({"lstm": True}, True),
+        ({"deploy": "blend"}, True),
+    ],
+)
+def test_an_alarm_study_trains_an_lstm_only_when_asked(training, is_trained):
+    families = families_of(Study(task="any", protocol="alarm", training=training))
+    assert ("lstm" in families) == ("blend" in families) == is_trained
 
 
 def test_families_share_one_table_of_features_and_learn_the_same(dataset, trained, tmp_path):

@@ -11,6 +11,7 @@ from pipelines.cohort.splits import draw_splits
 from pipelines.config.protocols import thesis
 from pipelines.config.tasks import TASKS
 from pipelines.features.dataset import assemble_dataset
+from pipelines.runtime.batches import Batches
 from pipelines.runtime.errors import UserError
 from pipelines.studies.steps.extract import CHECKS
 from pipelines.validation.cohort import cohort_suites
@@ -151,13 +152,13 @@ def test_the_series_suite():
     hourly = pd.DataFrame({"stay_id": IDS, "hour": 0, "variable": "spo2", "value": 97.0})
     splits = draw_splits(COHORT, repeats=2, seed=0)
     design = thesis.PROTOCOL.design
-    dataset = assemble_dataset(COHORT, hourly, splits, design, min_cell=11)
+    dataset = assemble_dataset(COHORT, Batches.of(hourly), splits, design, min_cell=11)
 
     def failures(dataset=dataset, cohort=COHORT, hourly=hourly):
         return [
             found
             for _, found in broken(
-                judge(series_suites(dataset, design, cohort, hourly, splits)), "failed"
+                judge(series_suites(dataset, design, cohort, Batches.of(hourly), splits)), "failed"
             )
         ]
 
@@ -178,6 +179,7 @@ def test_the_series_suite():
         "Splits with only one class",
         "Splits with unbalanced classes",
     ]
-    assert broken(judge(series_suites(dataset, design, COHORT, hourly, splits)), "warning") == {
+    suites = series_suites(dataset, design, COHORT, Batches.of(hourly), splits)
+    assert broken(judge(suites), "warning") == {
         ("Variables", "Variables charted in under half of the hours"): 1
     }

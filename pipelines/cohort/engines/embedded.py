@@ -61,6 +61,8 @@ def duckdb_session(files: Mapping[str, Path], facts: Facts) -> Iterator[DuckDBSe
         # In a notebook without ipywidgets the bar is off already, and may not even be set.
         if connection.sql("SELECT current_setting('enable_progress_bar')").fetchall() == [(True,)]:
             connection.execute("SET enable_progress_bar = false")
+        # So that it works on while a piece of a result is being used.
+        connection.execute("SET streaming_buffer_size = '64MB'")
         connection.execute("CREATE SCHEMA files")
         locations = {}
         for name, path in files.items():

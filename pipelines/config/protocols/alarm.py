@@ -10,7 +10,7 @@ _TEN_YEARS = 24 * 366 * 10
 
 PROTOCOL = Protocol(
     summary="an alarm at any hour before the onset",
-    defaults={"hours": 336, "repeats": 3, "training": {"folds": 4, "risk_epochs": 8, "trees": 300}},
+    defaults={"hours": 336, "repeats": 3, "training": {"folds": 4, "risk_epochs": 8, "trees": 400}},
     design=replace(
         clinical.PROTOCOL.design,
         exclusions=("existing_case",),
@@ -20,13 +20,16 @@ PROTOCOL = Protocol(
     ),
     families=(
         *clinical.SHARED_FAMILIES,
-        "pipelines.models.families.alarm:LSTM",
-        "pipelines.models.families.alarm:BLEND",
         "pipelines.models.families.calibrated:LOGISTIC_REGRESSION",
         "pipelines.models.families.alarm:HOUR_ALONE",
         "pipelines.models.families.alarm:WITHOUT_HOUR",
         "pipelines.models.families.alarm:WITHOUT_FREQUENCY",
     ),
+    optional_families=(
+        "pipelines.models.families.alarm:LSTM",
+        "pipelines.models.families.alarm:BLEND",
+    ),
+    optional_if="lstm",
     calls="pipelines.decisions.calls:HourlyAlarm",
     evaluator="pipelines.protocols.alarm:AlarmEvaluator",
     report="pipelines.reporting.alarm:contents",
@@ -43,6 +46,6 @@ PROTOCOL = Protocol(
         "alert, it raises no other for {study.alarm.snooze_hours} hours.",
     ),
     targets=TARGETS,
-    deployable=("blend", "boosted_trees", "lstm", "logistic_regression"),
+    deployable=("boosted_trees", "blend", "lstm", "logistic_regression"),
     max_hours=24 * 90,
 )

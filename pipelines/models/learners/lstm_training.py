@@ -17,6 +17,7 @@ _HORIZONS = (1, 2, 4)
 """In the study's horizons. The first is the risk, and the others give it more to learn from."""
 _NEGATIVES_PER_ONSET = 3
 _HOURS_PER_BATCH, _LEAST_BATCHES = 2500, 30
+_MOST_HOURS_PER_EPOCH = 1_000_000
 _DROPOUT = 0.25
 
 
@@ -44,23 +45,23 @@ class Network(nn.Module):
 
 
 def train_network(examples: Examples) -> State:
-    series, onsets, is_used = examples.split.series, examples.split.onsets, examples.is_used
-    table, device, own = examples.inputs.features, examples.arguments["device"], examples.tuned
-    targets = onsets.lead[:, None] < onsets.horizon * np.array(_HORIZONS)
+    split, is_used, centre = examples.split, examples.is_used, examples.centre()
+    device, own = examples.arguments["device"], examples.tuned
+    targets = split.leads[:, None] < split.horizon * np.array(_HORIZONS)
     rng, dropout = np.random.default_rng(examples.seed), own.get("dropout", _DROPOUT)
     batches, weights = epoch_batches(examples, targets[:, -1], rng)
-    centre = table.mean(axis=0, where=is_used[:, None]) / STEPS_PER_UNIT
     rates = (targets[is_used].sum(axis=0) + 0.5) / (is_used.sum() + 1)
     size, generator = int(own.get("hidden_size", _HIDDEN)), torch.Generator()
-    network = Network(centre.astype(np.float32), rates, size, generator.manual_seed(examples.seed))
+    network = Network(centre, rates, size, generator.manual_seed(examples.seed))
 
     def loss(batch: np.ndarray) -> torch.Tensor:
-        rows, is_inside = padded_rows(series, batch)
+        rows, is_inside = padded_rows(split.series, batch)
+        table = examples.inputs.features_of(rows)
         # A feature is dropped for a whole stay, or its next hour would stand in for it.
         kept = (rng.random((len(batch), 1, len(centre))) > dropout) / (1 - dropout)
         features, mask, wanted, weight = (
             torch.from_numpy(each).to(device, torch.float32)
-            for each in (table[rows], kept, targets[rows], weights[rows] * is_inside)
+            for each in (table, kept, targets[rows], weights[rows] * is_inside)
         )
         return nn.functional.binary_cross_entropy_with_logits(
             network(features, mask), wanted, weight[..., None], reduction="sum"
@@ -90,20 +91,23 @@ def epoch_batches(
 ) -> tuple[list[np.ndarray], np.ndarray]:
     """The stays of each step, and each row's weight.
 
-    An epoch has every positive stay, and a new draw of the others, which weigh more for it.
+    An epoch has every positive stay, and a new draw of the others, which weigh more for it. If
+    that is very many hours, it has a share of both.
     """
     series, is_used = examples.split.series, examples.is_used
-    stays = np.unique(series.stay[is_used])
+    stays = np.flatnonzero(np.logical_or.reduceat(is_used, series.starts))
     is_positive = np.logical_or.reduceat(targets, series.starts)
     share = min(1, max(1000, _NEGATIVES_PER_ONSET * is_positive[stays].sum()) / len(stays))
+    chances = np.where(is_positive[stays], 1, share)
+    chances *= min(1, _MOST_HOURS_PER_EPOCH / (chances @ series.lengths[stays]))
     batches = [
         batch
         for _ in range(examples.arguments["risk_epochs"])
-        for batch in _batches(
-            series, stays[is_positive[stays] | (rng.random(len(stays)) < share)], rng
-        )
+        for batch in _batches(series, stays[rng.random(len(stays)) < chances], rng)
     ]
-    return batches, (is_used * np.where(is_positive, 1, 1 / share)[series.stay]).astype(np.float32)
+    return batches, is_used * series.each_hour(
+        np.where(is_positive, 1, 1 / share).astype(np.float32)
+    )
 
 
 def padded_rows(series: TimeSeries, stays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

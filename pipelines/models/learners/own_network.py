@@ -26,17 +26,17 @@ class OwnNetwork(Learner):
     @classmethod
     def fit(cls, examples: Examples) -> Self:
         factory, device = examples.arguments["factory"], examples.arguments["device"]
-        table, targets, is_used = examples.inputs.features, examples.targets, examples.is_used
-        centre = (table.mean(axis=0, where=is_used[:, None]) / STEPS_PER_UNIT).astype(np.float32)
+        targets, is_used, centre = examples.targets, examples.is_used, examples.centre()
         start = logit((targets[is_used].sum() + 0.5) / (is_used.sum() + 1))
         batches, weights = epoch_batches(examples, targets, np.random.default_rng(examples.seed))
 
         def loss(batch: np.ndarray) -> torch.Tensor:
             rows, is_inside = padded_rows(examples.split.series, batch)
+            table = examples.inputs.features_of(rows)
             features, wanted, weight = (
                 torch.from_numpy(each).to(device, torch.float32)
                 for each in (
-                    table[rows] / STEPS_PER_UNIT - centre, targets[rows], weights[rows] * is_inside,
+                    table / STEPS_PER_UNIT - centre, targets[rows], weights[rows] * is_inside,
                 )
             )  # fmt: skip
             return nn.functional.binary_cross_entropy_with_logits(

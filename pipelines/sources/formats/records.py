@@ -1,6 +1,5 @@
 """Sets of one small file a stay, as the PhysioNet Challenges have: in a folder, or packed."""
 
-import io
 import re
 import tarfile
 import zipfile
@@ -48,13 +47,17 @@ def read_records(
                     progress(index / len(names))
                     yield PurePath(name).stem, zipped.read(name)
             return
-        # Unpacked whole, so that the checksum is read before any record is believed.
-        with unzipping(path) as (stream, _), tarfile.open(fileobj=io.BytesIO(stream.read())) as tar:
-            members = [each for each in tar if pattern.fullmatch(PurePath(each.name).name)]
-            for index, member in enumerate(members):
-                progress(index / len(members))
-                if member.isfile() and (content := tar.extractfile(member)):
-                    yield PurePath(member.name).stem, content.read()
+        with unzipping(path) as (stream, share), tarfile.open(fileobj=stream, mode="r|") as tar:
+            for member in tar:
+                progress(share())
+                inside = PurePath(member.name)
+                if (
+                    member.isfile()
+                    and pattern.fullmatch(inside.name)
+                    and (text := tar.extractfile(member))
+                ):
+                    yield inside.stem, text.read()
+            stream.read()  # The checksum comes last.
     except (tarfile.TarError, zipfile.BadZipFile, zlib.error):
         raise Damage("is cut off or corrupted. Download it again") from None
 

@@ -24,7 +24,9 @@ from pipelines.models.calibrated import TUNED
 from pipelines.models.family import trained_families
 from pipelines.models.fitting import Trained
 from pipelines.models.own import NOT_STORABLE
-from pipelines.protocols.evaluator import Evaluator, Experiment, Tables
+from pipelines.protocols.evaluator import DEPLOYED, Evaluator, Experiment, Tables
+from pipelines.protocols.predictions import Predictions
+from pipelines.runtime.batches import Batches
 from pipelines.runtime.errors import UserError
 from pipelines.runtime.progress import Progress, portion
 from pipelines.studies.steps.own_models import OwnModels
@@ -35,7 +37,7 @@ class Evaluation:
     model: DeployedModel
     """The first repeat's choice, or the final one's if there is one."""
     metrics: pd.DataFrame
-    predictions: pd.DataFrame
+    predictions: Batches
     tables: Tables
     fingerprint: str
     """Of the cohort and its hourly values."""
@@ -70,7 +72,7 @@ def evaluate(
         progress(0.4 * repeat / len(dataset.repeats))
         results.append(evaluator.judge(experiment(repeat)))
     chosen, results = results[final or 0], results[:final]
-    predictions = stacked(
+    predictions = Predictions(
         {name: [each.predictions[name] for each in results] for name in results[0].predictions}
     )
     tables = evaluator.tabulate(predictions, stays)
@@ -80,7 +82,7 @@ def evaluate(
         tables["not_deployable"] = pd.DataFrame({"model": refused})
     if len(searched := _tuning(study, trained)):
         tables["tuning"] = searched
-    tables["coverage"] = coverage(cohort.stays, hourly.values, study.min_cell)
+    tables["coverage"] = coverage(cohort.stays, hourly, study.min_cell)
     if study.split in BY_HOSPITAL:
         tables |= _transport(evaluator, predictions, stays, tables["summary"], trained)
     share = portion(progress, 0.6, 0.4, 1)
@@ -99,10 +101,11 @@ def evaluate(
     model = replace(
         chosen.model, learnt_from=np.unique(hashes[hashes > 0]), mapping=cohort.origin.mapping
     )
+    rows = predictions.batches
     if model.is_on_balanced_scale:  # The test stays are balanced too, so the tables come first.
         model = model.at_prevalence(cohort.stays["label"].mean())
-        predictions["risk"] = model.adjusted(predictions["risk"].to_numpy())
-    return Evaluation(model, metrics, predictions, tables, fingerprint)
+        rows = rows.map(lambda each: each.assign(risk=model.adjusted(each["risk"].to_numpy())))
+    return Evaluation(model, metrics, rows, tables, fingerprint)
 
 
 def _tuning(study: Study, trained: Mapping[str, Trained]) -> pd.DataFrame:
@@ -121,29 +124,20 @@ def _tuning(study: Study, trained: Mapping[str, Trained]) -> pd.DataFrame:
 
 def _transport(
     evaluator: Evaluator,
-    predictions: pd.DataFrame,
+    predictions: Predictions,
     stays: pd.DataFrame,
     summary: pd.DataFrame,
     families: Collection[str],
 ) -> Tables:
     """Of the deployed model and its comparators. The other families would only add time."""
     study, wanted = evaluator.study, summary.groupby("model", sort=False)["measure"].agg(list)
-    tested = predictions[["repeat", "stay_id"]].drop_duplicates("stay_id").merge(stays)
+    tested = predictions[DEPLOYED][["repeat", "stay_id"]].drop_duplicates("stay_id").merge(stays)
     places = places_to_report(tested, study.split, study.min_cell)
     sizes, measured = sizes_of(tested, places), defaultdict[str, dict[str, Measures]](dict)
     for model in (name for name in wanted.index if name == HOUR_ALONE or name not in families):
-        rows = predictions[predictions["model"] == model]
+        rows = predictions[model]
         for place in sizes:
             own = rows[rows["stay_id"].isin(tested["stay_id"][places == place])]
             found = evaluator.measure(own, stays)
             measured[place][model] = {name: found[name] for name in wanted[model]}
     return {"transport": transport_table(measured, sizes, study.min_cell)} if sizes else {}
-
-
-def stacked(models: Mapping[str, list[pd.DataFrame]]) -> pd.DataFrame:
-    """Each model's predictions in each repeat, as the rows of predictions.parquet."""
-    parts = {
-        (repeat, name): rows for name, own in models.items() for repeat, rows in enumerate(own)
-    }
-    table = pd.concat(parts, names=["repeat", "model"]).reset_index(["repeat", "model"])
-    return table.reset_index(drop=True)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field, replace
 
 import pandas as pd
-import pyarrow as pa
 
 from pipelines.cohort.hourly import RARE, Hourly, least_patients
 from pipelines.cohort.pooling import Readings, about, pooled_origin
@@ -13,6 +12,7 @@ from pipelines.cohort.selection import Cohort, select_stays
 from pipelines.config.catalogue import VARIABLES, variable_named
 from pipelines.config.tasks import REGISTERED
 from pipelines.features.scores import WardScores, score_stays
+from pipelines.runtime.batches import Batches
 from pipelines.runtime.errors import UserError
 from pipelines.sources.mapped.events import NOT_MAPPED
 from pipelines.sources.source import Origin
@@ -109,17 +109,18 @@ def select_cohort(
 
 def average_by_hour(tables: SourceTables, cohort: Cohort, *, reading: Reading | Readings) -> Hourly:
     request = tables.request
-    hourly = Hourly.of(reading.pieces("hourly_values"), cohort.stays, request.amounts)
+    pieces = reading.pieces("hourly_values")
+    hourly = Hourly.of(pieces, cohort.stays, request.amounts, reading.scratch)
     return hourly.without_rare_names(cohort.stays, request.min_cell, request.named)
 
 
-def hourly_with_unlabelled(cohort: Cohort, hourly: Hourly, *, reading: Readings) -> pd.DataFrame:
+def hourly_with_unlabelled(cohort: Cohort, hourly: Hourly, *, reading: Readings) -> Batches:
     """Also of the stays whose outcome is unknown. Where they leave too few, this shows why."""
     if cohort.unlabelled.empty:
         return hourly.values
     stays = pd.concat([cohort.stays[["stay_id"]], cohort.unlabelled]).sort_values("stay_id")
     names = [*hourly.variables, *(each.name for each in reading.request.variables)]
-    return Hourly.of(reading.pieces("hourly_values"), stays).only(names).values
+    return Hourly.of(reading.pieces("hourly_values"), stays, (), reading.scratch).only(names).values
 
 
 def score_cohort(
@@ -128,5 +129,5 @@ def score_cohort(
     """A study of a few vital signs reads none of SOFA's inputs."""
     sofa = None
     if not tables.request.design.n_variables:
-        sofa = pa.concat_tables(reading.pieces("sofa_scores")).to_pandas()
+        sofa = (piece.to_pandas() for piece in reading.pieces("sofa_scores"))
     return score_stays(cohort.stays, hourly.inputs, sofa)

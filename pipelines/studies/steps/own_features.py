@@ -15,5 +15,5 @@ def feature_sources(study: Study, workspace: Path) -> dict[str, str]:
         return {function: source_of(function) for function in study.training.features}
 
 
-def assemble_with_own_features(sources: dict[str, str], *arguments: Any) -> Dataset:
-    return assemble_dataset(*arguments, functions=[*sources])  # type: ignore[misc]
+def assemble_with_own_features(sources: dict[str, str], *arguments: Any, folder: Path) -> Dataset:
+    return assemble_dataset(*arguments, functions=[*sources], folder=folder)  # type: ignore[misc]

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from pipelines.cohort.hourly import Hourly
-from pipelines.cohort.pooling import with_own_ids
+from pipelines.cohort.pooling import own_ids
 from pipelines.cohort.selection import Cohort
 from pipelines.cohort.splits import Splits
 from pipelines.evaluation.population import sizes
@@ -14,6 +14,7 @@ from pipelines.reporting.checklist import checklist
 from pipelines.reporting.formats import only
 from pipelines.reporting.report import Contents, Results, report_files
 from pipelines.reporting.validation_page import without_report_link
+from pipelines.runtime.batches import Batches
 from pipelines.storage.migration import remove_old_caches
 from pipelines.storage.publication import METRICS, REPORT, VALIDATION_PAGE, Headline
 from pipelines.storage.tables import write_table
@@ -30,7 +31,7 @@ def cohort_line(cohort: Cohort, min_cell: int, source_label: str | None = None) 
     )
 
 
-def publish_extraction(run: Run, page: str, unsplit: pd.DataFrame | None = None) -> None:
+def publish_extraction(run: Run, page: str, unsplit: Batches | None = None) -> None:
     """The cohort and its series as they are stored. `page` is validation's.
 
     A cohort that could not be split has only its hourly values, which are `unsplit`.
@@ -69,14 +70,12 @@ def publish_results(
     return headline
 
 
-def write_results(
-    folder: Path, results: Results, contents: Contents, predictions: pd.DataFrame
-) -> None:
+def write_results(folder: Path, results: Results, contents: Contents, predictions: Batches) -> None:
     (folder / "figures").mkdir(exist_ok=True)
     for name, content in report_files(results, contents).items():
         (folder / name).write_bytes(content)
     write_table(
-        with_own_ids(predictions, results.origin),
+        predictions.map(lambda rows: own_ids(rows, results.origin)(rows)),
         folder / "predictions.parquet",
         results.origin.is_synthetic,
     )
@@ -84,18 +83,15 @@ def write_results(
         write_table(table, folder / ("" if name == "summary" else "tables") / f"{name}.csv")
 
 
-def _write_data(run: Run, folder: Path, unsplit: pd.DataFrame | None = None) -> None:
+def _write_data(run: Run, folder: Path, unsplit: Batches | None = None) -> None:
     cohort = run.values.load("cohort", Cohort)
-    tables = {"cohort": cohort.stays}
+    tables = {"cohort": Batches.of(cohort.stays)}
     if unsplit is not None:
         tables["hourly"] = unsplit
     else:
         tables["hourly"] = run.values.load("first_hours", Hourly).with_lookback
         tables["scores"] = run.values.load("ward_scores", WardScores).long(cohort.stays)
-        tables["splits"] = run.values.load("balanced_splits", Splits).tested
+        tables["splits"] = Batches.of(run.values.load("balanced_splits", Splits).tested)
+    public = own_ids(pd.concat([cohort.stays, cohort.unlabelled]), cohort.origin)
     for name, table in tables.items():
-        write_table(
-            with_own_ids(table, cohort.origin),
-            folder / f"{name}.parquet",
-            cohort.origin.is_synthetic,
-        )
+        write_table(table.map(public), folder / f"{name}.parquet", cohort.origin.is_synthetic)

@@ -10,6 +10,7 @@ from pipelines.cohort.splits import Splits
 from pipelines.config.protocol import Design
 from pipelines.config.study import Expectation
 from pipelines.features.dataset import Dataset
+from pipelines.runtime.batches import Batches
 from pipelines.runtime.errors import UserError
 from pipelines.storage.publication import VALIDATION_PAGE
 from pipelines.storage.versions import PATIENTS, PROFILE
@@ -62,13 +63,14 @@ def validate_series(
 ) -> list[Finding]:
     from pipelines.validation import custom, dataset, expect
 
-    tables = {"cohort": cohort.stays, "hourly": hourly.values, "splits": splits.drawn}
-    suites = dataset.series_suites(imputed, design, **tables)
+    suites = dataset.series_suites(imputed, design, cohort.stays, hourly.values, splits.drawn)
     suites += dataset.too_good_suites(imputed, splits.groups, not_leaks)
     if cohort.origin.sources:
         suites.append(
             dataset.pooled_suite(SourceComparison.of(cohort.stays, hourly.values, min_cell))
         )
+    tables = {"cohort": Batches.of(cohort.stays), "splits": Batches.of(splits.drawn)}
+    tables["hourly"] = hourly.values
     return expect.judge([*suites, *(custom.custom_suite(each, tables) for each in own)], data_docs)
 
 
