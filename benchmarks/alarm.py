@@ -1,7 +1,6 @@
-"""The alarm on Challenge 2019: its results, its time and memory, and how those grow.
+"""The alarm on Challenge 2019: its results, at home and at another hospital, and its monitor.
 
     python benchmarks/alarm.py results FOLDER    both sets, and thresholds set in the ward's terms
-    python benchmarks/alarm.py speed FOLDER      one repeat of a tenth of the stays, and of all
     python benchmarks/alarm.py sites FOLDER      each hospital's model at the other, and a monitor
     python benchmarks/alarm.py monitor MODEL     only the monitor, of an exported alarm
 
@@ -9,22 +8,18 @@ FOLDER holds training_setA and training_setB, packed or not. A last argument nam
 keep.
 """
 
-import re
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
 from pathlib import Path
 
-import lightgbm
 import numpy as np
 import pandas as pd
+from measuring import EARLYWARD
 
 from pipelines import api
-from pipelines.sources.formats.records import read_records
 
-EARLYWARD = Path(sys.executable).with_name("earlyward")
 SEPSIS = {"task": "sepsis", "protocol": "alarm"}
 
 
@@ -40,53 +35,6 @@ def results(folder: Path, root: Path) -> None:
     print(found.tables["differences"].query("measure == 'utility'").round(3).to_string())
     for target in {"sensitivity": 0.8}, {"alerts_per_100_bed_days": 30}:
         show(str(target), api.run("both", workspace=root, alarm=target))
-
-
-def speed(folder: Path, root: Path) -> None:
-    (tenth := root / "tenth").mkdir(parents=True)
-    for path in sorted(folder.glob("training_set*")):
-        for index, (name, text) in enumerate(read_records(path, re.compile(r".*\.psv"), float)):
-            if index % 10 == 0:
-                (tenth / f"{name}.psv").write_bytes(text)
-    for name, source in {"tenth": tenth, "all": folder}.items():
-        flags = "--source", source, "--study", name, "--protocol", "alarm", "--repeats", "1"
-        seconds, peak = watched(EARLYWARD, "run", *flags, "--workspace", root)
-        cohort = api.results(name, workspace=root).cohort
-        n_hours = (cohort["n_hours"] - cohort["first_hour"]).sum()
-        print(f"{len(cohort):,} stays, {n_hours:,} hours: {seconds:.0f} s and {peak:.2f} GB")
-    hourly = api.results("all", workspace=root).hourly
-    table = hourly.pivot(index=["stay_id", "hour"], columns="variable", values="value")
-    latest = table.groupby("stay_id").ffill()
-    so_far = latest.groupby("stay_id")
-    table = pd.concat([latest, so_far.cummin(), so_far.cummax(), so_far.diff(), table], axis=1)
-    onset = cohort.set_index("stay_id")["onset_hour"][table.index.get_level_values(0)]
-    started = time.perf_counter()
-    targets = table.index.get_level_values(1) >= onset.to_numpy() - 6
-    lightgbm.LGBMClassifier(n_estimators=300, verbose=-1).fit(table.to_numpy()[:, :150], targets)
-    plain = time.perf_counter() - started
-    print(f"One plain LightGBM fit on 150 columns: {plain:.0f} s. Ratio: {seconds / plain:.1f}")
-    found = api.results("all", workspace=root)
-    show("Both sets, one repeat", found, *found.summary["model"].unique())
-
-
-def watched(*command: object) -> tuple[float, float]:
-    """Its seconds, and the most gigabytes that it and its workers held together."""
-    started, peak = time.perf_counter(), 0
-    with subprocess.Popen(list(map(str, command)), start_new_session=True) as process:
-        while process.poll() is None:
-            total = 0
-            for each in Path("/proc").glob("[0-9]*"):
-                with suppress(OSError):
-                    if (
-                        int((each / "stat").read_text().rpartition(")")[2].split()[3])
-                        == process.pid
-                    ):
-                        total += int((each / "statm").read_text().split()[1]) * 4096
-            peak = max(peak, total)
-            time.sleep(0.2)
-    if process.returncode:
-        raise SystemExit(process.returncode)
-    return time.perf_counter() - started, peak / 1e9
 
 
 def sites(folder: Path, root: Path) -> None:
@@ -149,6 +97,6 @@ def monitor(model: api.Model, has_ids: bool, n_beds: int = 500) -> tuple[float, 
 if __name__ == "__main__":
     part, folder, *kept = sys.argv[1:]
     with tempfile.TemporaryDirectory() as scratch:
-        parts = {"results": results, "speed": speed, "sites": sites}
+        parts = {"results": results, "sites": sites}
         parts["monitor"] = lambda file, _: monitors(api.load_model(file))
         parts[part](Path(folder).resolve(), Path(*kept or [scratch]))

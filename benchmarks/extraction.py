@@ -10,9 +10,7 @@ MIMIC holds MIMIC-III as gzipped CSV, and DEMO the eICU demo.
 """
 
 import gzip
-import os
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
@@ -20,6 +18,7 @@ from pathlib import Path
 from unittest import mock
 
 from isal import igzip
+from measuring import EARLYWARD, measure
 
 from pipelines.cohort.reading import Reading
 from pipelines.cohort.request import Request
@@ -29,32 +28,21 @@ from pipelines.sources.formats import csv_file
 from pipelines.sources.recognition import open_source
 from pipelines.storage.workspace import Workspace
 
-EARLYWARD = Path(sys.executable).with_name("earlyward")
-
-
-def measure(*command: str | Path) -> tuple[float, float]:
-    """Its seconds on the clock, and its peak memory in GB."""
-    started = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command[0]} failed")
-    unit = 1 if sys.platform == "darwin" else 1024
-    return time.perf_counter() - started, usage.ru_maxrss * unit / 1e9
-
 
 def extract(source: Path, root: Path, *flags: str) -> tuple[float, float]:
-    return measure(EARLYWARD, "extract", "--source", source, "--workspace", root, *flags)
+    return measure(
+        EARLYWARD, "extract", "--source", source, "--workspace", root, *flags, is_quiet=True
+    )
 
 
 def show(seconds: float, memory: float, *files: Path) -> None:
-    unzip, _ = measure("gzip", "-dc", *files)
+    unzip, _ = measure("gzip", "-dc", *files, is_quiet=True)
     print(f"{seconds:.0f} s and {memory:.2f} GB: {seconds / unzip:.2f} of gzip's {unzip:.0f} s")
 
 
 def thesis(folder: Path, root: Path) -> None:
-    show(*extract(folder, root, "--task", "mortality"), folder / "CHARTEVENTS.csv.gz")
-    print(f"A further study: {extract(folder, root, '--task', 'mrsa')[0]:.0f} s")
+    show(*extract(folder, root, "--task", "mrsa"), folder / "CHARTEVENTS.csv.gz")
+    print(f"A further study: {extract(folder, root, '--task', 'mortality')[0]:.0f} s")
 
 
 def aki(folder: Path, root: Path) -> None:

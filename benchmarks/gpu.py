@@ -56,7 +56,7 @@ def alarm(device: str, n_stays: int = 15_000) -> tuple[np.ndarray, np.ndarray]:
     prepared = Preparation.learn(["x"], [], series.values, onset > 0, "carried forward")
     split = Split(stays, series, onset > 0, stays, onsets.at_risk, onsets.targets, onset, 6)
     inputs, arguments = (
-        Inputs(series, prepared, lambda: table),
+        Inputs(series, prepared, lambda rows: table if rows is None else table[rows]),
         {"risk_epochs": 8, "device": device},
     )
     fit, unseen = Lstm.fit(EveryHour(inputs, split, stays % 10 > 0, arguments, 0)), stays[::10]
