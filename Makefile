@@ -55,8 +55,9 @@ benchmarks: spark  ## The manual's figures. docs/results.md says what DATA, SMAL
 	$(BIN)/python benchmarks/blend.py "$(DATA)/physionet-2012"
 	$(BIN)/python benchmarks/rerun.py
 	$(BIN)/python benchmarks/waiting.py
-	for part in results speed sites; do \
+	for part in results sites; do \
 		$(BIN)/python benchmarks/alarm.py $$part "$(DATA)/physionet-2019" || exit; done
+	$(BIN)/python benchmarks/scale.py size "$(DATA)/physionet-2019"
 	$(BIN)/python benchmarks/finetuning.py "$(DATA)/physionet-2019"
 	for part in kills drift speed; do \
 		$(BIN)/python benchmarks/trial.py $$part "$(DATA)/physionet-2019" || exit; done

@@ -1,6 +1,7 @@
 """The alarm on Challenge 2019: its results, at home and at another hospital, and its monitor.
 
-    python benchmarks/alarm.py results FOLDER    both sets, and thresholds set in the ward's terms
+    python benchmarks/alarm.py results FOLDER    both sets, in ten repeats that test every stay
+    python benchmarks/alarm.py lstm FOLDER       the same, with the LSTM and the blend
     python benchmarks/alarm.py sites FOLDER      each hospital's model at the other, and a monitor
     python benchmarks/alarm.py monitor MODEL     only the monitor, of an exported alarm
 
@@ -12,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -29,12 +31,10 @@ def show(title: str, found: api.StudyResults, *models: str) -> None:
         print(f"  {row.model:22}{row.measure:26}{row.value:.3f} ({row.low:.3f} to {row.high:.3f})")
 
 
-def results(folder: Path, root: Path) -> None:
-    found = api.run("both", folder, workspace=root, alarm={}, **SEPSIS)
-    show("Both sets", found, *found.summary["model"].unique())
-    print(found.tables["differences"].query("measure == 'utility'").round(3).to_string())
-    for target in {"sensitivity": 0.8}, {"alerts_per_100_bed_days": 30}:
-        show(str(target), api.run("both", workspace=root, alarm=target))
+def results(folder: Path, root: Path, **training: bool) -> None:
+    found = api.run("both", folder, workspace=root, repeats=10, training=training, **SEPSIS)
+    show("Both sets, ten repeats", found, *found.summary["model"].unique())
+    print(found.tables["differences"].query("measure in ['utility', 'auroc']").round(4).to_string())
 
 
 def sites(folder: Path, root: Path) -> None:
@@ -97,6 +97,6 @@ def monitor(model: api.Model, has_ids: bool, n_beds: int = 500) -> tuple[float, 
 if __name__ == "__main__":
     part, folder, *kept = sys.argv[1:]
     with tempfile.TemporaryDirectory() as scratch:
-        parts = {"results": results, "sites": sites}
+        parts = {"results": results, "lstm": partial(results, lstm=True), "sites": sites}
         parts["monitor"] = lambda file, _: monitors(api.load_model(file))
         parts[part](Path(folder).resolve(), Path(*kept or [scratch]))

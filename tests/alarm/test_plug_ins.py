@@ -151,7 +151,10 @@ def test_a_feature_gets_real_ids_and_may_reorder_its_rows(monkeypatch):
         return (ids + hourly["x"]).rename("sum").sort_index()
 
     monkeypatch.setattr(pd, "made", made, raising=False)
-    series, ids = TimeSeries(np.arange(4.0)[:, None] * [1, 0], np.array([1, 3])), pd.Series([70, 20])
+    series, ids = (
+        TimeSeries(np.arange(4.0)[:, None] * [1, 0], np.array([1, 3])),
+        pd.Series([70, 20]),
+    )
     own = OwnFeatures(["pandas:made"], ["x"])
     own.fill(series, ids, own.names(series, ids))
     assert series.values[:, 1].tolist() == [70, 21, 22, 23]
