@@ -1,6 +1,5 @@
 """Four ways to update a model with a hospital's own stays, each tested by cross-validation."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -19,12 +18,12 @@ from pipelines.models.calibrated import CalibratedModel
 from pipelines.models.calibration import log_losses
 from pipelines.models.family import built_in_families
 from pipelines.models.folds import draw_folds
-from pipelines.models.learner import N_THREADS
 from pipelines.models.learners.correction import Correction
 from pipelines.models.model import Setting, TrainingData
 from pipelines.protocols.choice import choose_by_patient
 from pipelines.protocols.evaluator import AFRESH, FINE_TUNED, RECALIBRATED, UNCHANGED, Tables
 from pipelines.runtime.progress import Progress, portion
+from pipelines.runtime.threads import in_threads
 
 _UNUSED = -1
 _LEAST_TO_TRAIN = 3
@@ -121,8 +120,7 @@ class Updater:
             return Correction.fit(examples, log_odds)
 
         table, added = self._inputs.features, np.zeros(len(log_odds))
-        with ThreadPoolExecutor(N_THREADS) as threads:
-            fits = list(threads.map(fit, range(fold_of.max() + 1)))
+        fits = list(in_threads(fit, range(fold_of.max() + 1)))
         unused = fold_of[series.stay] == _UNUSED
         for fold, each in enumerate(fits):
             rows = fold_of[series.stay] == fold

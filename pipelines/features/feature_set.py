@@ -1,14 +1,16 @@
 """Describe the hours so far of a stay as one row of a table, for each hour of each stay."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Set
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
 from pipelines.features.preparation import Preparation
 from pipelines.features.time_series import TimeSeries
+from pipelines.runtime.mapped import rows_from
 
 STEPS_PER_UNIT = 20
 """Features are whole twentieths, in one byte each. Normal scores, and their changes, fit."""
@@ -46,6 +48,24 @@ class Inputs:
     preparation: Preparation
     features_of: Callable[[np.ndarray | None], np.ndarray]
     """The `features` of some rows, or of all. A learner that draws a sample reads no others."""
+
+    @classmethod
+    def of_table(
+        cls,
+        series: TimeSeries,
+        preparation: Preparation,
+        make_table: Callable[[], np.ndarray],
+        select: Callable[[np.ndarray], np.ndarray],
+    ) -> "Inputs":
+        """The table is made once, by the first fold that needs it. `select` picks its columns."""
+        make_once, lock = cache(make_table), threading.Lock()
+
+        def features_of(rows: np.ndarray | None) -> np.ndarray:
+            with lock:
+                table = make_once()
+            return select(table if rows is None else rows_from(table, rows))
+
+        return cls(series, preparation, features_of)
 
     @cached_property
     def features(self) -> np.ndarray:

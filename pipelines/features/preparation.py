@@ -10,6 +10,7 @@ from scipy.special import ndtri
 from pipelines.config.protocol import Gaps
 from pipelines.features.percentiles import LEVELS, percentiles
 from pipelines.runtime.errors import UserError
+from pipelines.runtime.threads import in_threads
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Preparation:
     ) -> "Preparation":
         """`values` are the rows of the training split's charts, and `patients` says whose."""
         patients = np.arange(len(values)) if patients is None else patients
-        is_known = ~np.isnan(values.T)
+        is_known = np.ascontiguousarray(~np.isnan(values.T))
         unseen = [name for name, each in zip(variables, is_known, strict=False) if not each.any()]
         if unseen and gaps == "training mean":
             raise UserError(
@@ -62,11 +63,15 @@ class Preparation:
         least = min(min_cell, n_patients.min() if gaps == "training mean" else n_patients.max())
         means, charted = np.zeros((2, len(is_known)))
         quantiles = np.zeros((len(LEVELS), len(is_known)))
-        for column in np.flatnonzero(n_patients >= max(least, 1)):
+
+        def describe(column: int) -> tuple[float, float, np.ndarray]:
             rows = is_known[column]
             own = values[rows, column]
-            means[column], charted[column] = own.mean(dtype=float), rows.mean()
-            quantiles[:, column] = percentiles(own, patients[rows], least)
+            return own.mean(dtype=float), rows.mean(), percentiles(own, patients[rows], least)
+
+        columns = np.flatnonzero(n_patients >= max(least, 1)).tolist()
+        for column, found in zip(columns, in_threads(describe, columns), strict=True):
+            means[column], charted[column], quantiles[:, column] = found
         prevalence, is_pooled = float(labels.mean()), bool(least == min_cell)
         return cls(
             variables, static_features, means, quantiles, prevalence, gaps, charted, is_pooled

@@ -17,6 +17,7 @@ from pipelines.cohort.places import with_places
 from pipelines.config.catalogue import SCORE_INPUTS, VITAL_SIGNS
 from pipelines.features.time_series import TimeSeries
 from pipelines.runtime.batches import Batches
+from pipelines.runtime.threads import in_threads
 
 _LEAST_PARTS = 2
 
@@ -176,15 +177,19 @@ def score_stays(
     stays: pd.DataFrame, hourly: Batches, sofa: Iterable[pd.DataFrame] | None = None
 ) -> WardScores:
     """`sofa` is the result of `sql/sofa_scores.sql`."""
-    lengths, present = stays["n_hours"].to_numpy(int), set[str]()
+    lengths = stays["n_hours"].to_numpy(int)
     hours = TimeSeries(np.empty((0, 0)), lengths)
     points = {name: np.zeros(hours.n_rows, np.int8) for name in SCORES}
-    for batch, stay in with_places(stays, hourly):
-        present |= (names := {*batch["variable"].unique()})
-        own = pd.unique(stay[stay >= 0])
+
+    def score_batch(placed: tuple[pd.DataFrame, np.ndarray]) -> set[str]:
+        batch, stay = placed
+        own, names = pd.unique(stay[stay >= 0]), {*batch["variable"].unique()}
         latest, rows = _latest(stays.iloc[own], batch, names), hours.rows_of(own)
         for name, score in BEDSIDE_SCORES.items():
             points[name][rows] = score.points(latest)
+        return names
+
+    present = set[str]().union(*in_threads(score_batch, with_places(stays, hourly)))
     parts = {
         name: {p.title: p.variables for p in each.parts} for name, each in BEDSIDE_SCORES.items()
     }

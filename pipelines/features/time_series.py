@@ -11,6 +11,7 @@ import pandas as pd
 from pipelines.cohort.places import columns_among, with_places
 from pipelines.config.categories import common_word
 from pipelines.runtime.mapped import filled, release_pages, row_slices, rows_from
+from pipelines.runtime.threads import in_threads
 
 _HOURS_AT_ONCE, HOURS_PER_BATCH = 50_000, 250_000
 _ROWS_PER_BLOCK = 1024
@@ -72,7 +73,7 @@ class TimeSeries:
     def values(self) -> np.ndarray:
         """(rows, columns): the variables, NaN where not measured, and then the static features.
 
-        They are all in memory. Work on a whole cohort goes through `batches`.
+        They are all in memory. Work on a whole cohort goes `by_batch`.
         """
         return self.table if self.offsets is None else rows_from(self.table, self.rows_in_table)
 
@@ -156,19 +157,21 @@ class TimeSeries:
         some = self.view(stays)
         return TimeSeries(some.values, some.lengths, some.first_hours)
 
-    def batches(self) -> Iterator[tuple[np.ndarray, "TimeSeries"]]:
-        """All the stays in order, some at a time: their places, and a view of them."""
+    def batches(self) -> list[np.ndarray]:
+        """The places of all the stays in order, in parts that fit in memory."""
         cuts = np.flatnonzero(np.diff(self.starts // HOURS_PER_BATCH)) + 1
-        return ((stays, self.view(stays)) for stays in np.split(np.arange(len(self)), cuts))
+        return np.split(np.arange(len(self)), cuts)
+
+    def by_batch(self, function: Callable[["TimeSeries"], np.ndarray]) -> np.ndarray:
+        """What the function gives for each batch of stays, one after the other."""
+        parts = in_threads(lambda stays: function(self.take(stays)), self.batches())
+        return np.concatenate(list(parts))
 
     def by_stay(
         self, function: Callable[[np.ndarray], np.ndarray], reduction: np.ufunc = np.add
     ) -> np.ndarray:
         """(stays, ...): a function of the values, reduced over each stay's hours."""
-        parts = (
-            reduction.reduceat(function(each.values), each.starts) for _, each in self.batches()
-        )
-        return np.concatenate(list(parts))
+        return self.by_batch(lambda some: reduction.reduceat(function(some.values), some.starts))
 
     def dense(self) -> np.ndarray:
         """(stays, the longest one's hours, columns), with NaN after a stay's end."""

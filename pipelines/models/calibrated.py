@@ -1,9 +1,6 @@
 """A calibrated risk at each hour: features, cross-fitted learners, and then their weights."""
 
-import functools
-import threading
-from collections.abc import Callable, Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, ClassVar
@@ -17,13 +14,13 @@ from pipelines.features.time_series import TimeSeries
 from pipelines.models.cache import RepeatCache
 from pipelines.models.calibration import calibrated, fit_weights, log_losses
 from pipelines.models.folds import draw_folds, fold_groups, trained_on
-from pipelines.models.learner import N_THREADS, Examples, Learner
+from pipelines.models.in_batches import features_in_batches, log_odds_in_batches
+from pipelines.models.learner import Examples, Learner
 from pipelines.models.learners.correction import CORRECTION, Correction
 from pipelines.models.model import Arguments, Model, State, TrainingData, flattened, grouped
 from pipelines.models.tuning import Settings, search
 from pipelines.runtime.files import digest
-from pipelines.runtime.mapped import rows_from
-from pipelines.runtime.progress import Progress, portion
+from pipelines.runtime.progress import Progress, portion, unwatched
 
 TUNED = "tuned"
 """Among a fitted model's arguments: the settings that a search chose for each learner."""
@@ -57,14 +54,16 @@ class CalibratedModel(Model):
     @classmethod
     def fit_all(cls, pairs: Sequence[tuple[Any, TrainingData]], progress: Progress) -> None:
         """All folds of all these models go to a learner at once, which may fit them as one job."""
-        folds = [model._folds(data) for model, data in pairs]
+        of_features = portion(progress, 0, 0.2, 1) if len(pairs) == 1 else unwatched
+        folds = [model._folds(data, of_features) for model, data in pairs]
+        progress = portion(progress, 0.2, 0.7, 1)
         learners, stored = pairs[0][0].learners, [grouped(data.pretrained) for _, data in pairs]
         for (model, _), states in zip(pairs, stored, strict=True):
             # A repeat's models share their folds, so what another family has fitted is taken over.
             model._fits = model._loaded(states)
             model._taken_over = {*model._fits}
         for index, (name, kind) in enumerate(learners.items()):
-            share, wanted = portion(progress, 0.85 * index, 0.85, len(learners)), []
+            share, wanted = portion(progress, index, 1, len(learners)), []
             n_trials, n_folds = pairs[0][0].arguments["tune"], len(folds[0][1])
             searching = n_trials / (n_trials + n_folds)
             for at, ((model, data), (fold_of, own)) in enumerate(zip(pairs, folds, strict=True)):
@@ -143,34 +142,20 @@ class CalibratedModel(Model):
         return {key: kind(groups[key]) for key, kind in kinds.items() if kind}
 
     def _inputs(self, series: TimeSeries, make_table: Callable[[], np.ndarray]) -> Inputs:
-        kinds, make_once, lock = (
-            {*self.arguments[_FEATURES]},
-            functools.cache(make_table),
-            threading.Lock(),
-        )
+        select = partial(self._features.only, kinds={*self.arguments[_FEATURES]})
+        return Inputs.of_table(series, self.preparation, make_table, select)
 
-        def features_of(rows: np.ndarray | None) -> np.ndarray:
-            with lock:
-                table = make_once()
-            return self._features.only(table if rows is None else rows_from(table, rows), kinds)
-
-        return Inputs(series, self.preparation, features_of)
-
-    def _split_inputs(self, name: str, series: TimeSeries, cache: RepeatCache) -> Inputs:
-        """The first family to want a split's features makes them, a batch of stays at a time."""
-
-        def table(stays: np.ndarray) -> np.ndarray:
-            return self._features.table(
-                series.take(stays), self._features.initial_memory(len(stays))
-            )
-
-        make = partial(_by_batch, series, table)
+    def _split_inputs(
+        self, name: str, series: TimeSeries, cache: RepeatCache, progress: Progress = unwatched
+    ) -> Inputs:
+        """The first family to want a split's features makes them."""
+        make = partial(features_in_batches, self._features, series, progress)
         return self._inputs(series, partial(cache.rows, f"features-{name}", series.n_rows, make))
 
-    def _folds(self, data: TrainingData) -> tuple[np.ndarray, list[Examples]]:
+    def _folds(self, data: TrainingData, progress: Progress) -> tuple[np.ndarray, list[Examples]]:
         """Each training stay's fold, and what is left to learn from without each fold."""
         split, seed = data.training, self.arguments["random_state"]
-        inputs = self._split_inputs(TRAIN, split.series, data.cache)
+        inputs = self._split_inputs(TRAIN, split.series, data.cache, progress)
         groups = fold_groups(split.patients, split.hospitals, self.arguments["folds"])
         fold_of = draw_folds(groups, split.labels, self.arguments["folds"], seed)
         return fold_of, [
@@ -202,8 +187,7 @@ class CalibratedModel(Model):
 
         def loss(settings: Settings) -> float:
             fit = kind.fit(replace(examples, tuned=settings))
-            parts = _by_batch(unseen.series, lambda some: _mean_log_odds([fit], unseen.take(some)))
-            log_odds = np.concatenate(list(parts))[is_scored, None]
+            log_odds = np.concatenate([*log_odds_in_batches([fit], unseen)])[is_scored, None]
             risks = calibrated(log_odds, hour, fit_weights(log_odds, hour, targets))
             return float(log_losses(targets, risks).mean())
 
@@ -216,22 +200,11 @@ class CalibratedModel(Model):
         self, name: str, inputs: Inputs, cache: RepeatCache, fold_of: np.ndarray | None = None
     ) -> np.ndarray:
         """(rows, learners). With `fold_of`, a stay's are from the fit that did not see it."""
-
-        def of_batch(fits: list[Learner], stays: np.ndarray) -> np.ndarray:
-            some = inputs.take(stays)
-            if fold_of is None:
-                return _mean_log_odds(fits, some)
-            found = np.empty(some.series.n_rows)
-            for fold in np.unique(fold_of[stays]):
-                own = np.flatnonzero(fold_of[stays] == fold)
-                found[some.series.rows_of(own)] = _mean_log_odds([fits[fold]], some.take(own))
-            return found
-
         columns, n_folds = [], len(self._fits) // len(self.learners)
         for learner in self.learners:
             fits = [self._fits[f"{learner}.{fold}"] for fold in range(n_folds)]
             key = digest([fit.state[each].tobytes() for fit in fits for each in sorted(fit.state)])
-            make = partial(_by_batch, inputs.series, partial(of_batch, fits))
+            make = partial(log_odds_in_batches, fits, inputs, fold_of)
             is_new = f"{learner}.0" not in self._taken_over
             columns.append(cache.rows(f"{name}-{key}", inputs.series.n_rows, make, is_new))
         return np.column_stack(columns)
@@ -245,15 +218,3 @@ class CalibratedModel(Model):
     def _clock(self, hour: np.ndarray) -> np.ndarray:
         """The hours used for calibration. A model trained without the hour does not use it here."""
         return hour * (HOUR in self.arguments[_FEATURES])
-
-
-def _by_batch(
-    series: TimeSeries, function: Callable[[np.ndarray], np.ndarray]
-) -> Iterator[np.ndarray]:
-    with ThreadPoolExecutor(N_THREADS) as threads:
-        yield from threads.map(function, [stays for stays, _ in series.batches()])
-
-
-def _mean_log_odds(fits: Sequence[Learner], inputs: Inputs) -> np.ndarray:
-    n_stays = len(inputs.series)
-    return np.mean([each.log_odds(inputs, each.initial_memory(n_stays)) for each in fits], axis=0)

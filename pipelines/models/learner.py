@@ -1,9 +1,7 @@
 """An algorithm that learns log-odds from examples. A calibrated model fits one in each fold."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -14,8 +12,8 @@ from pipelines.features.feature_set import STEPS_PER_UNIT, Inputs
 from pipelines.models.folds import thinned
 from pipelines.models.model import Arguments, State
 from pipelines.runtime.progress import Progress
+from pipelines.runtime.threads import in_threads
 
-N_THREADS = min(4, os.cpu_count() or 1)
 _ROWS_FOR_MEANS = 20_000
 
 Range = tuple[float, float]
@@ -97,10 +95,9 @@ class Learner(ABC):
     @classmethod
     def fit_all(cls, folds: Sequence[Examples], progress: Progress) -> list[Self]:
         fitted: list[Self] = []
-        with ThreadPoolExecutor(N_THREADS) as threads:
-            for learner in threads.map(cls.fit, folds):
-                fitted.append(learner)
-                progress(len(fitted) / len(folds))
+        for learner in in_threads(cls.fit, folds):
+            fitted.append(learner)
+            progress(len(fitted) / len(folds))
         return fitted
 
     @property

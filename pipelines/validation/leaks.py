@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from pipelines.config.catalogue import VITAL_SIGNS
 from pipelines.features.dataset import Dataset
+from pipelines.features.time_series import TimeSeries
 
 LEAST_PATIENTS = 11
 """Of each class. With fewer, some variable would part them by chance."""
@@ -33,11 +34,9 @@ def can_be_sought(dataset: Dataset) -> bool:
 
 def find_leaks(dataset: Dataset) -> Iterator[Leak]:
     preparation, labels = dataset.preparations[0], dataset.labels == 1
-    batches = (pd.DataFrame(each.values).groupby(each.stay) for _, each in dataset.series.batches())
-    ends = [(each.first(), each.last()) for each in batches]
-    first, last = (pd.concat(each, ignore_index=True) for each in zip(*ends, strict=True))
+    ends = dataset.series.by_batch(_first_and_last)
     for column, name in enumerate(preparation.columns):
-        by_stay = pd.DataFrame({"first": first[column], "last": last[column]})
+        by_stay = pd.DataFrame(ends[:, column], columns=["first", "last"])
         name, is_present = name.partition("=")[0], by_stay["first"].notna().to_numpy()
         if _tells(is_present, labels, dataset.patients):
             yield Leak(name, "whether it was recorded at all")
@@ -45,6 +44,12 @@ def find_leaks(dataset: Dataset) -> Iterator[Leak]:
             name, by_stay[is_present], labels[is_present], dataset.patients[is_present]
         ):
             yield leak
+
+
+def _first_and_last(series: TimeSeries) -> np.ndarray:
+    """(stays, columns, 2): of the values that are known."""
+    by_stay = pd.DataFrame(series.values).groupby(series.stay)
+    return np.stack([by_stay.first(), by_stay.last()], axis=2)
 
 
 def _by_value(

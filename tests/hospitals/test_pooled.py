@@ -11,10 +11,12 @@ from onsets import ALARM, BRIEF, onset_tables, write
 from sklearn.metrics import roc_auc_score
 
 from pipelines.api import UserError, predict, results, run
+from pipelines.cohort.pooling import own_ids
 from pipelines.cohort.splits import split_cohort
 from pipelines.evaluation.meta_analysis import random_effects
 from pipelines.evaluation.transport import AVERAGE, NEXT
 from pipelines.runtime.batches import Batches
+from pipelines.sources.source import Origin
 
 NAMES = ["east", "north", "west"]
 
@@ -59,6 +61,13 @@ def test_each_source_is_tested_once_and_never_trained_on_then(pooled):
         auroc = roc_auc_score(own["onset_hour"] < own["hour"] + 7, own["risk"])
         assert table.set_index("tested_on")["value"][name] == pytest.approx(auroc, abs=1e-4)
     assert rows.groupby("source", observed=True)["repeat"].nunique().tolist() == [1, 1, 1]
+
+
+def test_ids_are_text_in_every_part_of_a_file_if_any_sources_are():
+    stays = pd.DataFrame({"stay_id": ["east/1", "west/x"]})
+    origin = Origin("", False, False, "", sources=("east", "west"))
+    assert own_ids(stays, origin)(stays[:1]).to_numpy().tolist() == [["1", "east"]]
+    assert own_ids(stays[:1], origin)(stays[:1]).to_numpy().tolist() == [[1, "east"]]
 
 
 def test_the_validation_page_names_what_differs(pooled):

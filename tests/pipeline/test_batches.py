@@ -120,9 +120,9 @@ def test_a_sample_of_very_many_hours_keeps_the_odds(monkeypatch):
 
 
 def test_weights_from_a_sample_of_very_many_hours_are_calibrated(monkeypatch):
-    monkeypatch.setattr(calibration, "_MOST_OF_A_CLASS", 8000)
+    monkeypatch.setattr(calibration, "_MOST_OF_A_CLASS", 12_000)
     rng = np.random.default_rng(0)
-    hour, log_odds = np.arange(200_000) % 10, rng.normal(size=(200_000, 1))
-    truth = expit(0.7 * log_odds[:, 0] - 3 + hour / 10)
+    hour, log_odds = np.arange(200_000) % 10, rng.normal(-2.5, size=(200_000, 1))
+    truth = expit(0.7 * log_odds[:, 0] - 1.25 + hour / 10)
     weights = calibration.fit_weights(log_odds, hour, rng.random(len(hour)) < truth)
     assert np.abs(calibration.calibrated(log_odds, hour, weights) / truth - 1).mean() < 0.06

@@ -3,7 +3,6 @@
 import codecs
 import csv
 import itertools
-import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -18,6 +17,7 @@ from isal import igzip, isal_zlib
 
 from pipelines.config.names import plain_name
 from pipelines.runtime.progress import Progress
+from pipelines.runtime.threads import N_THREADS
 from pipelines.sources.formats.blocks import Block, cut_into_blocks
 from pipelines.sources.formats.columns import BadRow, Damage, find_columns, typed_rows, with_unread
 from pipelines.sources.formats.spelling import Spelling, are_few
@@ -30,7 +30,6 @@ SIFT_FROM_BYTES = 32 * 2**20
 
 _SEPARATORS = ",;\t|"
 _MAX_TITLE_LINES = 20
-_N_PARSERS = min(os.cpu_count() or 1, 4)  # One thread unzips as fast as four can parse.
 
 
 @dataclass(frozen=True)
@@ -115,11 +114,11 @@ def _read_stream(
             return read_whole(block)
         return read_whole(block.with_gaps())
 
-    with ThreadPoolExecutor(_N_PARSERS) as parsers:
+    with ThreadPoolExecutor(N_THREADS) as parsers:
         pending: deque[Future[pa.Table]] = deque()
         for block in itertools.chain([first], blocks):
             pending.append(parsers.submit(read, block))
-            if len(pending) > 2 * _N_PARSERS:
+            if len(pending) > 2 * N_THREADS:
                 yield pending.popleft().result()
         yield from (rows.result() for rows in pending)
     if sieve and UNREAD_ROWS in table.derived:

@@ -1,5 +1,6 @@
 """Write a study's public files."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
@@ -53,15 +54,15 @@ def publish_results(
     state: str,
 ) -> Headline:
     """All at once. The model's version keeps a copy of the files that hold no patient's data."""
-    study = run.study
-    cohort = cohort_line(run.values.load("cohort", Cohort), study.min_cell, study.source_label)
-    headline = contents.headline(f"{cohort} {results.checks}")
+    study, cohort = run.study, run.values.load("cohort", Cohort)
+    line = cohort_line(cohort, study.min_cell, study.source_label)
+    headline = contents.headline(f"{line} {results.checks}")
     for site in results.external_results:
         headline.answer += [f"External validation: {site.cohort}", *site.answer[:1]]
         headline.caveats += [f"In external validation: {each}" for each in site.caveats]
     with run.publication.edition(run.label(headline, state)) as folder:
         _write_data(run, folder)
-        write_results(folder, results, contents, evaluation.predictions)
+        write_results(folder, results, contents, evaluation.predictions.map(_own_ids(cohort)))
         write_table(evaluation.metrics.round(6), folder / METRICS)
         (folder / VALIDATION_PAGE).write_text(validation_page, encoding="utf-8")
         for name in METRICS, "summary.csv", REPORT, VALIDATION_PAGE:
@@ -74,11 +75,7 @@ def write_results(folder: Path, results: Results, contents: Contents, prediction
     (folder / "figures").mkdir(exist_ok=True)
     for name, content in report_files(results, contents).items():
         (folder / name).write_bytes(content)
-    write_table(
-        predictions.map(lambda rows: own_ids(rows, results.origin)(rows)),
-        folder / "predictions.parquet",
-        results.origin.is_synthetic,
-    )
+    write_table(predictions, folder / "predictions.parquet", results.origin.is_synthetic)
     for name, table in (results.tables | {"tripod_ai": checklist(results.tables)}).items():
         write_table(table, folder / ("" if name == "summary" else "tables") / f"{name}.csv")
 
@@ -92,6 +89,10 @@ def _write_data(run: Run, folder: Path, unsplit: Batches | None = None) -> None:
         tables["hourly"] = run.values.load("first_hours", Hourly).with_lookback
         tables["scores"] = run.values.load("ward_scores", WardScores).long(cohort.stays)
         tables["splits"] = Batches.of(run.values.load("balanced_splits", Splits).tested)
-    public = own_ids(pd.concat([cohort.stays, cohort.unlabelled]), cohort.origin)
+    public = _own_ids(cohort)
     for name, table in tables.items():
         write_table(table.map(public), folder / f"{name}.parquet", cohort.origin.is_synthetic)
+
+
+def _own_ids(cohort: Cohort) -> Callable[[pd.DataFrame], pd.DataFrame]:
+    return own_ids(pd.concat([cohort.stays, cohort.unlabelled]), cohort.origin)
