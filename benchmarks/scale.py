@@ -65,6 +65,9 @@ def size(folder: Path, root: Path) -> None:
     write_copies(folder, root / "copies")
     _, large_rate = study("large", root / "copies", root)
     print(f"Time per hour, against Challenge 2019: {large_rate / rate:.2f}")
+    flags = "--source", root / "copies", "--output", root / "risks.parquet", "--workspace", root
+    seconds, peak = measure(EARLYWARD, "predict", "large", *flags)
+    print(f"Predicting for them all: {seconds:.0f} s and {peak:.2f} GB")
 
 
 def write_copies(folder: Path, target: Path) -> None:

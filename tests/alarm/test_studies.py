@@ -20,6 +20,7 @@ from sklearn.linear_model import LogisticRegression
 
 from pipelines.api import UserError, evaluate, load_model, predict, results, run
 from pipelines.config.study import Study
+from pipelines.protocols.predictions import Predictions
 from pipelines.storage.workspace import Workspace
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
@@ -82,7 +83,11 @@ def test_every_figure_of_the_summary_follows_from_the_predictions(study, home):
     settings = Workspace.open(home).studies().settings[name]
     study = Study(**settings | {"min_cell": 1})
     evaluator = pkgutil.resolve_name(study.protocol.evaluator)(study)
-    exact = evaluator.tabulate(found.predictions, found.cohort)["summary"].dropna()
+    by_repeat = {
+        model: [each.drop(columns=["model", "repeat"]) for _, each in own.groupby("repeat")]
+        for model, own in found.predictions.groupby("model")
+    }
+    exact = evaluator.tabulate(Predictions(by_repeat), found.cohort)["summary"].dropna()
     published = found.summary.set_index(["model", "measure"])
     for model, own in rows.groupby("model"):
         expected = (of_an_alarm if name == "alarm" else of_a_window)(own)
