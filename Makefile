@@ -55,7 +55,7 @@ benchmarks: spark  ## The manual's figures. docs/results.md says what DATA, SMAL
 	$(BIN)/python benchmarks/blend.py "$(DATA)/physionet-2012"
 	$(BIN)/python benchmarks/rerun.py
 	$(BIN)/python benchmarks/waiting.py
-	for part in results sites; do \
+	for part in lstm sites; do \
 		$(BIN)/python benchmarks/alarm.py $$part "$(DATA)/physionet-2019" || exit; done
 	$(BIN)/python benchmarks/scale.py size "$(DATA)/physionet-2019"
 	$(BIN)/python benchmarks/finetuning.py "$(DATA)/physionet-2019"

@@ -19,6 +19,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from measuring import EARLYWARD
+from sklearn.metrics import roc_auc_score
 
 from pipelines import api
 
@@ -35,6 +36,14 @@ def results(folder: Path, root: Path, **training: bool) -> None:
     found = api.run("both", folder, workspace=root, repeats=10, training=training, **SEPSIS)
     show("Both sets, ten repeats", found, *found.summary["model"].unique())
     print(found.tables["differences"].query("measure in ['utility', 'auroc']").round(4).to_string())
+    print(f"AUROC with the hours after an onset as positive: {with_later_hours(found):.3f}")
+
+
+def with_later_hours(found: api.StudyResults) -> float:
+    """The AUROC against the Challenge's own `SepsisLabel`, as most papers give it."""
+    rows = found.predictions.query("model == 'deployed'")
+    onset = found.cohort.set_index("stay_id")["onset_hour"][rows["stay_id"]].to_numpy()
+    return roc_auc_score(rows["hour"] >= onset - 6, rows["risk"])
 
 
 def sites(folder: Path, root: Path) -> None:
