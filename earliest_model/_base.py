@@ -115,9 +115,9 @@ class EarlyClassifier(ClassifierMixin, BaseEstimator, ABC):
         check_names(X, getattr(self, "feature_names_in_", None))
         return self._unpadded(X)
 
-    def _unpadded(self, X: SeriesLike) -> SeriesLike:
+    def _unpadded(self, X: SeriesLike, unpad: Callable = without_padding) -> SeriesLike:
         """To a model that can leave a gap out, NaN at the end is one more gap."""
-        return X if self.__sklearn_tags__().input_tags.allow_nan else without_padding(X)
+        return X if self.__sklearn_tags__().input_tags.allow_nan else unpad(X)
 
     @abstractmethod
     def _plan(self, X: SeriesLike, y: ArrayLike, prepared: TrainingSets) -> Plan:
@@ -158,7 +158,10 @@ def fit_together(
     _check_pairing(models, pairs)
     prepared = TrainingSets()
     names = [column_names(X) for X, _ in pairs]
-    plans = [m._plan(m._unpadded(X), y, prepared) for m, (X, y) in zip(models, pairs, strict=True)]
+    plans = [
+        model._plan(model._unpadded(X, prepared.unpadded), y, prepared)
+        for model, (X, y) in zip(models, pairs, strict=True)
+    ]
     if trainees := [trainee for plan in plans for trainee in plan.trainees]:
         from earliest_model._training import train  # Nothing else needs torch, which loads slowly.
 

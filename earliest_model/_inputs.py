@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from earliest_model._conventions import without_padding
 from earliest_model._data import Series, SeriesLike, as_series, check_finite, encode_labels
 
 # Of a step's variance, the part that is borrowed from all steps. Without it, a step that barely
@@ -111,7 +112,14 @@ class TrainingSets:
 
     def __init__(self) -> None:
         self._sets: dict[tuple[int, int, type], TrainingSet] = {}
+        self._unpadded: dict[int, SeriesLike] = {}
         self._arrays: list[object] = []  # kept alive, so that no other takes their ids
+
+    def unpadded(self, X: SeriesLike) -> SeriesLike:
+        if id(X) not in self._unpadded:
+            self._unpadded[id(X)] = without_padding(X)
+            self._arrays.append(X)
+        return self._unpadded[id(X)]
 
     def get(self, X: SeriesLike, y: ArrayLike, scaling_type: type[Scaling]) -> TrainingSet:
         key = id(X), id(y), scaling_type

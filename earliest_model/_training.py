@@ -66,7 +66,7 @@ def _train_stack(trainees: Sequence[Trainee]) -> Iterator[None]:
             with torch.enable_grad():
                 active = parameters[:m].detach().requires_grad_()
                 (gradient,) = torch.autograd.grad(loss(active, drawn, epoch).sum(), active)
-            if epoch == 0:
+            if epoch == 0 and len(batches.trained[-1]) < recipe.batch_size:
                 # On balanced classes, a head's bias starts with a gradient of pure rounding, which
                 # RMSProp scales up to a full step. A short batch's rounding depends on its padding.
                 is_short = batches.sizes[:m] < recipe.batch_size

@@ -90,7 +90,8 @@ def test_models_that_cannot_share_a_stack_are_grouped():
     assert progress[-1] == 1
 
 
-def test_shared_arrays_are_held_once(monkeypatch):
+@pytest.mark.parametrize("n_padded", [0, 5])
+def test_shared_arrays_are_held_once(monkeypatch, n_padded):
     held = []
 
     class Recorded(_training._Batches):
@@ -100,6 +101,7 @@ def test_shared_arrays_are_held_once(monkeypatch):
 
     monkeypatch.setattr(_training, "_Batches", Recorded)
     X, y = make_data(40)
+    X[:n_padded, -1] = np.nan
     fit_together(brief(SWEEPS["earliest"]), [(X, y) for _ in range(3)])
     assert set(held) == {40}
 
